@@ -1,0 +1,1 @@
+"""Bayesian monitoring for sensor streams."""

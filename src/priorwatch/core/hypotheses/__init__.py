@@ -1,0 +1,1 @@
+"""Tests of H0 against H1."""

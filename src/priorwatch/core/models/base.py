@@ -1,0 +1,54 @@
+"""What every model offers."""
+
+from collections.abc import Sequence
+from typing import Any, Generic
+
+from priorwatch.core.distributions import Distribution
+from priorwatch.core.reading import X
+from priorwatch.core.tape import Tape
+
+Of = str | int | Sequence[float]
+"""Which unknown is meant: "mean" or "sd"; for a vector, an index or one weight per component."""
+
+
+class Posterior:
+    """What a model believes now, in plain numbers and lists. What is undefined is None.
+
+    `interval` is the 95% credible interval `[low, high]`, or a list of them for a vector.
+    """
+
+    def __init__(self, kind: str, n: int, params: dict[str, Any], estimate: Any, interval: Any) -> None:
+        self.kind = kind
+        self.n = n
+        self.params = params
+        self.estimate = estimate
+        self.interval = interval
+
+    def __repr__(self) -> str:
+        return f"Posterior({self.kind}, n={self.n}, estimate={self.estimate}, interval={self.interval})"
+
+
+class Model(Generic[X]):
+    """A running posterior."""
+
+    def update(self, x: X) -> None:
+        """Take in one reading."""
+        raise NotImplementedError
+
+    def posterior(self) -> Posterior:
+        raise NotImplementedError
+
+    def marginal(self, of: Of) -> Distribution | None:
+        """The posterior of one unknown, or None while it is improper."""
+        raise NotImplementedError
+
+    def observed(self, x: X, of: Of) -> float | None:
+        """What this one reading says the unknown is, if one reading can say."""
+        return None
+
+    def takes_partial(self) -> bool:
+        """Whether a vector with channels missing is a reading, or has to wait for the rest."""
+        return False
+
+    def persist(self, tape: Tape) -> None:
+        raise NotImplementedError

@@ -1,0 +1,34 @@
+"""One observation of a sensor, and how numbers are shown to people."""
+
+from collections.abc import Sequence
+from typing import Final, Generic, TypeVar
+
+Vector = Sequence[float | None]
+"""One number per channel, or None for a channel that is missing from this reading."""
+
+X = TypeVar("X")
+"""What a stream reads: a float or a Vector."""
+
+LARGEST: Final = 1e50
+"""Readings beyond this are refused, so that their squares and ratios stay finite."""
+
+SMALLEST_VARIANCE: Final = 1e-100
+
+
+class Reading(Generic[X]):
+    """A value and its time in seconds; `time + utc_offset` is the local time, for the daily cycle."""
+
+    def __init__(self, value: X, time: float, utc_offset: float = 0.0) -> None:
+        self.value = value
+        self.time = time
+        self.utc_offset = utc_offset
+
+
+def show(value: float, unit: str = "", digits: int = 6) -> str:
+    """A number as it reads in a sentence.
+
+    >>> show(-17.96000001, "°C"), show(101325.04), show(2500000.0)
+    ('-17.96 °C', '101325', '2500000')
+    """
+    text = f"{value:.0f}" if 10.0**digits <= abs(value) < 1e15 else f"{value:.{digits}g}"
+    return f"{text} {unit}" if unit else text
