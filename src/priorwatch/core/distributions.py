@@ -2,12 +2,8 @@
 
 import math
 from functools import lru_cache
-from typing import Final
 
-from priorwatch.core.special import Z95, t_quantile95, t_tail
-
-NEGLIGIBLE: Final = 1e-4
-"""A component lighter than this cannot move a 95% interval."""
+from priorwatch.core.special import t_quantile95, t_tail
 
 
 class Distribution:
@@ -23,7 +19,7 @@ class Distribution:
         raise NotImplementedError
 
     def interval(self, exact: bool = True) -> tuple[float, float]:
-        """The central 95%. Unless `exact`, degrees of freedom are rounded, which saves a search."""
+        """The central 95%. Unless `exact`, it may be slightly off where that saves a search."""
         raise NotImplementedError
 
 
@@ -90,46 +86,3 @@ def _inverse_chi_interval(dof: float) -> tuple[float, float]:
 
     low, high = float(chdtri(dof, 0.025)), float(chdtri(dof, 0.975))
     return math.sqrt(dof / low) if low else math.inf, math.sqrt(dof / high) if high else math.inf
-
-
-class Component:
-    """One part of a mixture, with the normal curve that has the same 95% interval."""
-
-    def __init__(self, weight: float, distribution: Distribution) -> None:
-        self.weight = weight
-        self.distribution = distribution
-        self.centre = 0.0
-        self.scale = 0.0
-
-
-class Mixture(Distribution):
-    """Distributions weighted together; the weights sum to 1."""
-
-    def __init__(self, components: list[Component]) -> None:
-        self.components = components
-
-    def below(self, x: float) -> float:
-        mass = 0.0
-        for part in self.components:
-            mass += part.weight * part.distribution.below(x)
-        return mass
-
-    def above(self, x: float) -> float:
-        mass = 0.0
-        for part in self.components:
-            mass += part.weight * part.distribution.above(x)
-        return mass
-
-    def estimate(self) -> float:
-        """The mean of the central 95%'s components: a glitch that might be a change does not drag it."""
-        total = mass = 0.0
-        for part in self.components:
-            total += part.weight * part.distribution.estimate()
-            mass += part.weight
-        return total / mass
-
-    def interval(self, exact: bool = True) -> tuple[float, float]:
-        for part in self.components:
-            low, high = part.distribution.interval(False)
-            part.centre, part.scale = (low + high) / 2, (high - low) / (2 * Z95)
-        raise NotImplementedError

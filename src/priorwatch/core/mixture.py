@@ -1,0 +1,85 @@
+"""Several distributions of one unknown, weighted together."""
+
+import math
+from typing import Final
+
+from priorwatch.core.distributions import Distribution
+from priorwatch.core.special import ROOT_HALF, Z95
+
+TOLERANCE: Final = 1e-3
+"""How far, in probability, a quantile may be off."""
+
+NORMAL_PEAK: Final = 0.3989422804014327
+
+
+class Component:
+    """One part of a mixture. `centre` and `scale` give the normal curve with the same 95% interval."""
+
+    def __init__(self, weight: float, distribution: Distribution) -> None:
+        self.weight = weight
+        self.distribution = distribution
+        low, high = distribution.interval(False)
+        self.centre = (low + high) / 2
+        self.scale = max((high - low) / (2 * Z95), 1e-100)
+
+
+class Mixture(Distribution):
+    """The weights sum to 1."""
+
+    def __init__(self, components: list[Component]) -> None:
+        self.components = components
+
+    def below(self, x: float) -> float:
+        mass = 0.0
+        for part in self.components:
+            mass += part.weight * part.distribution.below(x)
+        return mass
+
+    def above(self, x: float) -> float:
+        mass = 0.0
+        for part in self.components:
+            mass += part.weight * part.distribution.above(x)
+        return mass
+
+    def estimate(self) -> float:
+        """The mean of the parts within the interval: a glitch that might be a change does not drag it."""
+        return self.summary()[0]
+
+    def interval(self, exact: bool = True) -> tuple[float, float]:
+        return self._quantile(0.025, -Z95), self._quantile(0.975, Z95)
+
+    def summary(self) -> tuple[float, float, float]:
+        """The estimate and the interval."""
+        low, high = self.interval()
+        total = mass = 0.0
+        for part in self.components:
+            estimate = part.distribution.estimate()
+            if part.weight > 0.025 or low <= estimate <= high:
+                total += part.weight * estimate
+                mass += part.weight
+        return min(max(total / mass, low), high), low, high
+
+    def _quantile(self, p: float, z: float) -> float:
+        """Newton's method on the normal curves, bisecting where it leaves the bracket."""
+        low, high, x, heaviest = math.inf, -math.inf, 0.0, 0.0
+        for part in self.components:
+            own = part.centre + z * part.scale
+            low, high = min(low, own), max(high, own)
+            if part.weight > heaviest:
+                x, heaviest = own, part.weight
+        for _ in range(200):
+            error, slope = -p, 1e-300
+            for part in self.components:
+                u = (x - part.centre) / part.scale
+                if u > 5.0:
+                    error += part.weight
+                elif u > -5.0:
+                    error += part.weight * 0.5 * math.erfc(-u * ROOT_HALF)
+                    slope += part.weight * NORMAL_PEAK * math.exp(-0.5 * u * u) / part.scale
+            if abs(error) < TOLERANCE:
+                break
+            low, high = (low, x) if error > 0.0 else (x, high)
+            x -= error / slope
+            if not low < x < high:
+                x = (low + high) / 2
+        return x

@@ -1,0 +1,45 @@
+"""A sensor's noise, measured so that neither a glitch nor a step disturbs it."""
+
+from typing import Final
+
+from priorwatch.core.reading import SMALLEST_VARIANCE
+from priorwatch.core.tape import Tape
+
+MEMORY: Final = 100.0
+CLIP: Final = 10.0
+
+
+def floored(variance: float, level: float) -> float:
+    """A constant sensor has no variance, but nothing is known to more than ten digits."""
+    return max(variance, 1e-20 * level * level, SMALLEST_VARIANCE)
+
+
+class Noise:
+    """The running mean of half the squared step between readings (von Neumann, 1941), clipped.
+
+    A step makes one large difference and a glitch two, so only three in a row escape the clip.
+    """
+
+    def __init__(self) -> None:
+        self.variance = 0.0
+        self.count = 0.0
+        self.latest = 0.0  # Half the square of the latest step.
+        self._before = 0.0
+        self._x = 0.0
+
+    def start(self, x: float, variance: float, count: float) -> None:
+        self._x, self.variance, self.count = x, floored(variance, x), min(count, MEMORY)
+
+    def update(self, x: float) -> None:
+        step = 0.5 * (x - self._x) * (x - self._x)
+        clipped = min(step, max(CLIP * self.variance, min(self.latest, self._before)))
+        self.count = min(self.count + 1.0, MEMORY)
+        self.variance = floored(self.variance + (clipped - self.variance) / self.count, min(abs(x), abs(self._x)))
+        self._x, self.latest, self._before = x, step, self.latest
+
+    def persist(self, tape: Tape) -> None:
+        self.variance = tape.number(self.variance)
+        self.count = tape.number(self.count)
+        self.latest = tape.number(self.latest)
+        self._before = tape.number(self._before)
+        self._x = tape.number(self._x)
