@@ -1,0 +1,44 @@
+"""What the models of a vector of unknowns share."""
+
+from typing import Any
+
+import numpy as np
+
+from priorwatch.core.models.base import Model, Of, Posterior
+from priorwatch.core.reading import Vector
+from priorwatch.core.special import t_quantile95
+from priorwatch.core.vector.arrays import Array
+
+
+class VectorModel(Model[Vector]):
+    """A posterior over several unknowns, with a predictive for the next reading."""
+
+    def __init__(self, unknowns: int, tracks: bool) -> None:
+        self.tracks = tracks
+        self.n = 0
+        self.mean: Array = np.zeros(unknowns)
+
+    def predicted(self) -> Array | None:
+        """The centre of the predictive, or None while there is none."""
+        raise NotImplementedError
+
+    def distance(self, x: Vector) -> float | None:
+        """The Mahalanobis distance of a reading from the predictive, or None while that is improper."""
+        raise NotImplementedError
+
+    def weights(self, of: Of) -> Array:
+        """The w for which wᵀθ is the unknown that is meant."""
+        size = len(self.mean)
+        if isinstance(of, int) and 0 <= of < size:
+            unit = np.zeros(size)
+            unit[of] = 1.0
+            return unit
+        if isinstance(of, (int, str)) or len(of) != size:
+            raise ValueError(f"of: must be an index from 0 to {size - 1}, or a list of {size} weights")
+        return np.array(of, dtype=np.float64)
+
+    def summary(self, kind: str, params: dict[str, Any], variances: Array, dof: float) -> Posterior:
+        """The posterior message for unknowns that are Student t(dof), with these squared scales."""
+        half = t_quantile95(dof) * np.sqrt(variances)
+        interval = np.array([self.mean - half, self.mean + half]).T.tolist()
+        return Posterior(kind, self.n, params, self.mean.tolist(), interval)

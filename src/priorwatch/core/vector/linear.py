@@ -1,0 +1,193 @@
+"""Unknowns seen through sensors of known noise: sensor fusion."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Final
+
+import numpy as np
+from scipy.linalg import lapack
+
+from priorwatch.core.distributions import Distribution, StudentT
+from priorwatch.core.models.base import Of, Posterior
+from priorwatch.core.reading import Vector
+from priorwatch.core.tape import Tape
+from priorwatch.core.vector.arrays import (
+    Array,
+    Matrix,
+    checked_array,
+    checked_channels,
+    checked_covariance,
+    persisted,
+    squared,
+    whitener,
+)
+from priorwatch.core.vector.base import VectorModel
+from priorwatch.core.vector.monitor import Monitor
+from priorwatch.core.vector.sensors import DEPENDENT, Subset, shared_sensors
+
+LONGEST_JUMP: Final = 1e6
+"""In sds of the noise. Widening by more would round away what is known of the other directions."""
+
+
+class Linear(VectorModel):
+    """The posterior of θ in x ~ N(matrix·θ, noise). `mean` and `cov` are the prior, which is otherwise flat.
+
+    It is kept as a square-root information filter (Bierman, 1977): a triangle R with RᵀR = cov⁻¹, to which
+    a reading adds rows. That can say "nothing known yet", and loses half as many digits as cov would.
+
+    >>> model = Linear(matrix=[[1], [1]], noise=[[1, 0], [0, 4]])  # A good thermometer and a poor one.
+    >>> model.update([20.0, 25.0])
+    >>> round(model.posterior().estimate[0], 6), round(model.posterior().params["cov"].item(), 6)
+    (21.0, 0.8)
+    """
+
+    def __init__(
+        self,
+        matrix: Matrix,
+        noise: Matrix,
+        mean: Sequence[float] | None = None,
+        cov: Matrix | None = None,
+        change_rate: float = 0.0,
+        outlier_rate: float = 0.0,
+    ) -> None:
+        channels = checked_channels("matrix", len(matrix))
+        unknowns = checked_channels("matrix", int(np.size(matrix[0])))
+        super().__init__(unknowns, change_rate > 0.0 or outlier_rate > 0.0)
+        self._sensors = shared_sensors(
+            checked_array("matrix", matrix, (channels, unknowns)),
+            checked_covariance("noise", noise, channels),
+        )
+        self._monitor = Monitor(channels, change_rate, outlier_rate)
+        # [R z], with R·(θ − mean) ~ N(z, I). Once R has full rank, z is moved into the mean.
+        self._known: Array = np.zeros((unknowns, unknowns + 1))
+        self._root: Array | None = None  # R⁻¹, so that cov = root·rootᵀ; None while improper.
+        if self._sensors.all.rank == 0:
+            raise ValueError("matrix: is all zeros")
+        if cov is not None:
+            if mean is not None:
+                self.mean = checked_array("mean", mean, (unknowns,))
+            self._known[:, :-1] = _triangle(whitener(checked_covariance("cov", cov, unknowns)))
+            self._root = self._invert()
+        elif mean is not None:
+            raise ValueError("mean: needs `cov` beside it")
+        elif self._sensors.all.rank < unknowns:
+            raise ValueError("matrix: these sensors cannot tell the unknowns apart; add a sensor or a prior")
+
+    def takes_partial(self) -> bool:
+        return True
+
+    def update(self, x: Vector) -> None:
+        if x.count(None) == len(x):
+            return
+        sensors, error = self._error(x)
+        if self.tracks and self._root is not None and not self._follow(sensors, error, self._root):
+            return
+        self.n += 1
+        self._known = self._with(sensors, error)[:-1]
+        if self._root is not None or self._has_full_rank():
+            self._root = self._invert()
+            self.mean = self.mean + self._root.dot(self._known[:, -1])
+            self._known[:, -1] = 0.0
+
+    def _error(self, x: Vector) -> tuple[Subset, Array]:
+        """The sensors that are present, and x − A·mean for them."""
+        sensors = self._sensors.subset([i for i, value in enumerate(x) if value is not None])
+        return sensors, np.array(x, dtype=np.float64)[sensors.present] - sensors.matrix.dot(self.mean)
+
+    def _with(self, sensors: Subset, error: Array) -> Array:
+        """[R z] after a reading, and below it [0 ±r], where r is the reading's distance.
+
+        QR leaves sums of products as they are, so the new RᵀR is cov⁻¹ + AᵀC⁻¹A.
+        """
+        size = len(self.mean)
+        rows = np.empty((size + len(error), size + 1))
+        rows[:size] = self._known
+        rows[size:, :size] = sensors.whitened_matrix
+        rows[size:, size] = sensors.whiten.dot(error)
+        return _triangle(rows)
+
+    def _follow(self, sensors: Subset, error: Array, root: Array) -> bool:
+        """Widen the posterior by how far θ may have moved. False if the reading is a glitch."""
+        monitor, every = self._monitor, self._sensors.all
+        r = float(self._with(sensors, error)[-1, -1])
+        if monitor.is_glitch(sensors.present, r * r, len(error)):
+            return False
+        # An error counts for less where θ was in doubt: by √(C / (C + A·cov·Aᵀ)), sensor by sensor.
+        doubt = np.square(sensors.matrix.dot(root)).sum(axis=1)
+        jumps = monitor.jumps(
+            sensors.present, error / np.sqrt(1.0 + doubt / sensors.variances), every.to_moves
+        )
+        moves = math.sqrt(monitor.drift) * every.to_unknowns
+        if jumps is not None:
+            jumps *= LONGEST_JUMP / max(LONGEST_JUMP, float(np.abs(jumps).max()))
+            moves = np.hstack([every.to_unknowns.dot(jumps.T), moves])
+        if monitor.changed:
+            self.n = 0
+        self._widen(moves)
+        return True
+
+    def _widen(self, moves: Array) -> None:
+        """cov ← cov + moves·movesᵀ: let θ move by moves·u with u ~ N(0, I), and eliminate u."""
+        size, count = moves.shape
+        rows = np.eye(size + count, k=-size)
+        rows[:size, :count] = self._known[:, :-1].dot(moves)
+        rows[:size, count:] = self._known[:, :-1]
+        self._known[:, :-1] = _triangle(rows)[count:, count:]
+
+    def _has_full_rank(self) -> bool:
+        lengths = np.linalg.norm(self._known[:, :-1], axis=0)
+        return bool((np.abs(self._known.diagonal()) > DEPENDENT * lengths).all())
+
+    def _invert(self) -> Array:
+        return np.asarray(lapack.dtrtri(self._known[:, :-1])[0])
+
+    def predicted(self) -> Array | None:
+        return None if self._root is None else self._sensors.matrix.dot(self.mean)
+
+    def distance(self, x: Vector) -> float | None:
+        if self._root is None or x.count(None) == len(x):
+            return None
+        sensors, error = self._error(x)
+        return abs(float(self._with(sensors, error)[-1, -1]))
+
+    def marginal(self, of: Of) -> Distribution | None:
+        weights = self.weights(of)
+        if self._root is None:
+            return None
+        return StudentT(float(weights.dot(self.mean)), math.sqrt(squared(weights.dot(self._root))))
+
+    def observed(self, x: Vector, of: Of) -> float | None:
+        """The least-squares value of wᵀθ, if the sensors that are present settle it."""
+        if x.count(None) == len(x):
+            return None
+        weights = self.weights(of)
+        sensors, error = self._error(x)
+        blend = weights.dot(sensors.to_unknowns).dot(sensors.to_moves)  # wᵀθ ≈ blendᵀx, if blendᵀA = wᵀ
+        if not np.allclose(blend.dot(sensors.matrix), weights, atol=1e-8 * np.abs(weights).max()):
+            return None
+        return float(weights.dot(self.mean) + blend.dot(error))
+
+    def posterior(self) -> Posterior:
+        if self._root is None:
+            return Posterior("linear", self.n, {"mean": None, "cov": None}, None, None)
+        cov = self._root.dot(self._root.T)
+        return self.summary("linear", {"mean": self.mean.tolist(), "cov": cov}, cov.diagonal(), math.inf)
+
+    def persist(self, tape: Tape) -> None:
+        self.n, self.mean = tape.count(self.n), persisted(tape, self.mean)
+        self._known = persisted(tape, self._known)
+        self._root = self._invert() if tape.flag(self._root is not None) else None
+        if self.tracks:
+            self._monitor.persist(tape)
+
+
+def _triangle(rows: Array) -> Array:
+    """The R of rows = Q·R."""
+    size = rows.shape[1]
+    return np.ascontiguousarray(lapack.dgeqrf(rows)[0][:size] * _upper(size))
+
+
+@lru_cache(maxsize=64)
+def _upper(size: int) -> Array:
+    return np.triu(np.ones((size, size)))

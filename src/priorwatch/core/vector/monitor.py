@@ -1,0 +1,83 @@
+"""Telling glitches and changes from noise, by a model's errors of prediction.
+
+This is West and Harrison's monitoring and intervention: a lone wild reading is left out, and errors that
+keep to one side widen the posterior until it has caught up with them.
+"""
+
+import math
+from typing import Final
+
+import numpy as np
+
+from priorwatch.core.special import logistic, logit
+from priorwatch.core.tape import Tape
+from priorwatch.core.vector.arrays import Array, persisted
+
+GAINS: Final = np.array([[1.0], [1 / 3], [1 / 10], [1 / 40]])
+"""Errors are averaged at several speeds: large changes show at once, and small ones in time."""
+
+WEIGHTS: Final[list[float]] = (2.0 / GAINS[:, 0] - 1.0).tolist()
+"""How many independent readings each average is worth."""
+
+OCCAM: Final = 3.0
+"""The log-odds that a change pays for having its size fitted to the errors."""
+
+DRIFT: Final = 0.3
+"""The variance by which the unknowns wander per reading, in change rates times the noise variance."""
+
+NEGLIGIBLE: Final = 0.01
+"""A change less likely than this is not worth the time it takes to allow for it."""
+
+
+def surprise(chi_squared: float, dof: int) -> float:
+    """The log likelihood ratio of the widest-fitting variance to the expected one.
+
+    A χ²(dof) is this large with probability under exp(−surprise), whatever the dof.
+
+    >>> round(surprise(25.0, 1), 2), round(surprise(25.0, 8), 2), surprise(25.0, 52)
+    (10.39, 3.94, 0.0)
+    """
+    return 0.5 * (chi_squared - dof - dof * math.log(chi_squared / dof)) if chi_squared > dof else 0.0
+
+
+class Monitor:
+    """Watches the errors of one model. `present` indexes the channels that a reading has."""
+
+    def __init__(self, channels: int, change_rate: float, outlier_rate: float) -> None:
+        self.drift = DRIFT * change_rate
+        self.changed = False  # Whether the last reading more likely than not followed a change.
+        self._change_log_odds = logit(change_rate) - OCCAM
+        self._outlier_log_odds = logit(outlier_rate)
+        self._averages: Array = np.zeros((len(GAINS), channels))
+        self._wild: Array = np.zeros(channels)  # 1 where the channel's last reading was wild.
+
+    def is_glitch(self, present: slice | list[int], r_squared: float, dof: int) -> bool:
+        """Whether to leave a reading out: it is wild, and its channels' last readings were not."""
+        wild = self._outlier_log_odds + surprise(r_squared, dof) > 0.0
+        lone = wild and not self._wild[present].all()
+        self._wild[present] = wild
+        return lone
+
+    def jumps(self, present: slice | list[int], error: Array, whiten: Array) -> Array | None:
+        """The moves that the unknowns may have made, a row each, or None if all is steady.
+
+        `whiten` maps errors to moves, in units of one reading's noise. Each move is scaled by the root
+        of its probability, so that jumpsᵀ·jumps is the covariance to add to the posterior's.
+        """
+        self._averages[:, present] += GAINS * (error - self._averages[:, present])
+        moves = self._averages.dot(whiten.T)
+        sizes: list[float] = np.square(moves).sum(axis=1).tolist()
+        chances = [
+            logistic(self._change_log_odds + surprise(weight * size, len(whiten)))
+            for weight, size in zip(WEIGHTS, sizes, strict=True)
+        ]
+        likeliest = max(chances)
+        self.changed = likeliest > 0.5
+        if likeliest < NEGLIGIBLE:
+            return None
+        self._averages *= 1.0 - likeliest  # Evidence that has been acted on is spent.
+        return np.asarray(np.sqrt(chances)[:, None] * moves)
+
+    def persist(self, tape: Tape) -> None:
+        self._averages = persisted(tape, self._averages)
+        self._wild = persisted(tape, self._wild)
