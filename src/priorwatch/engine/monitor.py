@@ -1,0 +1,163 @@
+"""One rule at work: a document's records become readings of its streams."""
+
+import math
+from collections.abc import Callable
+from typing import Any, Final
+
+from priorwatch.core.stream import Decision
+from priorwatch.core.tape import Tape
+from priorwatch.engine.clock import Clock
+from priorwatch.engine.feed import RETAINED
+from priorwatch.engine.messages import Message, Outputs, Rejected
+from priorwatch.engine.numbers import excerpt
+from priorwatch.engine.rule import Rule
+from priorwatch.engine.source import ABSENT, EMPTY, UNWANTED, Sample, Source
+from priorwatch.engine.tally import Tally
+from priorwatch.engine.times import Zone
+from priorwatch.engine.topics import check_name
+from priorwatch.engine.watch import Watch
+
+AHEAD: Final = 300.0
+BEHIND: Final = 365.25 * 86400
+WAITING: Final = "waiting for other channels"
+
+Observer = Callable[[Watch, Decision, Any], None]
+"""Is told of each reading once it is judged, and of the record that it came in."""
+
+
+class Monitor:
+    def __init__(self, rule: Rule, zone: Zone, clock: Clock, outputs: Outputs) -> None:
+        self.rule = rule
+        self.tally = Tally(rule, clock, outputs)
+        self.watches: dict[str, Watch] = {}
+        self.forgotten: set[str] = set()  # Streams whose saved state is to be deleted.
+        self.observer: Observer | None = None
+        self._zone = zone
+        self._clock = clock
+        self._outputs = outputs
+        self._messages = 0
+
+    def start(self) -> None:
+        """Set the timers going, once the clock has a time and saved streams are restored."""
+        self.tally.start()
+        for name in sorted(self.rule.expected - self.watches.keys()):
+            self._add(name)
+
+    def read(self, index: int, name: str, document: Any, message: Message) -> bool:
+        """Take a document from one input, whose topic gives this name. Return whether it touched a stream."""
+        source = self.rule.sources[index]
+        self._messages += 1
+        samples = self._samples(source, name, document, message)
+        if len(samples) > 1:
+            samples.sort(key=_time_of)
+        for sample in samples:
+            try:
+                skip = self._take(index, sample, message)
+            except Rejected as cause:
+                self.tally.reject(message.topic, str(cause))
+                continue
+            if skip:
+                self.tally.skip(skip)
+        return bool(samples)
+
+    def _samples(self, source: Source, name: str, document: Any, message: Message) -> list[Sample]:
+        """The records that are readings or signs of life, with their times."""
+        records = source.records(document)
+        if not records:
+            self.tally.skip(ABSENT if isinstance(document, dict) else EMPTY)
+            self.tally.note_fields(document)
+        samples = []
+        for record in records:
+            try:
+                sample = source.sample(record, name)
+            except Rejected as cause:
+                self.tally.reject(message.topic, str(cause))
+                continue
+            sample.time = message.time
+            if sample.skip and sample.skip != UNWANTED:
+                self.tally.skip(sample.skip)
+                if sample.skip == ABSENT:
+                    self.tally.note_fields(record)
+                continue
+            if source.time is not None and not sample.skip:
+                self._stamp(sample, source.time.find(record), message)
+            samples.append(sample)
+        return samples
+
+    def _stamp(self, sample: Sample, field: Any, message: Message) -> None:
+        time = self._zone.timestamp(field, message.time)
+        if -BEHIND <= time - message.time <= AHEAD:
+            sample.time, sample.stamped = time, True
+        elif math.isnan(time):
+            shown = excerpt(field) if isinstance(field, str) else "no timestamp"
+            self.tally.bad_clock(message.topic, "absent" if field is None else f"unreadable ({shown})")
+        else:
+            fault = "over 5 minutes ahead" if time > message.time else "over a year behind"
+            self.tally.bad_clock(message.topic, fault)
+
+    def _take(self, index: int, sample: Sample, message: Message) -> str:
+        """Give a sample to its stream. Return why it was skipped, or ""."""
+        watch = self.watches.get(sample.stream)
+        if message.retain and not (sample.stamped if watch is None else watch.feeds[index].is_news(sample)):
+            return RETAINED
+        if watch is None:
+            if sample.skip:
+                return sample.skip
+            watch = self._add(sample.stream)
+
+        feed, now = watch.feeds[index], self._clock.now
+        feed.topic = feed.topic or message.topic
+        feed.pulse.beat(now)
+        skip = sample.skip or feed.admit(sample, self._messages, now)
+        values: list[float | None] | None = sample.values
+        if not skip and watch.assembly is not None:
+            values = watch.assembly.add(watch.feeds, index, sample.values, watch.stream.model.takes_partial())
+        if skip or values is None:
+            watch.settle(message.time)
+            return skip or WAITING
+
+        decision = watch.judge(values, sample.time, self._zone.utc_offset(sample.time), message.qos)
+        self.tally.readings += 1
+        if self.observer is not None:
+            self.observer(watch, decision, sample.record)
+        return ""
+
+    def _add(self, name: str) -> Watch:
+        check_name(name)
+        if len(self.watches) >= self.rule.max_streams:
+            raise Rejected(f"a new stream, but the monitor has its max_streams of {self.rule.max_streams}")
+        watch = self.watches[name] = Watch(self.rule, name, self._clock, self._outputs)
+        self._clock.schedule(watch)
+        return watch
+
+    def command(self, name: str, message: Message) -> None:
+        word = message.payload[:100].decode(errors="replace").strip().strip('"').lower()
+        watch = self.watches.get(name)
+        if word not in ("accept", "forget"):
+            self.tally.reject(message.topic, f"{excerpt(word)} is no command: send accept or forget")
+        elif watch is None:
+            self.tally.reject(message.topic, f"there is no stream named {excerpt(name)}")
+        elif word == "forget":
+            self.watches.pop(name).retire()
+            self.forgotten.add(name)
+            if name in self.rule.expected:
+                self._add(name)
+        elif not watch.accept():
+            self.tally.reject(message.topic, "only an anomaly test can accept what a sensor does as normal")
+
+    def restore(self, name: str, saved: bytes) -> None:
+        """Bring back a saved stream, unless the rule no longer wants it."""
+        watch = Watch(self.rule, name, self._clock, self._outputs)
+        watch.persist(Tape(saved))
+        watch.unsaved = False
+        heard = [feed for feed in watch.feeds if feed.pulse.ever_heard]
+        excluded = any(feed.source.excludes(feed.topic.split("/")) for feed in heard)
+        if excluded or not (heard or name in self.rule.expected):
+            self.forgotten.add(name)
+        else:
+            self.watches[name] = watch
+            self._clock.schedule(watch)
+
+
+def _time_of(sample: Sample) -> float:
+    return sample.time

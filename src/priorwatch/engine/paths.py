@@ -1,0 +1,76 @@
+"""Paths into a JSON document: the names and indices of JMESPath, with fewer quotes needed."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, Final
+
+import orjson
+
+_STEP: Final = re.compile(r'\[(-?\d{1,9})\]|(?:^|(?<=.)\.)(?:("(?:[^"\\]|\\.)*")|([^."\[\]]+))')
+_PLAIN: Final = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_DOTTED_NUMBER: Final = re.compile(r'"(?:[^"\\]|\\.)*"|([^."\[\]]*(?:\.\d[^."\[\]]*)+)')
+
+
+class Path:
+    """
+    >>> Path('SDS0X1."PM2.5"[1]').find({"SDS0X1": {"PM2.5": [7.4, 8.0]}})
+    8.0
+    """
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.steps = [] if text == "." else _parse(text)
+
+    def find(self, document: Any) -> Any:
+        """What is at this path, or None."""
+        for step in self.steps:
+            if isinstance(document, dict):
+                document = document.get(step)
+            elif isinstance(document, list) and isinstance(step, int) and -len(document) <= step < len(document):
+                document = document[step]
+            else:
+                return None
+        return document
+
+
+def _parse(text: str) -> list[str | int]:
+    if text.startswith(("$.", "$[", "{{", "“", "‘")):
+        raise ValueError("write the path bare, as in sensor.temperature or values[0]")
+    steps: list[str | int] = []
+    at = 0
+    while at < len(text) or not steps:
+        match = _STEP.match(text, at)
+        if match is None:
+            whole = as_yaml(spell([text]))
+            raise ValueError(f"is not a path such as a.b or a[0]; if it is one field's name, write {whole}")
+        index, quoted, bare = match.groups()
+        if bare and at > 0 and bare[0].isdigit():
+            fixed = _DOTTED_NUMBER.sub(_quote_name, text)
+            raise ValueError(f"a name with a dot in it needs quotes: write {as_yaml(fixed)} (an index is a[0])")
+        steps.append(int(index) if index else orjson.loads(quoted) if quoted else bare)
+        at = match.end()
+    return steps
+
+
+def _quote_name(match: re.Match[str]) -> str:
+    return spell([match.group(1)]) if match.group(1) else match.group()
+
+
+def spell(steps: Sequence[str | int]) -> str:
+    """The path with these steps.
+
+    >>> spell(["SDS0X1", "PM2.5", 0])
+    'SDS0X1."PM2.5"[0]'
+    """
+    text = ""
+    for step in steps:
+        if isinstance(step, int):
+            text += f"[{step}]"
+        else:
+            text += ("." if text else "") + (step if _PLAIN.fullmatch(step) else orjson.dumps(step).decode())
+    return text or "."
+
+
+def as_yaml(path: str) -> str:
+    """A path as it has to be typed in a config, where YAML would eat its outer quotes."""
+    return "'" + path.replace("'", "''") + "'" if path.startswith(('"', "[")) else path

@@ -1,0 +1,121 @@
+"""One stream's posterior, decision and alarm messages."""
+
+import math
+from datetime import UTC, datetime
+from typing import Any, Final
+
+import orjson
+
+from priorwatch.core.stream import Decision, Stream
+from priorwatch.core.tape import Tape
+from priorwatch.engine.homeassistant import discovery
+from priorwatch.engine.messages import Message, Note, Outputs
+from priorwatch.engine.rule import Rule
+
+_OPTIONS: Final[int] = orjson.OPT_UTC_Z | orjson.OPT_SERIALIZE_NUMPY
+
+
+def encode(fields: dict[str, Any]) -> bytes:
+    """Strict JSON: what is not finite becomes null."""
+    return orjson.dumps(fields, None, _OPTIONS)
+
+
+class Publisher:
+    def __init__(self, rule: Rule, name: str, stream: Stream, outputs: Outputs) -> None:
+        self._rule = rule
+        self._name = name
+        self._stream = stream
+        self._outputs = outputs
+        self.label = f"{rule.name}/{name}" if name else rule.name
+        self._posterior_topic = self._topic("posterior")
+        self._decision_topic = self._topic("decision")
+        self._h1 = False  # The last decision published,
+        self._published = math.nan  # and its time.
+        self.alarm_payload = ""
+
+    def _topic(self, kind: str) -> str:
+        return f"{self._outputs.prefix}/{kind}/{self.label}"
+
+    def _header(self, moment: datetime) -> dict[str, Any]:
+        return {"monitor": self._rule.name, "stream": self._name, "time": moment, "seq": self._stream.seq}
+
+    def reading(self, value: Any, decision: Decision, time: float, qos: int) -> None:
+        every = self._rule.publish_every
+        if decision.h1 == self._h1 and abs(time - self._published) < every:
+            return
+        self._h1, self._published = decision.h1, time
+        outputs, stream = self._outputs, self._stream
+        if not (outputs.posteriors or outputs.decisions):
+            return
+        moment = datetime.fromtimestamp(time, UTC)
+        if outputs.posteriors:
+            posterior = stream.model.posterior()
+            fields = self._header(moment)
+            fields["kind"] = posterior.kind
+            fields["n"] = posterior.n
+            fields["params"] = posterior.params
+            fields["estimate"] = posterior.estimate
+            fields["interval"] = posterior.interval
+            outputs.messages.append(Message(self._posterior_topic, encode(fields)))
+        if outputs.decisions:
+            fields = self._header(moment)
+            fields["value"] = value
+            fields["decision"] = "H1" if decision.h1 else "H0"
+            fields["p_h1"] = decision.p_h1
+            fields["threshold"] = stream.costs.threshold
+            fields["risk"] = None
+            fields["learning"] = decision.p_h1 is None
+            if decision.p_h1 is not None:
+                h0, h1 = stream.costs.risks(decision.p_h1)
+                fields["risk"] = {"h0": h0, "h1": h1}
+            if decision.h1:
+                fields["reason"] = decision.reason
+            if self._rule.vector:
+                distance = stream.test.distance()
+                if distance is not None:
+                    fields["distance"] = distance
+            outputs.messages.append(Message(self._decision_topic, encode(fields), min(qos, 1)))
+
+    def alarm(
+        self,
+        state: str,
+        value: Any,
+        p_h1: float | None,
+        reason: str | None,
+        message: str,
+        time: float,
+        noteworthy: bool,
+    ) -> None:
+        outputs = self._outputs
+        if not self.alarm_payload and outputs.discovery:
+            outputs.messages.append(self._discovery())
+        fields = self._header(datetime.fromtimestamp(time, UTC))
+        fields.update({"state": state, "value": value, "p_h1": p_h1, "reason": reason, "message": message})
+        self.alarm_payload = encode(fields).decode()
+        if outputs.alarms:
+            outputs.messages.append(self._alarm())
+        if noteworthy:
+            outputs.notes.append(Note(message, self._rule.name, self._name, state))
+
+    def _alarm(self) -> Message:
+        return Message(self._topic("alarm"), self.alarm_payload.encode(), 1, True)
+
+    def _discovery(self) -> Message:
+        return discovery(self._outputs, self._rule, self.label, self._topic("alarm"), self._topic("command"))
+
+    def retained(self) -> list[Message]:
+        """What a broker should be holding for this stream."""
+        messages = []
+        if self.alarm_payload and self._outputs.discovery:
+            messages.append(self._discovery())
+        if self.alarm_payload and self._outputs.alarms:
+            messages.append(self._alarm())
+        return messages
+
+    def clear(self) -> None:
+        self._outputs.messages.extend([Message(kept.topic, b"", 1, True) for kept in self.retained()])
+
+    def persist(self, tape: Tape) -> None:
+        self._h1 = tape.flag(self._h1)
+        self._published = tape.number(self._published)
+        self.alarm_payload = tape.text(self.alarm_payload)

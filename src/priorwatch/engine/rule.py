@@ -1,0 +1,48 @@
+"""A monitor's settings, in the form that the engine runs."""
+
+from collections.abc import Callable, Sequence
+
+from priorwatch.core.stream import Stream
+from priorwatch.engine.pulse import AUTO
+from priorwatch.engine.source import Source
+
+
+class Rule:
+    """Streams keep what they have learned for as long as `identity` stays the same.
+
+    `publish_every` is the least time between messages while the decision stands: 0 for every reading,
+    infinite for changes alone.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        sources: Sequence[Source],
+        new_stream: Callable[[], Stream],
+        identity: str = "",
+        vector: bool = False,
+        can_accept: bool = False,
+        silent_after: float = AUTO,
+        expect: Sequence[str] = (),
+        publish_every: float = 0.0,
+        max_streams: int = 100_000,
+    ) -> None:
+        self.name = name
+        self.sources = list(sources)
+        self.new_stream = new_stream
+        self.identity = identity
+        self.vector = vector
+        self.can_accept = can_accept
+        self.silent_after = silent_after
+        self.publish_every = publish_every
+        self.max_streams = max_streams
+        self.channels = sum(len(source.values) for source in sources)
+        self.unit = shown_unit(sources)
+        lone = not any(source.filter.has_wildcard or source.ids for source in sources)
+        self.expected = frozenset([""] if lone else expect)
+
+
+def shown_unit(sources: Sequence[Source]) -> str:
+    """The unit of a stream's values, if all its inputs have the same."""
+    units = {source.shown_unit() for source in sources}
+    return units.pop() if len(units) == 1 else ""

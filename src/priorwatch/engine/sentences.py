@@ -1,0 +1,37 @@
+"""The `message` of an alarm: one sentence for a person."""
+
+from priorwatch.core.reading import show
+from priorwatch.engine.times import show_duration
+
+
+def values(numbers: list[float | None], unit: str) -> str:
+    """
+    >>> values([21.5], "°C"), values([21.5, None], "°C"), values([], "°C")
+    ('21.5 °C', '[21.5, –] °C', '')
+    """
+    if not numbers:
+        return ""
+    shown = ["–" if number is None else show(number) for number in numbers[:8]] + ["…"] * (len(numbers) > 8)
+    return f"{shown[0] if len(shown) == 1 else '[' + ', '.join(shown) + ']'} {unit}".rstrip()
+
+
+def alarm(label: str, value: str, reason: str, expected: str) -> str:
+    return f"{label} reads {value} ({reason}); expected {expected}."
+
+
+def silent(label: str, value: str, waited: float, topic: str) -> str:
+    where = f" on {topic}" if topic else ""
+    last = f"its last value was {value}" if value else "it has never given a reading"
+    return f"{label} has been silent{where} for {show_duration(waited)}; {last}."
+
+
+def accepted(label: str, value: str) -> str:
+    return f"{label} reads {value}, which is now accepted as normal."
+
+
+def learning(label: str, value: str) -> str:
+    return f"{label} reads {value} and is still learning." if value else f"{label} has no reading yet."
+
+
+def ok(label: str, value: str, recovered: bool) -> str:
+    return f"{label} reads {value}, {'back to normal' if recovered else 'as expected'}."

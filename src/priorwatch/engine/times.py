@@ -1,0 +1,77 @@
+"""Timestamps as devices write them, and durations as people read them."""
+
+import math
+from datetime import datetime, tzinfo
+from typing import Any, Final
+
+LATEST: Final = 1e11
+"""Epoch numbers beyond this, the year 5138, are in ms, µs or ns."""
+
+_UNITS: Final = (("d", 86400.0), ("h", 3600.0), ("m", 60.0), ("s", 1.0), ("ms", 0.001))
+SECONDS: Final = dict(_UNITS)
+
+
+class Zone:
+    """The time zone of timestamps that name none, and of the daily cycle."""
+
+    def __init__(self, info: tzinfo) -> None:
+        self.info = info
+        self._from = self._until = self._offset = 0.0
+
+    def utc_offset(self, time: float) -> float:
+        if not self._from <= time < self._until:  # Offsets change only on the quarter of an hour.
+            offset = datetime.fromtimestamp(time, self.info).utcoffset()
+            self._offset = offset.total_seconds() if offset else 0.0
+            self._from = time - time % 900.0
+            self._until = self._from + 900.0
+        return self._offset
+
+    def timestamp(self, value: Any, near: float) -> float:
+        """Epoch seconds from ISO 8601 or an epoch number in any unit; NaN if it is neither.
+
+        A local time that daylight saving repeats is taken as the one nearest to `near`.
+
+        >>> from zoneinfo import ZoneInfo
+        >>> zurich = Zone(ZoneInfo("Europe/Zurich"))
+        >>> zurich.timestamp("2025-10-26 02:30", near=1761442201), zurich.timestamp("1761442200000", 0)
+        (1761442200.0, 1761442200.0)
+        """
+        if isinstance(value, str):
+            try:
+                time = self._from_iso(value.strip(), near) if ":" in value else _from_epoch(float(value))
+            except (ValueError, OverflowError):
+                return math.nan
+        elif isinstance(value, int | float) and not isinstance(value, bool):
+            time = _from_epoch(float(value))
+        else:
+            return math.nan
+        return time if 0.0 <= time < LATEST else math.nan
+
+    def _from_iso(self, text: str, near: float) -> float:
+        # mosquitto_sub 2.0 writes local time as 10:05:00.123456Z+0200.
+        moment = datetime.fromisoformat(text.upper().replace("Z+", "+").replace("Z-", "-").replace(" UTC", "Z"))
+        return moment.timestamp() if moment.tzinfo else self.local(moment, near)
+
+    def local(self, moment: datetime, near: float) -> float:
+        """Epoch seconds of a time without a zone."""
+        first = moment.replace(tzinfo=self.info).timestamp()
+        second = moment.replace(tzinfo=self.info, fold=1).timestamp()
+        return second if abs(second - near) < abs(first - near) else first
+
+
+def _from_epoch(number: float) -> float:
+    for per_second in (1.0, 1e3, 1e6):
+        if number < LATEST * per_second:
+            return number / per_second
+    return number / 1e9
+
+
+def show_duration(seconds: float) -> str:
+    """
+    >>> [show_duration(s) for s in (0.5, 90, 900, 86400, 604800)]
+    ['500ms', '90s', '15m', '24h', '7d']
+    """
+    for unit, size in _UNITS:
+        if seconds >= (size if unit == "s" else 2 * size):
+            return f"{round(seconds / size, 1):g}{unit}"
+    return f"{seconds:g}s"
