@@ -46,7 +46,12 @@ def discovery(outputs: Outputs, rule: Rule, label: str, alarm_topic: str, comman
             "payload_press": "accept",
         }
     config = {
-        "device": {"identifiers": [identifier], "name": label, "manufacturer": "priorwatch", "model": rule.name},
+        "device": {
+            "identifiers": [identifier],
+            "name": label,
+            "manufacturer": "priorwatch",
+            "model": rule.name,
+        },
         "origin": {"name": "priorwatch"},
         "availability_topic": outputs.status_topic,
         "qos": 1,

@@ -12,9 +12,7 @@ _UNDER_PREFIX: Final = ("posterior", "decision", "alarm", "error", "command", "s
 class Message:
     """An MQTT message. On the way in, `time` is its arrival and `retain` marks a replay on subscribing."""
 
-    def __init__(
-        self, topic: str, payload: bytes, qos: int = 0, retain: bool = False, time: float = math.nan
-    ) -> None:
+    def __init__(self, topic: str, payload: bytes, qos: int = 0, retain: bool = False, time: float = math.nan) -> None:
         self.topic = topic
         self.payload = payload
         self.qos = qos

@@ -7,10 +7,10 @@ from priorwatch.core.reading import LARGEST
 from priorwatch.engine.messages import Rejected
 from priorwatch.engine.paths import spell
 
-NO_READING: Final = frozenset(
-    "nan -nan +nan inf -inf +inf infinity -infinity null nil none undefined unknown unavailable n/a na #n/a - -- --- "
-    "online offline connected disconnected available lost ready init sleeping".split()
-    + [""]
+NO_READING: Final = re.compile(
+    r"|-{1,3}|[-+]?(nan|inf|infinity)|null|nil|none|undefined|unknown|unavailable|#?n/?a"
+    r"|online|offline|connected|disconnected|available|lost|ready|init|sleeping",
+    re.IGNORECASE,
 )
 BLANKS: Final = " \t\r\n\0\xa0\u202f"
 
@@ -52,7 +52,7 @@ def _from_text(text: str, unit: str) -> float | None:
         if _THOUSANDS.fullmatch(number):
             raise Rejected(f"the comma in {excerpt(text)} may mark decimals or thousands")
         return float(number.replace(",", "."))
-    if text.lower() in NO_READING or number.lower() in NO_READING:
+    if NO_READING.fullmatch(text) or NO_READING.fullmatch(number):
         return None
     if _INFLUX.match(text):
         raise Rejected("Influx line protocol is not supported: have the sender publish JSON")

@@ -38,8 +38,11 @@ class Rule:
         self.max_streams = max_streams
         self.channels = sum(len(source.values) for source in sources)
         self.unit = shown_unit(sources)
-        lone = not any(source.filter.has_wildcard or source.ids for source in sources)
-        self.expected = frozenset([""] if lone else expect)
+        self.expected = frozenset([""] if self.is_lone() else expect)
+
+    def is_lone(self) -> bool:
+        """Whether there can only be one stream, the one with no name."""
+        return not any(source.filter.has_wildcard or source.ids for source in self.sources)
 
 
 def shown_unit(sources: Sequence[Source]) -> str:

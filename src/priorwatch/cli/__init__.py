@@ -1,0 +1,34 @@
+"""The command line: one file for each command."""
+
+import os
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from priorwatch.cli.check import check
+from priorwatch.cli.replay import replay
+from priorwatch.cli.schema import schema
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+for command in (check, replay, schema):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(version("priorwatch"))
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Bayesian monitoring for MQTT sensors: readings in, posteriors and decisions out."""
+
+
+def main() -> None:
+    # On matrices this small, waking other threads costs more than the arithmetic.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    app()

@@ -1,0 +1,1 @@
+"""YAML to validated settings to an engine. pydantic stops here."""

@@ -1,0 +1,127 @@
+"""The types that settings are made of."""
+
+import difflib
+import math
+import re
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from priorwatch.core.reading import LARGEST
+from priorwatch.engine.paths import Path
+from priorwatch.engine.times import SECONDS
+from priorwatch.engine.topics import check_filter
+
+_DURATION_PART = r"(\d+(?:\.\d+)?) ?(ms|s|m|h|d)"
+_OFF = ("false", "no", "off")
+_ON = ("true", "yes", "on")
+
+
+class Invalid(ValueError):
+    """A problem with one key of the section being checked."""
+
+    def __init__(self, *key: str | int, text: str) -> None:
+        super().__init__(text)
+        self.key = key
+
+
+class Section(BaseModel):
+    """A mapping in the config. A key left empty takes its default."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        valid = [field.alias or name for name, field in cls.model_fields.items()]
+        for key, value in data.items():
+            if key not in valid:
+                near = difflib.get_close_matches(key.strip().lower(), valid, n=1, cutoff=0.5)
+                remedy = f"did you mean `{near[0]}`?" if near else f"the keys here are {', '.join(valid)}"
+                raise Invalid(key, text=f"unknown key; {remedy}")
+            if value is None and key in ("topic", "value"):
+                raise Invalid(key, text="is empty; a value that starts with # needs quotes")
+        return {key: value for key, value in data.items() if value is not None}
+
+
+def is_off(value: Any) -> bool:
+    return value is False or (isinstance(value, str) and value.lower() in _OFF)
+
+
+def is_on(value: Any) -> bool:
+    return value is True or (isinstance(value, str) and value.lower() in _ON)
+
+
+def seconds(text: Any, alternatives: str = "") -> float:
+    """
+    >>> seconds("1h30m"), seconds("500ms")
+    (5400.0, 0.5)
+    """
+    if not isinstance(text, str) or not re.fullmatch(f"(?:{_DURATION_PART} ?)+", text):
+        raise ValueError(f"should be {alternatives}a duration with its unit, such as 500ms, 30s, 10m, 2h or 7d")
+    total = sum(float(number) * SECONDS[unit] for number, unit in re.findall(_DURATION_PART, text))
+    if not total < 1e10:
+        raise ValueError("is too long a duration")
+    return total
+
+
+def duration_or(words: dict[str, float], zero: bool = True) -> BeforeValidator:
+    """Reads a duration as seconds, and each of these words as its number."""
+
+    def read(value: Any) -> float:
+        word = "false" if is_off(value) else str(value).lower()
+        if word in words:
+            return words[word]
+        total = seconds(value, "".join(f"{word}, " for word in words)[:-2] + " or " if words else "")
+        if not total and not zero:
+            raise ValueError("should be longer than 0")
+        return total
+
+    return BeforeValidator(read, json_schema_input_type=str | bool if "false" in words else str)
+
+
+def checked_by(check: Callable[[str], object]) -> AfterValidator:
+    def validate(text: str) -> str:
+        check(text)
+        return text
+
+    return AfterValidator(validate)
+
+
+def one_or_more(item: Any) -> BeforeValidator:
+    """Lets a list of one be written without its brackets."""
+    return BeforeValidator(
+        lambda value: value if isinstance(value, list) else [value], json_schema_input_type=item | list[item]
+    )
+
+
+def of_kind(default: str) -> BeforeValidator:
+    """Lets a section leave out its `kind`, or be nothing but its kind."""
+
+    def complete(value: Any) -> Any:
+        if isinstance(value, str):
+            return {"kind": value}
+        return {"kind": default, **value} if isinstance(value, dict) else value
+
+    return BeforeValidator(complete)
+
+
+def _check_typed_filter(text: str) -> None:
+    check_filter(text)
+    if text != text.strip() or text[0] in "“”‘’„«":
+        raise ValueError("starts or ends with a blank or a curly quote; use straight quotes, or none")
+
+
+Number = Annotated[float, Field(allow_inf_nan=False, ge=-LARGEST, le=LARGEST)]
+Positive = Annotated[float, Field(allow_inf_nan=False, gt=0, le=LARGEST)]
+Sd = Annotated[float, Field(allow_inf_nan=False, ge=1 / LARGEST, le=LARGEST)]
+NotNegative = Annotated[float, Field(allow_inf_nan=False, ge=0, le=LARGEST)]
+Probability = Annotated[float, Field(gt=0, lt=1)]
+Matrix = list[list[Number]]
+Duration = Annotated[float, duration_or({})]
+FieldPath = Annotated[str, checked_by(Path)]
+TopicFilter = Annotated[str, checked_by(_check_typed_filter)]
+NEVER = math.inf

@@ -1,0 +1,169 @@
+"""One monitor's settings, and the engine's rule that they make."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any, Self
+
+import orjson
+from pydantic import Field, model_validator
+
+from priorwatch.config.fields import (
+    NEVER,
+    Duration,
+    Invalid,
+    NotNegative,
+    Number,
+    Positive,
+    Section,
+    duration_or,
+    of_kind,
+)
+from priorwatch.config.hypotheses import AnomalySettings, AnyTest, LimitSettings
+from priorwatch.config.models import AnyModel, NormalSettings, ScalarModel
+from priorwatch.config.sources import InputSettings, SourceSettings, Words
+from priorwatch.core.alarm import Alarm
+from priorwatch.core.costs import Costs
+from priorwatch.core.stream import Stream
+from priorwatch.engine.messages import Rejected
+from priorwatch.engine.pulse import AUTO
+from priorwatch.engine.rule import Rule
+from priorwatch.engine.topics import check_name
+
+Row = Annotated[list[Number], Field(min_length=2, max_length=2)]
+
+
+class CostSettings(Section):
+    false_alarm: Positive = 1.0
+    miss: Positive = 1.0
+    matrix: Annotated[list[Row], Field(min_length=2, max_length=2)] | None = None
+    """[[C00, C01], [C10, C11]], where Cij is the cost of deciding Hi when Hj is true."""
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if self.matrix and len(self.model_fields_set) > 1:
+            raise Invalid("matrix", text="give either the matrix, or false_alarm and miss")
+        self.build()
+        return self
+
+    def build(self) -> Costs:
+        return Costs(self.false_alarm, self.miss, self.matrix)
+
+
+class AlarmSettings(Section):
+    raise_after: NotNegative | None = None
+    """The regret that raises the alarm, in readings' worth of certainty."""
+    clear_after: NotNegative | None = None
+    """The regret that clears it."""
+    hold: Duration = Field(default=0.0, alias="for")
+    """Hold a raise back until it has stood this long."""
+
+
+class MonitorSettings(SourceSettings):
+    inputs: Annotated[list[InputSettings], Field(min_length=1, max_length=128)] | None = None
+    """In place of `topic` and its keys: one source for each component of a vector."""
+    model: Annotated[AnyModel, Field(discriminator="kind"), of_kind("normal")] = Field(default_factory=NormalSettings)
+    test: Annotated[AnyTest, Field(discriminator="kind"), of_kind("anomaly")] = Field(default_factory=AnomalySettings)
+    costs: CostSettings = Field(default_factory=CostSettings)
+    alarm: AlarmSettings = Field(default_factory=AlarmSettings)
+    silent_after: Annotated[float, duration_or({"auto": AUTO, "false": NEVER}, zero=False)] = AUTO
+    """A duration, `false`, or `auto`: learned from the stream's own gaps."""
+    expect: Words = []
+    """Streams that exist from the start, so that a sensor never heard goes silent."""
+    publish: Annotated[float, duration_or({"every": 0.0, "changes": NEVER})] = 0.0
+    """`every` reading, `changes` of decision, or a duration: changes, and otherwise at most that often."""
+    max_streams: Annotated[int, Field(ge=1)] = 100_000
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_kinds(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        model, test = data.get("model") or {}, data.get("test")
+        paths = data.get("inputs") or data.get("value")
+        if isinstance(paths, list) and isinstance(model, dict):
+            data = data | {"model": {"kind": "multivariate"} | model}
+        if isinstance(test, dict) and test.keys() & {"above", "below"}:
+            data = data | {"test": {"kind": "limit"} | test}
+        return data
+
+    @model_validator(mode="after")
+    def _means_something(self) -> Self:
+        if self.inputs is None and self.topic is None:
+            raise Invalid("topic", text="is required, unless the monitor has `inputs`")
+        for key in sorted(self.model_fields_set & SourceSettings.model_fields.keys()) if self.inputs else ():
+            raise Invalid(key, text="belongs in each of the `inputs`, not beside them")
+        names = self.channel_names()
+        if len(names) not in self.model.channels:
+            wanted = "two numbers" if self.model.kind == "difference" else "one number"
+            raise Invalid("model", "kind", text=f"{self.model.kind} reads {wanted}, but the monitor gives {len(names)}")
+        with _blaming("model", self.model):
+            self.model.build(len(names), False)
+        with _blaming("test", self.test):
+            self.test.build(self.model, names)
+        self._check_expect()
+        return self
+
+    def _check_expect(self) -> None:
+        for i, name in enumerate(self.expect):
+            try:
+                check_name(name)
+            except Rejected as cause:
+                raise Invalid("expect", i, text=str(cause)) from None
+        if len(self.expect) > self.max_streams:
+            raise Invalid("expect", text="names more streams than max_streams allows")
+        if any(self.expect) and self.rule("").is_lone():
+            raise Invalid("expect", text="needs a wildcard or an `id`; a plain topic's one stream is expected anyway")
+
+    def sources(self) -> list[SourceSettings]:
+        return list(self.inputs) if self.inputs else [self]
+
+    def channel_names(self) -> list[str]:
+        if not self.inputs:
+            return self.value
+        paths = [source.value[0] for source in self.inputs]
+        if len(set(paths)) == len(paths) and "." not in paths:
+            return paths
+        return [f"{source.topic} {path}".removesuffix(" .") for source, path in zip(self.inputs, paths, strict=True)]
+
+    def identity(self) -> str:
+        """Changes when what was learned no longer applies. Saved state is filed under it, so it must not drift."""
+        sources = [[source.topic, source.value, source.rate] for source in self.sources()]
+        model = self.model.model_dump(exclude_defaults=True) | {"kind": self.model.kind}
+        described = orjson.dumps([sources, model, self.test.kind], option=orjson.OPT_SORT_KEYS)
+        return hashlib.sha256(described).hexdigest()[:16]
+
+    def rule(self, name: str) -> Rule:
+        names, costs, alarm = self.channel_names(), self.costs.build(), self.alarm
+        watches_sd = isinstance(self.test, LimitSettings) and self.test.of == "sd"
+
+        def new_stream() -> Stream:
+            test = self.test.build(self.model, names)
+            raise_after = test.raise_after if alarm.raise_after is None else alarm.raise_after
+            clear_after = test.clear_after if alarm.clear_after is None else alarm.clear_after
+            model = self.model.build(len(names), watches_sd)
+            return Stream(model, test, costs, Alarm(raise_after, clear_after, alarm.hold))
+
+        return Rule(
+            name,
+            [source.source() for source in self.sources()],
+            new_stream,
+            identity=self.identity(),
+            vector=not isinstance(self.model, ScalarModel),
+            can_accept=isinstance(self.test, AnomalySettings),
+            silent_after=self.silent_after,
+            expect=self.expect,
+            publish_every=self.publish,
+            max_streams=self.max_streams,
+        )
+
+
+@contextmanager
+def _blaming(key: str, section: Section) -> Iterator[None]:
+    """The core's errors start with the name of a parameter: find that key in the config."""
+    try:
+        yield
+    except ValueError as error:
+        parameter, _, text = str(error).partition(": ")
+        inner = [parameter] if parameter.split(".")[0] in type(section).model_fields else ["prior", parameter]
+        raise Invalid(key, *inner, text=text) from None

@@ -1,0 +1,142 @@
+"""The `mqtt` section."""
+
+import ssl
+from pathlib import Path
+from typing import Annotated, Literal, NamedTuple, Self
+from urllib.parse import unquote, urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationInfo, model_validator
+
+from priorwatch.config.fields import Invalid, Section, checked_by, one_or_more
+from priorwatch.engine.topics import UNSENDABLE, check_filter
+
+PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
+
+
+class Address(NamedTuple):
+    """A broker's URL, taken apart. As text it leaves out the login and any query, which may be secret."""
+
+    scheme: str
+    host: str
+    port: int
+    path: str
+    query: str
+    username: str | None
+    password: SecretStr | None
+
+    @classmethod
+    def parse(cls, url: str) -> "Address":
+        try:
+            parts = urlsplit(url)
+            port = PORTS[parts.scheme] if parts.port is None else parts.port
+            if parts.scheme not in PORTS or not parts.hostname or "@" in parts.path + parts.query + parts.fragment:
+                raise KeyError
+            parts.hostname.encode("idna")
+        except (KeyError, ValueError):
+            raise ValueError("should be a URL such as mqtt://host:1883, with mqtt, mqtts, ws or wss") from None
+        username = None if parts.username is None else unquote(parts.username)
+        password = None if parts.password is None else SecretStr(unquote(parts.password))
+        return cls(parts.scheme, parts.hostname, port, parts.path, parts.query, username, password)
+
+    @property
+    def secure(self) -> bool:
+        return self.scheme in ("mqtts", "wss")
+
+    def __str__(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{self.scheme}://{host}:{self.port}{self.path}"
+
+
+def _from_config_folder(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = info.context or Path()
+    return folder / path.expanduser()
+
+
+def _check_plain_topic(text: str) -> None:
+    check_filter(text)
+    if "+" in text or "#" in text or text.startswith("$") or text.endswith("/"):
+        raise ValueError("should be a topic with no wildcard, no leading $ and no trailing /")
+
+
+def _check_sendable(text: str) -> None:
+    if not 0 < len(text) <= 1024 or UNSENDABLE.search(text):
+        raise ValueError("should have 1 to 1024 characters, and no control characters")
+
+
+ConfigPath = Annotated[Path, AfterValidator(_from_config_folder)]
+PlainTopic = Annotated[str, checked_by(_check_plain_topic)]
+Url = Annotated[str, checked_by(Address.parse)]
+
+
+class TlsSettings(Section):
+    ca: ConfigPath | None = None
+    """The authority that signed the broker's certificate; left out, the system's."""
+    cert: ConfigPath | None = None
+    key: ConfigPath | None = None
+
+    @model_validator(mode="after")
+    def _key_has_cert(self) -> Self:
+        if self.key and not self.cert:
+            raise Invalid("key", text="needs its `cert`")
+        return self
+
+    def context(self) -> ssl.SSLContext:
+        key = "ca"
+        try:
+            context = ssl.create_default_context(cafile=self.ca)
+            key = "cert"
+            if self.cert:
+                context.load_cert_chain(self.cert, self.key, password="")
+        except OSError as error:
+            text = f"cannot be loaded ({error.strerror}); it should be a PEM file, with an unencrypted key"
+            raise Invalid("tls", key, text=text) from None
+        return context
+
+
+class MqttSettings(Section):
+    url: Annotated[list[Url], one_or_more(str), Field(min_length=1, repr=False)] = ["mqtt://localhost:1883"]
+    """A list is tried in turn."""
+    username: str | None = None
+    password: SecretStr | None = None
+    password_file: ConfigPath | None = None
+    tls: TlsSettings | None = None
+    protocol: Annotated[
+        Literal["auto", "5", "3.1.1"],
+        BeforeValidator(str, json_schema_input_type=Literal["auto", 5, "5", "3.1.1"]),
+    ] = "auto"
+    client_id: Annotated[str, checked_by(_check_sendable)] | None = None
+    """Left out, one is made and kept in the state file."""
+    prefix: PlainTopic = "priorwatch"
+    """The root of all output topics."""
+    status_topic: PlainTopic | None = None
+    """For several daemons under one prefix."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.password and self.password_file:
+            raise Invalid("password_file", text="give either `password` or `password_file`")
+        addresses = self.addresses()
+        if (self.password or self.password_file) and not (self.username or addresses[0].username):
+            raise Invalid("username", text="is required with a password")
+        if self.tls and not all(address.secure for address in addresses):
+            raise Invalid("url", text="would not be encrypted: with `tls`, use mqtts:// or wss://")
+        return self
+
+    def addresses(self) -> list[Address]:
+        return [Address.parse(url) for url in self.url]
+
+    def status(self) -> str:
+        return self.status_topic or f"{self.prefix}/status"
+
+    def login(self, address: Address) -> tuple[str | None, bytes | None]:
+        """The user name and the password. A password file is read afresh each time."""
+        username, secret = self.username or address.username, self.password or address.password
+        if not self.password_file:
+            return username, secret.get_secret_value().encode() if secret else None
+        try:
+            return username, self.password_file.read_bytes().rstrip(b"\r\n")
+        except OSError as error:
+            raise Invalid("password_file", text=f"cannot be read: {error.strerror}") from None
+
+    def ssl_context(self, address: Address) -> ssl.SSLContext | None:
+        return (self.tls or TlsSettings()).context() if address.secure else None
