@@ -8,10 +8,11 @@ import typer
 
 from priorwatch.cli.check import check
 from priorwatch.cli.replay import replay
+from priorwatch.cli.run import run
 from priorwatch.cli.schema import schema
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (check, replay, schema):
+for command in (run, check, replay, schema):
     app.command()(command)
 
 

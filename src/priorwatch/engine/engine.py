@@ -48,9 +48,13 @@ class Engine:
         """Let time pass, up to this moment."""
         self.clock.advance(time)
         if not self._started:
-            self._started = True
-            for monitor in self.monitors.values():
-                monitor.start()
+            self.start()
+
+    def start(self) -> None:
+        """Count afresh and set the timers going, once the clock has a time and saved streams are restored."""
+        self._started = True
+        for monitor in self.monitors.values():
+            monitor.start()
 
     def receive(self, message: Message) -> bool:
         """Take a message at its time of arrival. Return whether it may have changed a stream."""
@@ -112,6 +116,12 @@ class Engine:
     def watches(self) -> Iterator[Watch]:
         for monitor in self.monitors.values():
             yield from monitor.watches.values()
+
+    def mark_saved(self) -> None:
+        for monitor in self.monitors.values():
+            monitor.forgotten.clear()
+            for watch in monitor.watches.values():
+                watch.unsaved = False
 
     def retained(self) -> list[Message]:
         """What the broker should be holding."""

@@ -38,7 +38,8 @@ class Monitor:
         self._messages = 0
 
     def start(self) -> None:
-        """Set the timers going, once the clock has a time and saved streams are restored."""
+        self.tally.scheduled = math.inf
+        self.tally = Tally(self.rule, self._clock, self._outputs)
         self.tally.start()
         for name in sorted(self.rule.expected - self.watches.keys()):
             self._add(name)
@@ -145,11 +146,12 @@ class Monitor:
         elif not watch.accept():
             self.tally.reject(message.topic, "only an anomaly test can accept what a sensor does as normal")
 
-    def restore(self, name: str, saved: bytes) -> None:
-        """Bring back a saved stream, unless the rule no longer wants it."""
+    def restore(self, name: str, saved: bytes, paused: float = 0.0) -> None:
+        """Bring back a saved stream, unless the rule no longer wants it. Nobody listened for it while `paused`."""
         watch = Watch(self.rule, name, self._clock, self._outputs)
         watch.persist(Tape(saved))
-        watch.unsaved = False
+        watch.postpone(paused)
+        watch.unsaved = paused != 0.0
         heard = [feed for feed in watch.feeds if feed.pulse.ever_heard]
         excluded = any(feed.source.excludes(feed.topic.split("/")) for feed in heard)
         if excluded or not (heard or name in self.rule.expected):

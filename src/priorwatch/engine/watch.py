@@ -107,6 +107,11 @@ class Watch(Timed):
         self.state, self.silent = state, silent
         self.publisher.alarm(state, self.value(), self.p_h1, reason, message, time, noteworthy)
 
+    def postpone(self, seconds: float) -> None:
+        self._lag += seconds
+        for feed in self.feeds:
+            feed.pulse.heard += seconds
+
     def retire(self) -> None:
         """Stop its timer and clear its retained messages."""
         self.scheduled = math.inf

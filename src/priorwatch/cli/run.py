@@ -1,0 +1,47 @@
+"""`priorwatch run`"""
+
+import asyncio
+import enum
+import gc
+import signal
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from priorwatch.cli.exits import FAILED, ConfigArgument, fail, load_or_fail
+from priorwatch.config.load import Config
+
+
+class LogFormat(enum.StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+def run(
+    config: ConfigArgument,
+    log_format: Annotated[LogFormat, typer.Option(help="How to write the log.")] = LogFormat.TEXT,
+) -> None:
+    """Run the daemon. SIGTERM stops it cleanly, and SIGHUP reloads the config."""
+    from priorwatch.daemon import logs
+    from priorwatch.daemon.statefile import StateError
+
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # Until there is something to reload.
+    loaded = load_or_fail(config)
+    logs.set_up(as_json=log_format is LogFormat.JSON)
+    gc.set_threshold(50_000)  # Messages make no cycles, and the default would search the streams for them.
+    try:
+        asyncio.run(_serve(config, loaded))
+    except StateError as error:
+        fail(error, FAILED)
+
+
+async def _serve(path: Path, config: Config) -> None:
+    from priorwatch.daemon.service import started
+
+    async with started(config) as service:
+        loop = asyncio.get_running_loop()
+        loop.add_signal_handler(signal.SIGTERM, service.stop)
+        loop.add_signal_handler(signal.SIGINT, service.stop)
+        loop.add_signal_handler(signal.SIGHUP, service.reload, path)
+        await service.run()

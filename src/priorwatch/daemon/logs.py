@@ -1,0 +1,57 @@
+"""The log: a line for each thing that happens, as text or JSON, on standard error."""
+
+import logging
+import math
+import time
+from datetime import UTC, datetime
+
+import orjson
+
+from priorwatch.engine.messages import Note
+from priorwatch.engine.topics import UNSENDABLE
+from priorwatch.engine.watch import ALARM, SILENT
+
+log = logging.getLogger("priorwatch")
+
+
+class TextFormatter(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        heading = getattr(record, "state", None) or record.levelname
+        text = UNSENDABLE.sub(" ", record.message)
+        return f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {heading.upper():8} {text}"
+
+
+class JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        fields = {"time": datetime.fromtimestamp(record.created, UTC), "level": record.levelname.lower()}
+        for key in ("monitor", "stream", "state"):
+            if getattr(record, key, None) is not None:
+                fields[key] = getattr(record, key)
+        fields["message"] = UNSENDABLE.sub(" ", record.getMessage())
+        if record.exc_info:
+            fields["traceback"] = self.formatException(record.exc_info)
+        return orjson.dumps(fields, option=orjson.OPT_UTC_Z).decode()
+
+
+def set_up(as_json: bool) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(JsonFormatter() if as_json else TextFormatter())
+    logging.basicConfig(handlers=[handler], level=logging.WARNING)
+    log.setLevel(logging.INFO)
+
+
+def log_note(note: Note) -> None:
+    level = logging.WARNING if note.state in (None, ALARM, SILENT) else logging.INFO
+    log.log(level, "%s", note.text, extra={"monitor": note.monitor, "stream": note.stream, "state": note.state})
+
+
+class Seldom:
+    """A warning about something that can happen to every message: at most one in ten seconds is logged."""
+
+    def __init__(self) -> None:
+        self._next = -math.inf
+
+    def warn(self, text: str, *arguments: object) -> None:
+        if time.monotonic() >= self._next:
+            self._next = time.monotonic() + 10.0
+            log.warning(text, *arguments)

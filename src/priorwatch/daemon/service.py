@@ -1,0 +1,143 @@
+"""The daemon's life: start, connect and reconnect, reload, stop."""
+
+import asyncio
+import contextlib
+import itertools
+import random
+import sqlite3
+import struct
+import time
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from priorwatch.config.document import ConfigError
+from priorwatch.config.load import Config, load
+from priorwatch.config.mqtt import Address
+from priorwatch.daemon.broker import BrokerError, Connection
+from priorwatch.daemon.health import Health
+from priorwatch.daemon.inbox import Inbox
+from priorwatch.daemon.ledger import Ledger
+from priorwatch.daemon.logs import log
+from priorwatch.daemon.outbox import Outbox
+from priorwatch.daemon.session import Session
+from priorwatch.daemon.statefile import StateError, damaged, open_state
+from priorwatch.daemon.store import Store
+from priorwatch.engine.engine import Engine
+
+FIRST_RETRY = 0.25
+LONGEST_RETRY = 10.0
+STEADY = 20.0
+"""A connection that has lasted this long resets the back-off."""
+
+GOODBYE = 5.0
+"""Seconds allowed for a clean stop. Docker kills after 10."""
+
+
+class Service:
+    def __init__(self, config: Config, store: Store) -> None:
+        self.settings = config.settings
+        self.health = Health()
+        self._inbox = Inbox(self.health)
+        self._outbox = Outbox(self.health)
+        self._ledger = Ledger(store, self._outbox, config)
+        self._session: Session | None = None
+        self._stopping = asyncio.Event()
+
+    @property
+    def engine(self) -> Engine:
+        """A reload replaces it."""
+        return self._ledger.engine
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def reload(self, path: Path) -> None:
+        """Change to the config in this file, or else to nothing."""
+        try:
+            config = load(path)
+            self._ledger.reconfigure(config)
+        except (ConfigError, sqlite3.Error, ValueError) as error:
+            self.health.reload_problem = f"the reload failed and changed nothing: {error}"
+            log.error("%s", self.health.reload_problem)
+            return
+        old, new = self.settings, config.settings
+        self.settings, self.health.reload_problem = new, ""
+        log.info("reloaded %s", path)
+        if (old.state, old.http) != (new.state, new.http):
+            log.warning("`state` and `http` change only at a restart")
+        if self._session and old.mqtt != new.mqtt:
+            self._session.finish()
+        self._inbox.wake()
+
+    async def run(self) -> None:
+        """Monitor until `stop` is called."""
+        async with asyncio.TaskGroup() as tasks:
+            clock = tasks.create_task(self._inbox.watch_the_clock())
+            serving = tasks.create_task(self._stay_connected())
+            await self._stopping.wait()
+            if self._session:
+                self._session.finish()
+                await asyncio.wait([serving], timeout=GOODBYE)
+            serving.cancel()
+            clock.cancel()
+        try:
+            self._ledger.commit(checkpoint=True)
+        except sqlite3.Error as error:
+            log.error("cannot save the state (%s); the broker still has what was not acknowledged", error)
+        log.info("stopped")
+
+    async def _stay_connected(self) -> None:
+        delay = FIRST_RETRY
+        for attempt in itertools.count():
+            if self._stopping.is_set():
+                return
+            addresses = self.settings.mqtt.addresses()
+            address, started = addresses[attempt % len(addresses)], time.monotonic()
+            try:
+                await self._serve(address)
+            except BrokerError as error:
+                problem = f"{address}: {error}"
+                if problem != self.health.broker_problem:
+                    log.warning("%s; trying again", problem)
+                self.health.broker_problem = problem
+                if time.monotonic() - started > STEADY:
+                    delay = FIRST_RETRY
+                await asyncio.sleep(delay * random.uniform(0.75, 1.0) / len(addresses))
+                delay = min(delay * 1.5, LONGEST_RETRY)
+
+    async def _serve(self, address: Address) -> None:
+        mqtt = self.settings.mqtt
+        connection = await Connection.open(mqtt, address, mqtt.client_id or self._ledger.client_id, mqtt.status())
+        self.health.connections += 1
+        log.info("connected to %s as %s, with MQTT %s", address, connection.client_id, connection.version)
+        self._session = Session(connection, self._ledger, self._inbox, self._outbox, self.health)
+        if mqtt != self.settings.mqtt:  # Reloaded while connecting.
+            self._session.finish()
+        cleanly = False
+        try:
+            await self._session.run()
+            cleanly, self.health.broker_problem = True, "disconnected"
+        finally:
+            self._session = None
+            await connection.close(cleanly)
+
+
+@contextlib.asynccontextmanager
+async def started(config: Config) -> AsyncIterator[Service]:
+    """A service with its state loaded and its status page up. Raise StateError if the state cannot be used."""
+    path = config.settings.state
+    async with contextlib.AsyncExitStack() as stack:
+        store = Store(stack.enter_context(open_state(path)))
+        try:
+            service = Service(config, store)
+        except sqlite3.OperationalError as error:
+            raise StateError(f"{path} cannot be written ({error})") from None
+        except (sqlite3.Error, ValueError, TypeError, IndexError, struct.error) as error:
+            raise damaged(path, error) from None
+        streams = sum(len(monitor.watches) for monitor in service.engine.monitors.values())
+        log.info("%d monitors, %d streams, state in %s", len(service.engine.monitors), streams, path)
+        if config.settings.http:
+            from priorwatch.daemon.web.server import serving  # With `http: false`, its memory is saved.
+
+            await stack.enter_async_context(serving(config.settings.http, service))
+        yield service

@@ -1,0 +1,146 @@
+"""The work of one connection: subscribe, catch up, then judge, commit, publish and acknowledge in turn."""
+
+import asyncio
+import sqlite3
+import time
+from collections.abc import Callable
+from functools import partial
+
+from priorwatch.daemon.broker import Connection
+from priorwatch.daemon.health import Health
+from priorwatch.daemon.inbox import Inbox
+from priorwatch.daemon.ledger import CLOCK_EVERY, Ledger
+from priorwatch.daemon.logs import log
+from priorwatch.daemon.outbox import Outbox
+from priorwatch.daemon.receipts import CONFIRM_EVERY
+from priorwatch.engine.engine import Engine
+from priorwatch.engine.messages import Message
+
+RETRY_DISK = 1.0
+STALL = 0.5
+
+
+class Session:
+    def __init__(self, connection: Connection, ledger: Ledger, inbox: Inbox, outbox: Outbox, health: Health) -> None:
+        self._connection = connection
+        self._ledger = ledger
+        self._inbox = inbox
+        self._outbox = outbox
+        self._health = health
+        self._status_topic = ledger.engine.outputs.status_topic
+        self._subscribed_for: Engine | None = None
+        self._granted: set[str] = set()
+        self._refused: list[str] = []
+        self._unconfirmed = CONFIRM_EVERY  # Nobody knows how many acknowledgements the last connection lost.
+        self._round_trip = 0.0
+        self._finishing = False
+
+    def finish(self) -> None:
+        """Work off what has arrived, say goodbye, and let `run` return."""
+        self._finishing = True
+        self._inbox.wake()
+
+    async def run(self) -> None:
+        """Raise BrokerError if the connection is lost."""
+        self._inbox.mark_lapse(self._inbox.now())
+        listening = asyncio.create_task(self._connection.listen(self._inbox.put))
+        working = asyncio.create_task(self._work())
+        try:
+            done, _ = await asyncio.wait([listening, working], return_when=asyncio.FIRST_COMPLETED)
+            done.pop().result()
+        finally:
+            listening.cancel()
+            working.cancel()
+            await asyncio.gather(listening, working, return_exceptions=True)
+            self._inbox.drop_unacknowledged()
+            self._outbox.readdress()
+
+    async def _work(self) -> None:
+        if not self._connection.session_present:
+            self._ledger.forget_receipts()
+        await self._save(self._ledger.commit)
+        await self._subscribe()
+        self._outbox.add(self._ledger.engine.retained())
+        self._announce(b"online")
+        while not self._finishing:
+            await self._outbox.send(self._connection)
+            clock = self._ledger.engine.clock
+            due = min(clock.next_due(), clock.wall() + CLOCK_EVERY)
+            await self._inbox.wait(due - time.time())
+            if self._ledger.engine is not self._subscribed_for:
+                await self._subscribe()
+            if not self._inbox and time.time() >= due:
+                await self._let_time_pass()
+            await self._step()
+
+        stopped = self._inbox.now()
+        while self._inbox and self._inbox.first_time() <= stopped:
+            await self._step()
+        await self._let_time_pass()
+        await self._save(self._ledger.commit)
+        self._announce(b"offline")
+        await self._outbox.send(self._connection)
+        while self._outbox.is_busy():
+            await asyncio.sleep(0.01)
+
+    async def _step(self) -> None:
+        """A crash between any two of these lines loses nothing, and counts nothing twice."""
+        batch = self._inbox.take()
+        self._ledger.take(batch)
+        await self._save(self._ledger.commit)
+        await self._outbox.send(self._connection)
+        packets = [packet for _, packet in batch if packet is not None]
+        if packets:
+            await self._connection.acknowledge(packets)
+            self._unconfirmed += len(packets)
+            if self._unconfirmed >= CONFIRM_EVERY:
+                await self._connection.round_trip()
+                self._unconfirmed = 0
+
+    async def _let_time_pass(self) -> None:
+        """Hearing nothing is the sensors' silence only if the broker is there, so ask it first."""
+        asked = self._inbox.now()
+        await self._connection.round_trip()
+        usual, self._round_trip = self._round_trip, self._inbox.now() - asked
+        if self._round_trip > STALL + 4 * usual:
+            self._ledger.engine.clock.resume(self._inbox.first_time())
+        elif not self._inbox:
+            self._ledger.engine.advance(asked)
+        if self._refused:
+            await self._subscribe()
+
+    async def _save(self, write: Callable[[], None]) -> None:
+        """Go no further until it is on disk."""
+        while True:
+            try:
+                write()
+            except sqlite3.Error as error:
+                if not self._health.disk_problem:
+                    log.error("cannot save the state (%s); acknowledging nothing until there is room", error)
+                self._health.disk_problem = f"cannot save the state: {error}"
+                await asyncio.sleep(RETRY_DISK)
+            else:
+                if self._health.disk_problem:
+                    log.info("the state is being saved again")
+                self._health.disk_problem = ""
+                return
+
+    async def _subscribe(self) -> None:
+        ledger, connection = self._ledger, self._connection
+        engine = self._subscribed_for = ledger.engine
+        wanted = engine.subscriptions()
+        stale = sorted(set(ledger.subscriptions) - set(wanted))
+        await self._save(partial(ledger.remember_subscriptions, wanted + stale))
+        # Together, so that a filter which replaces another leaves neither a gap nor an overlap.
+        refused, _ = await asyncio.gather(
+            connection.subscribe([text for text in wanted if text not in self._granted]), connection.unsubscribe(stale)
+        )
+        await self._save(partial(ledger.remember_subscriptions, wanted))
+        problem = f"the broker refused the subscription to {', '.join(refused)}: check its ACLs" if refused else ""
+        if refused and refused != self._refused:
+            log.error("%s", problem)
+        self._granted, self._refused = set(wanted) - set(refused), refused
+        self._health.broker_problem = problem
+
+    def _announce(self, status: bytes) -> None:
+        self._outbox.add([Message(self._status_topic, status, 1, True)])
