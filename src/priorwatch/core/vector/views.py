@@ -1,0 +1,116 @@
+"""How far the latest readings are from normal, seen four ways, and how far is too far."""
+
+import math
+from typing import Final
+
+import numpy as np
+
+from priorwatch.core.tape import Tape
+from priorwatch.core.vector.arrays import Array, persisted, squared
+from priorwatch.core.vector.baseline import FILTERS, JUMP, SHIFT, SPIKE, WINDOW, Baseline
+
+SHIFT_LOOKS: Final = 4
+"""The shift's r² is averaged over this many readings, which also shows noise and oscillation."""
+
+LONE: Final = 2.0
+"""In the averages, a reading stands at most this far beyond the usual r, or as far as the last one did."""
+
+LEAST_BOUNDS: Final = (4.0, 4.0, 2.5, 3.0)
+"""For each view, an excess that normal noise all but never reaches."""
+
+MARGINS: Final = (2.5, 2.5, 1.0, 1.0)
+"""How far each view's bound lies beyond its usual peak. Single readings have the heavier tails."""
+
+PEAKS_REMEMBERED: Final = 60.0
+
+
+class Views:
+    """Measures each view's excess: its Mahalanobis r less √d, the r that is usual for d channels.
+
+    For normal noise the excess has an sd near 0.7 whatever d is, so one set of bounds serves every d.
+    """
+
+    def __init__(self, channels: int) -> None:
+        self.excesses = [0.0] * len(FILTERS)
+        self.whitened: Array = np.zeros((len(FILTERS), channels))  # Each view, in unit normals.
+        self._usual = math.sqrt(channels)
+        self._tamed: Array = np.zeros((WINDOW, channels))  # The latest offsets, lone spikes cut short.
+        self._shifts = [0.0] * SHIFT_LOOKS
+
+    def look(self, x: Array, step: Array, baseline: Baseline) -> None:
+        whiteners, tamed = baseline.whiteners(), self._tamed
+        offset = x - baseline.mean
+        r = math.sqrt(squared(offset.dot(whiteners[SPIKE])))
+        reach = self._usual + max(LONE, self.excesses[SPIKE])
+        tamed[:-1] = tamed[1:]
+        tamed[-1] = offset if r <= reach else offset * (reach / r)
+        views = FILTERS.dot(tamed)
+        views[SPIKE], views[JUMP] = offset, step
+        self.whitened = (views[:, None] @ whiteners)[:, 0]
+        sizes: list[float] = np.square(self.whitened).sum(axis=1).tolist()
+        self._shifts = [*self._shifts[1:], sizes[SHIFT]]
+        sizes[SHIFT] = sum(self._shifts) / SHIFT_LOOKS
+        self.excesses = [math.sqrt(size) - self._usual for size in sizes]
+
+    def reset(self) -> None:
+        self.excesses, self._shifts = [0.0] * len(FILTERS), [0.0] * SHIFT_LOOKS
+        self._tamed[:] = 0.0
+
+    def persist(self, tape: Tape) -> None:
+        self.excesses, self._shifts = tape.numbers(self.excesses), tape.numbers(self._shifts)
+        self.whitened, self._tamed = persisted(tape, self.whitened), persisted(tape, self._tamed)
+
+
+class Bounds:
+    """The excess at which each view is in doubt. Heavy tails and modes show in its peaks, and raise it."""
+
+    def __init__(self) -> None:
+        self.limits = list(LEAST_BOUNDS)
+        self._peaks = [0.0] * len(FILTERS)  # Of the open stretch.
+        self._squares = [0.0] * len(FILTERS)  # The mean square of the stretches' peaks.
+        self._stretches = 0.0
+
+    def note(self, excesses: list[float]) -> None:
+        for view, excess in enumerate(excesses):
+            if excess > self._peaks[view]:
+                self._peaks[view] = min(excess, 2.0 * self.limits[view])  # One glitch must not blind it.
+
+    def close_stretch(self) -> None:
+        # The first peaks are measured against a poor baseline, so later ones weigh more.
+        self._stretches += 1.0
+        gain = max(3.0 / (self._stretches + 2.0), 1.0 / PEAKS_REMEMBERED)
+        for view, peak in enumerate(self._peaks):
+            self._squares[view] += gain * (peak * peak - self._squares[view])
+            self.limits[view] = max(LEAST_BOUNDS[view], MARGINS[view] * math.sqrt(self._squares[view]))
+        self._peaks = [0.0] * len(FILTERS)
+
+    def persist(self, tape: Tape) -> None:
+        self.limits, self._peaks = tape.numbers(self.limits), tape.numbers(self._peaks)
+        self._squares, self._stretches = tape.numbers(self._squares), tape.number(self._stretches)
+
+
+def culprits(whitened: Array, whitener: Array, most: int = 3) -> list[int]:
+    """The channels that best explain an offset, by matching pursuit: take the one whose correction would
+    bring r down most, correct it, and go on while the next still matters.
+
+    >>> culprits(np.array([1.0, -9.0, 0.5, 7.0]), np.eye(4))
+    [1, 3]
+    """
+    directions = whitener / np.sqrt(np.square(whitener).sum(axis=1))[:, None]
+    blamed: list[int] = []
+    least = 0.0
+    while len(blamed) < most:
+        shares = directions.dot(whitened)
+        sizes = np.abs(shares)
+        worst = int(sizes.argmax())
+        if sizes[worst] < least or worst in blamed:
+            break
+        # Of twins that have parted, either may be the one that is wrong.
+        blamed.append(worst)
+        sizes[blamed] = 0.0
+        twin = int(sizes.argmax())
+        if twin not in blamed and sizes[twin] > 0.99 * abs(shares[worst]):
+            blamed.append(twin)
+        least = least or max(3.0, 0.3 * abs(float(shares[worst])))
+        whitened = whitened - shares[worst] * directions[worst]
+    return blamed[:most]
