@@ -141,16 +141,16 @@ class Connection:
             await asyncio.sleep(0.05)  # The cause follows the end of the messages.
             raise mqttium.NotConnectedError("Connection closed")
 
-    async def subscribe(self, filters: list[str]) -> list[str]:
+    async def subscribe(self, filters: list[str], qos: int = 1) -> list[str]:
         """Return the filters that the broker refused."""
-        options = SubscribeOptions(QoS.AT_LEAST_ONCE, no_local=self.version == "5")
+        options = SubscribeOptions(QoS(qos), no_local=self.version == "5")
         refused = []
         for chunk in _chunks(filters):
             with self._explained():
                 try:
                     await self._client.subscribe([(text, options) for text in chunk])
                 except mqttium.SubscribeError as error:
-                    refused += [text for text, qos in zip(chunk, error.result.granted_qos, strict=True) if qos is None]
+                    refused += [text for text, got in zip(chunk, error.result.granted_qos, strict=True) if got is None]
         return refused
 
     async def unsubscribe(self, filters: list[str]) -> None:

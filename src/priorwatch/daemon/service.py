@@ -37,6 +37,7 @@ class Service:
     def __init__(self, config: Config, store: Store) -> None:
         self.settings = config.settings
         self.health = Health()
+        self.page_url: str | None = None
         self._inbox = Inbox(self.health)
         self._outbox = Outbox(self.health)
         self._ledger = Ledger(store, self._outbox, config)
