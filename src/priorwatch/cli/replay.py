@@ -1,23 +1,116 @@
 """`priorwatch replay`"""
 
+import codecs
+import os
 import sys
-from datetime import datetime
+from contextlib import suppress
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-import orjson
 import typer
 
-from priorwatch.cli.exits import ConfigArgument, load_or_fail
-from priorwatch.engine.messages import KINDS, Message
+from priorwatch.cli.exits import FAILED, ConfigArgument, fail, load_or_fail
+from priorwatch.engine import paths
+from priorwatch.engine.messages import KINDS
+
+if TYPE_CHECKING:
+    from priorwatch.replay.player import Player
+    from priorwatch.replay.table.survey import Hints
+    from priorwatch.replay.terminal import Terminal
+
+_FILE = "CSV, or JSON Lines as `mosquitto_sub -F %j` writes them. - is standard input."
+_CSV = "CSV"
 
 
-def replay(config: ConfigArgument, file: Path, only: Annotated[str, typer.Option()] = ",".join(KINDS)) -> None:
-    """Run the engine on recorded data."""
-    engine = load_or_fail(config, connects=False).settings.engine(frozenset(only.split(",")))
-    for line in file.open("rb"):
-        row = orjson.loads(line)
-        time = row["tst"] if isinstance(row["tst"], int | float) else datetime.fromisoformat(row["tst"]).timestamp()
-        engine.receive(Message(row["topic"], row["payload"].encode(), 0, bool(row.get("retain")), time))
-        for m in engine.outputs.take()[0]:
-            sys.stdout.buffer.write(b'{"topic":%b,"payload":%b}\n' % (orjson.dumps(m.topic), m.payload))
+class Decimal(StrEnum):
+    POINT = "point"
+    COMMA = "comma"
+
+
+def replay(
+    config: ConfigArgument,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help=_FILE, show_default=False)],
+    only: Annotated[
+        str | None, typer.Option(metavar="KINDS", help=f"Print only these, of {', '.join(sorted(KINDS))}.")
+    ] = None,
+    labels: Annotated[
+        str | None, typer.Option(metavar="FIELD", help="Score against this field or column: 1 where H1 is true.")
+    ] = None,
+    encoding: Annotated[str, typer.Option(metavar="NAME", help="Such as cp1252 or utf-16.")] = "utf-8",
+    time: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The rows' time, if no monitor names it.", rich_help_panel=_CSV)
+    ] = None,
+    day_first: Annotated[bool, typer.Option("--day-first", help="03/04/26 is 3 April.", rich_help_panel=_CSV)] = False,
+    month_first: Annotated[bool, typer.Option("--month-first", help="It is 4 March.", rich_help_panel=_CSV)] = False,
+    year_first: Annotated[bool, typer.Option("--year-first", help="It is in 2003.", rich_help_panel=_CSV)] = False,
+    decimal: Annotated[
+        Decimal | None, typer.Option(help="The decimal mark, for 1.234 and 1,234.", rich_help_panel=_CSV)
+    ] = None,
+) -> None:
+    """Run the engine on recorded data, and print what the daemon would publish."""
+    # Imported here, so that the daemon does not carry them.
+    from priorwatch.replay.player import Player
+    from priorwatch.replay.table.dates import Order
+    from priorwatch.replay.table.survey import Hints
+    from priorwatch.replay.terminal import Terminal
+
+    orders = [order for order, given in zip(Order, (day_first, month_first, year_first), strict=True) if given]
+    if len(orders) > 1:
+        fail(f"give only one of {' and '.join(order.value for order in orders)}")
+    mark = {None: None, Decimal.POINT: ".", Decimal.COMMA: ","}[decimal]
+    hints = Hints(_field(time), orders[0] if orders else None, mark)
+
+    terminal = Terminal()
+    player = Player(load_or_fail(config, connects=False).settings, _kinds(only), terminal, _field(labels))
+    faults = _play(player, file, _encoding(encoding), hints, terminal)
+    if player.comparison and not player.comparison.found_labels():
+        faults.append(f"--labels: no reading has a label at {labels}")
+    if faults:
+        fail("\n".join(faults))
+
+
+def _play(player: "Player", file: Path, encoding: str, hints: "Hints", terminal: "Terminal") -> list[str]:
+    """Replay and sum up. Return what was wrong with the file, if the rest of it could be used."""
+    from priorwatch.replay.recording import Unreadable, open_recording
+    from priorwatch.replay.summary import counted
+
+    try:
+        with open_recording(file, encoding, terminal) as recording:
+            with suppress(KeyboardInterrupt):  # How a live pipe ends.
+                player.play(recording, hints)
+            terminal.say("\n".join(player.finish()))
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits.
+        terminal.clear_progress()
+        raise typer.Exit from None
+    except (Unreadable, OSError) as error:
+        terminal.clear_progress()
+        fail(error) if isinstance(error, Unreadable) else fail(f"replay stopped: {error}", FAILED)
+    broken = recording.left_out()
+    return [f"{recording.name}: {counted(broken, 'line')} could not be read"] if broken else []
+
+
+def _kinds(only: str | None) -> frozenset[str]:
+    kinds = KINDS if only is None else frozenset(only.replace(",", " ").split())
+    if unknown := sorted(kinds - KINDS):
+        fail(f"--only: {unknown[0]!r} is no kind of message: choose from {', '.join(sorted(KINDS))}")
+    return kinds
+
+
+def _field(text: str | None) -> paths.Path | None:
+    """A path, or else the name of one field as it stands."""
+    if not text:
+        return None
+    try:
+        return paths.Path(text)
+    except ValueError:
+        return paths.Path(paths.spell([text]))
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        fail(f"--encoding: {name!r} is not known: give one such as utf-8, cp1252 or utf-16")
+    return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name

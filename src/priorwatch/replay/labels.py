@@ -1,0 +1,167 @@
+"""Decisions and alarms scored against the truth, where a recording has it."""
+
+from collections.abc import Iterator
+from typing import Any, Final
+
+from priorwatch.config.monitor import CostSettings, MonitorSettings
+from priorwatch.config.settings import Settings
+from priorwatch.core.costs import Costs
+from priorwatch.core.hypotheses.limit import Limit
+from priorwatch.core.reading import show
+from priorwatch.core.stream import Decision
+from priorwatch.engine.engine import Engine
+from priorwatch.engine.messages import Rejected
+from priorwatch.engine.numbers import excerpt, to_number
+from priorwatch.engine.paths import Path
+from priorwatch.engine.times import show_duration
+from priorwatch.engine.watch import Watch
+from priorwatch.replay.summary import counted
+
+MISS_FACTORS: Final = (0.1, 10.0)
+"""The recording is also run with a miss costing this many times what the config says."""
+
+_WORDS: Final = dict.fromkeys(["true", "yes", "on", "h1", "alarm", "anomaly", "fault"], True) | dict.fromkeys(
+    ["false", "no", "off", "h0", "ok", "normal"], False
+)
+_HEADINGS: Final = ("", "cost", "false H1", "missed H1", "false alarms", "faults found", "mean delay")
+
+
+def truth(label: Any) -> bool | None:
+    """Whether H1 holds, or None if the label does not say.
+
+    >>> [truth(label) for label in (1, "0.0", "TRUE", "normal", None, "maybe")]
+    [True, False, True, False, None, None]
+    """
+    if isinstance(label, bool):
+        return label
+    if isinstance(label, str) and label.strip().lower() in _WORDS:
+        return _WORDS[label.strip().lower()]
+    try:
+        number = to_number(label)
+    except Rejected:
+        return None
+    return None if number is None or number < 0 else number > 0
+
+
+class Score:
+    """One way of saying H0 or H1, over all of a monitor's streams. A fault is a run of readings labelled H1."""
+
+    def __init__(self) -> None:
+        self.counts = [[0, 0], [0, 0]]  # Readings, by what was said and what was true.
+        self.false_alarms = 0  # Changes to H1 outside a fault.
+        self.faults = 0
+        self.found = 0
+        self.delay = 0.0  # Of those found, in all.
+        self._last: dict[str, tuple[bool, bool]] = {}
+        self._unfound_since: dict[str, float] = {}
+
+    def add(self, stream: str, time: float, said: bool, true: bool) -> None:
+        self.counts[said][true] += 1
+        said_before, true_before = self._last.get(stream, (False, False))
+        if said == said_before and true == true_before:
+            return
+        self._last[stream] = said, true
+        self.false_alarms += said and not said_before and not true
+        if true and not true_before:
+            self.faults += 1
+            self._unfound_since[stream] = time
+        if true and said and stream in self._unfound_since:
+            self.found += 1
+            self.delay += max(0.0, time - self._unfound_since.pop(stream))
+
+    def readings(self) -> int:
+        return sum(map(sum, self.counts))
+
+    def cost(self, costs: Costs) -> float:
+        (n00, n01), (n10, n11) = self.counts
+        return n00 * costs.c00 + n01 * costs.c01 + n10 * costs.c10 + n11 * costs.c11
+
+
+class Scores:
+    """One monitor's, in one engine."""
+
+    def __init__(self) -> None:
+        self.decision, self.alarm, self.threshold = Score(), Score(), Score()
+        self.unread = ""  # The last label that was there but said nothing.
+
+
+class Scorer:
+    """Observes one engine."""
+
+    def __init__(self, engine: Engine, field: Path) -> None:
+        self.scores = {name: Scores() for name in engine.monitors}
+        self._field = field
+
+    def observe(self, watch: Watch, decision: Decision, record: Any) -> None:
+        scores, label = self.scores[watch.rule.name], self._field.find(record)
+        true = truth(label)
+        if true is None:
+            scores.unread = scores.unread if label is None else str(label)
+            return
+        stream = watch.stream
+        scores.decision.add(watch.name, watch.time, decision.h1, true)
+        scores.alarm.add(watch.name, watch.time, stream.alarm.on, true)
+        if isinstance(stream.test, Limit):
+            x = stream.model.observed(watch.value(), stream.test.of)
+            if x is not None:
+                scores.threshold.add(watch.name, watch.time, not stream.test.below <= x <= stream.test.above, true)
+
+
+class Comparison:
+    """Scores the engine, and `rivals` that differ from it only in the cost of a miss.
+
+    A test that knows of its alarm learns differently at another cost, so each rival is a whole engine.
+    """
+
+    def __init__(self, settings: Settings, engine: Engine, field: Path) -> None:
+        self.field = field
+        self._settings = settings
+        self._engine = engine
+        self.scorer = Scorer(engine, field)
+        self.rivals = [_with_miss_times(settings, factor).engine(frozenset()) for factor in MISS_FACTORS]
+        self._rival_scorers = [Scorer(rival, field) for rival in self.rivals]
+        for rival, scorer in zip(self.rivals, self._rival_scorers, strict=True):
+            rival.observe(scorer.observe)
+
+    def found_labels(self) -> bool:
+        return any(scores.decision.readings() for scores in self.scorer.scores.values())
+
+    def report(self, monitor: str) -> Iterator[str]:
+        scores, costs = self.scorer.scores[monitor], self._settings.monitors[monitor].costs.build()
+        labelled = scores.decision.readings()
+        if unlabelled := self._engine.monitors[monitor].tally.readings - labelled:
+            example = f"; {excerpt(scores.unread)} is not a label such as 0, 1, true or false" if scores.unread else ""
+            yield f"  unlabelled {unlabelled:,}{example}"
+        if not labelled:
+            return
+        rows = {"decisions": scores.decision, "alarm": scores.alarm}
+        if scores.threshold.readings():
+            rows["plain threshold"] = scores.threshold
+        for factor, scorer in zip(MISS_FACTORS, self._rival_scorers, strict=True):
+            rows[f"decisions at miss {show(factor * costs.miss)}"] = scorer.scores[monitor].decision
+            rows[f"alarm at miss {show(factor * costs.miss)}"] = scorer.scores[monitor].alarm
+        prices = f"a false H1 costs {show(costs.false_alarm)} and a miss {show(costs.miss)}"
+        yield f"  labelled   {counted(labelled, 'reading')}; in every row, {prices}"
+        yield from _aligned([_HEADINGS, *(_cells(name, score, costs) for name, score in rows.items())])
+
+
+def _with_miss_times(settings: Settings, factor: float) -> Settings:
+    def changed(monitor: MonitorSettings) -> MonitorSettings:
+        costs = monitor.costs.build()
+        return monitor.model_copy(
+            update={"costs": CostSettings.model_construct(false_alarm=costs.false_alarm, miss=factor * costs.miss)}
+        )
+
+    return settings.model_copy(update={"monitors": {name: changed(one) for name, one in settings.monitors.items()}})
+
+
+def _cells(name: str, score: Score, costs: Costs) -> tuple[str, ...]:
+    counts = (f"{count:,}" for count in (score.counts[True][False], score.counts[False][True], score.false_alarms))
+    delay = show_duration(score.delay / score.found) if score.found else "-"
+    return name, show(score.cost(costs)), *counts, f"{score.found:,} of {score.faults:,}", delay
+
+
+def _aligned(rows: list[tuple[str, ...]]) -> Iterator[str]:
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    for name, *cells in rows:
+        yield "  ".join([f"    {name:<{first}}", *map(str.rjust, cells, widths)])

@@ -1,0 +1,51 @@
+"""What each monitor made of a recording, in words."""
+
+from collections.abc import Collection, Iterator
+
+from priorwatch.core.reading import show
+from priorwatch.engine.monitor import Monitor
+from priorwatch.engine.times import show_duration
+from priorwatch.replay.alarms import History
+
+DAY = 86400.0
+
+
+def summary(monitor: Monitor, histories: Collection[History]) -> Iterator[str]:
+    tally = monitor.tally
+    if not tally.readings:
+        yield f"{monitor.rule.name}: no readings: {tally.why_no_reading()}"
+        return
+    duration = max(history.end for history in histories) - min(history.start for history in histories)
+    streams = counted(len(histories), "stream")
+    yield f"{monitor.rule.name}: {counted(tally.readings, 'reading')} of {streams} over {show_duration(duration)}"
+    yield from (f"  {name:<11}{text}" for name, text in _details(monitor, histories, duration))
+
+
+def _details(monitor: Monitor, histories: Collection[History], duration: float) -> Iterator[tuple[str, str]]:
+    tally = monitor.tally
+    watched = sum(history.end - history.start for history in histories)
+
+    def spent(seconds: float) -> str:
+        return show_duration(seconds) + (f" ({seconds / watched:.1%} of the time)" if watched else "")
+
+    alarms = sum(history.alarm.count for history in histories)
+    yield "alarms", f"{alarms:,}" + (f" ({show(alarms * DAY / duration, digits=3)} a day)" if duration else "")
+    yield "in alarm", spent(sum(history.alarm.seconds for history in histories))
+    if silences := sum(history.silence.count for history in histories):
+        yield "silent", f"{counted(silences, 'time')}, {spent(sum(history.silence.seconds for history in histories))}"
+    if tally.skips:
+        causes = sorted(tally.skips.items(), key=lambda item: -item[1])
+        yield "skipped", ", ".join(f"{count:,} ({cause})" for cause, count in causes)
+    if tally.rejections:
+        where = f" on {tally.last_topic}" if tally.last_topic else ""
+        yield "rejected", f"{tally.rejections:,}, the last{where}: {tally.last_cause}"
+    if tally.bad_clocks:
+        yield "bad times", f"{tally.bad_clocks:,}, replaced by the time of arrival"
+
+
+def counted(count: int, noun: str) -> str:
+    """
+    >>> counted(1, "stream"), counted(2000, "reading")
+    ('1 stream', '2,000 readings')
+    """
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""CSV, as people and spreadsheets save it, made into documents in order of time."""

@@ -1,0 +1,126 @@
+"""Dates and times of day, as people and spreadsheets write them."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, date, datetime, timedelta, timezone
+from enum import Enum
+from functools import lru_cache
+from typing import Final
+
+_NUMERIC: Final = re.compile(r"([0-9]{1,4})([-./])\s?([0-9]{1,2})\2\s?([0-9]{1,4})\.?")
+_CLOCK: Final = re.compile(
+    r"(?<![0-9:])([0-9]{1,2}):([0-9]{1,2})(?::([0-9]{1,2}(?:[.,][0-9]+)?))?(?:\s*([ap])\.?\s?m\b\.?)?"
+    r"(?:\s*(z|utc|gmt)?\s?(?:([-+])([0-9]{1,2}):?([0-9]{2})?)?(?![a-z0-9]))?",
+    re.IGNORECASE,
+)
+_WORD: Final = re.compile("[a-z]{3}", re.IGNORECASE)
+_BETWEEN: Final = " ,T_-@\xa0\u202f"
+
+
+class Order(Enum):
+    """Of the numbers in a date. The value is the option that asks for it."""
+
+    DAY_FIRST = "--day-first"
+    MONTH_FIRST = "--month-first"
+    YEAR_FIRST = "--year-first"
+
+
+def split(cell: str) -> tuple[str, re.Match[str] | None]:
+    """The text of the date, and the time of day if there is one."""
+    clock = _CLOCK.search(cell)
+    day = cell if clock is None else f"{cell[: clock.start()]} {cell[clock.end() :]}"
+    return day.strip(_BETWEEN), clock
+
+
+def moment(cell: str, order: Order) -> datetime:
+    """Raises ValueError unless the cell holds a whole date.
+
+    >>> print(moment("3/4/26 1:05 PM", Order.MONTH_FIRST), moment("3 Apr 2026, 13:05:00,5 UTC", Order.DAY_FIRST))
+    2026-03-04 13:05:00 2026-04-03 13:05:00.500000+00:00
+    """
+    day, clock = split(cell)
+    midnight = _midnight(day, order)
+    if clock is None:
+        return midnight
+    hours, minutes, seconds, half, utc, sign, offset_hours, offset_minutes = clock.groups("")
+    hour, minute, second = int(hours), int(minutes), float(seconds.replace(",", ".") or 0)
+    if minute > 59 or second >= 61 or (hour > 12 if half else (hour, minute, second) > (24, 0, 0)):
+        raise ValueError(cell)
+    if half:
+        hour = hour % 12 + 12 * (half in "pP")
+    result = midnight + timedelta(0, 3600 * hour + 60 * minute + second)
+    if sign:
+        offset = timedelta(hours=int(offset_hours), minutes=int(offset_minutes or 0))
+        return result.replace(tzinfo=timezone(-offset if sign == "-" else offset))
+    return result.replace(tzinfo=UTC) if utc else result
+
+
+@lru_cache(maxsize=4096)
+def _midnight(day: str, order: Order) -> datetime:
+    numeric = _NUMERIC.fullmatch(day)
+    if numeric is None:
+        return _from_words(day)
+    first, _, second, third = numeric.groups()
+    if len(first) == 4 or order is Order.YEAR_FIRST:
+        year, month, number = first, second, third
+    else:
+        year, month, number = (third, second, first) if order is Order.DAY_FIRST else (third, first, second)
+    if len(year) not in (2, 4):
+        raise ValueError(day)
+    century = 0 if len(year) == 4 else 2000 if int(year) < 70 else 1900
+    return datetime(century + int(year), int(month), int(number))
+
+
+def _from_words(day: str) -> datetime:
+    from dateutil import parser
+
+    # dateutil fills in what is missing, which shows when it is given different things to fill in with.
+    found = {parser.parse(day, default=fill, ignoretz=True) for fill in (datetime(2001, 1, 1), datetime(2003, 3, 3))}
+    if len(found) > 1 or not _WORD.search(day):
+        raise ValueError(day)
+    return found.pop()
+
+
+class DateSurvey:
+    """Narrows down the order of a column's dates.
+
+    >>> survey = DateSurvey()
+    >>> survey.see(["03/04/2026 10:00"], [2]), survey.doubt
+    (None, (2, '03/04/2026'))
+    >>> survey.see(["13/04/2026 10:00"], [3]), survey.orders
+    (None, [<Order.DAY_FIRST: '--day-first'>])
+    """
+
+    def __init__(self) -> None:
+        self.orders = list(Order)
+        self.doubt: tuple[int, str] | None = None  # The first date that the orders read differently, and its line.
+
+    def see(self, cells: Iterable[str], lines: Iterable[int]) -> None:
+        for cell, line in zip(cells, lines, strict=True):
+            day = "" if cell[:4].isdigit() else split(cell.strip())[0]
+            readings = _readings(day) if day else {}
+            if possible := [order for order in self.orders if order in readings]:
+                self.orders = possible
+                if len(possible) == 1:
+                    return
+                if len({readings[order] for order in possible}) > 1:
+                    self.doubt = self.doubt or (line, day)
+
+    def is_open(self) -> bool:
+        """Whether it matters which of several orders is right. With dots, only one is in use."""
+        if self.doubt is None or len(self.orders) == 1:
+            return False
+        return not ("." in self.doubt[1] and Order.DAY_FIRST in self.orders)
+
+
+@lru_cache(maxsize=4096)
+def _readings(day: str) -> dict[Order, date]:
+    """What a date in numbers alone may mean. A short year comes first only with hyphens."""
+    readings = {}
+    for order in Order if _NUMERIC.fullmatch(day) else ():
+        if order is not Order.YEAR_FIRST or re.fullmatch(r"\d\d-\d\d-\d\d", day):
+            try:
+                readings[order] = _midnight(day, order).date()
+            except ValueError:
+                continue
+    return readings

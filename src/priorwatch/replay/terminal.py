@@ -1,0 +1,69 @@
+"""Standard output and standard error: messages, a bounded number of complaints, and the progress bar."""
+
+import sys
+from collections import Counter
+from typing import TYPE_CHECKING, Final
+
+import orjson
+
+from priorwatch.engine.messages import Message
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+MOST_COMPLAINTS: Final = 10
+
+
+class Terminal:
+    def __init__(self) -> None:
+        self.complaints: Counter[str] = Counter()
+        self._bar: Progress | None = None
+        self._shown = ("", 0)
+        self._draws = sys.stderr.isatty()
+        self._shares_screen = sys.stdout.isatty()
+
+    def publish(self, messages: list[Message]) -> None:
+        """Write each as a line of JSON."""
+        if not messages:
+            return
+        if self._shares_screen:
+            self.clear_progress()
+        line, quote = b'{"topic":%b,"payload":%b}\n', orjson.dumps
+        sys.stdout.buffer.write(b"".join([line % (quote(m.topic), m.payload or b"null") for m in messages]))
+        sys.stdout.buffer.flush()
+
+    def say(self, text: str) -> None:
+        self.clear_progress()
+        print(text, file=sys.stderr)
+
+    def complain(self, kind: str, text: str) -> None:
+        """Say the first few of each kind, and count the rest."""
+        self.complaints[kind] += 1
+        if self.complaints[kind] <= MOST_COMPLAINTS:
+            self.say(text)
+        elif self.complaints[kind] == MOST_COMPLAINTS + 1:
+            self.say(f"further {kind} are not shown")
+
+    def warn(self, text: str) -> None:
+        self.complain("warnings", f"warning: {text}")
+
+    def progress(self, job: str, share: float) -> None:
+        percent = int(100 * share)
+        if not self._draws or (job, percent) == self._shown:
+            return
+        self._shown = job, percent
+        if self._bar is None:
+            from rich.console import Console
+            from rich.progress import Progress
+
+            self._bar = Progress(
+                console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False
+            )
+            self._bar.add_task(job)
+            self._bar.start()
+        self._bar.update(self._bar.task_ids[0], description=job, completed=percent, refresh=True)
+
+    def clear_progress(self) -> None:
+        if self._bar is not None:
+            self._bar.stop()
+            self._bar = None
