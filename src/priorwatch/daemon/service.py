@@ -7,7 +7,7 @@ import random
 import sqlite3
 import struct
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 
 from priorwatch.config.document import ConfigError
@@ -38,6 +38,7 @@ class Service:
         self.settings = config.settings
         self.health = Health()
         self.page_url: str | None = None
+        self.after_reload: list[Callable[[Engine], None]] = []
         self._inbox = Inbox(self.health)
         self._outbox = Outbox(self.health)
         self._ledger = Ledger(store, self._outbox, config)
@@ -61,6 +62,8 @@ class Service:
             self.health.reload_problem = f"the reload failed and changed nothing: {error}"
             log.error("%s", self.health.reload_problem)
             return
+        for follow in self.after_reload:
+            follow(self.engine)
         old, new = self.settings, config.settings
         self.settings, self.health.reload_problem = new, ""
         log.info("reloaded %s", path)
@@ -140,5 +143,5 @@ async def started(config: Config) -> AsyncIterator[Service]:
         if config.settings.http:
             from priorwatch.daemon.web.server import serving  # With `http: false`, its memory is saved.
 
-            await stack.enter_async_context(serving(config.settings.http, service))
+            service.page_url = await stack.enter_async_context(serving(config.settings.http, service))
         yield service

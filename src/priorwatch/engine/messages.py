@@ -3,6 +3,8 @@
 import math
 from typing import Final
 
+from priorwatch.core.models.base import Posterior
+
 KINDS: Final = frozenset(["posterior", "decision", "alarm", "error", "discovery"])
 """The kinds of message that the engine publishes."""
 
@@ -47,6 +49,7 @@ class Outputs:
         self.discovery = "discovery" in kinds
         self.messages: list[Message] = []
         self.notes: list[Note] = []
+        self.posterior: Posterior | None = None  # After the latest reading, if it was published: for observers.
 
     def is_own(self, topic: str) -> bool:
         """Whether a topic belongs to this daemon, or to another with the same prefix."""

@@ -40,6 +40,7 @@ class Publisher:
         return {"monitor": self._rule.name, "stream": self._name, "time": moment, "seq": self._stream.seq}
 
     def reading(self, value: Any, decision: Decision, time: float, qos: int) -> None:
+        self._outputs.posterior = None
         every = self._rule.publish_every
         if decision.h1 == self._h1 and abs(time - self._published) < every:
             return
@@ -49,7 +50,7 @@ class Publisher:
             return
         moment = datetime.fromtimestamp(time, UTC)
         if outputs.posteriors:
-            posterior = stream.model.posterior()
+            posterior = outputs.posterior = stream.model.posterior()
             fields = self._header(moment)
             fields["kind"] = posterior.kind
             fields["n"] = posterior.n
