@@ -5,6 +5,7 @@ import os
 import sys
 from contextlib import suppress
 from enum import StrEnum
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from priorwatch.replay.player import Player
     from priorwatch.replay.table.survey import Hints
     from priorwatch.replay.terminal import Terminal
+    from priorwatch.replay.traces import Traces
 
 _FILE = "CSV, or JSON Lines as `mosquitto_sub -F %j` writes them. - is standard input."
 _CSV = "CSV"
@@ -37,6 +39,7 @@ def replay(
     labels: Annotated[
         str | None, typer.Option(metavar="FIELD", help="Score against this field or column: 1 where H1 is true.")
     ] = None,
+    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the streams to a .png or an .svg.")] = None,
     encoding: Annotated[str, typer.Option(metavar="NAME", help="Such as cp1252 or utf-16.")] = "utf-8",
     time: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The rows' time, if no monitor names it.", rich_help_panel=_CSV)
@@ -54,16 +57,21 @@ def replay(
     from priorwatch.replay.table.dates import Order
     from priorwatch.replay.table.survey import Hints
     from priorwatch.replay.terminal import Terminal
+    from priorwatch.replay.traces import Traces
 
     orders = [order for order, given in zip(Order, (day_first, month_first, year_first), strict=True) if given]
     if len(orders) > 1:
         fail(f"give only one of {' and '.join(order.value for order in orders)}")
     mark = {None: None, Decimal.POINT: ".", Decimal.COMMA: ","}[decimal]
     hints = Hints(_field(time), orders[0] if orders else None, mark)
+    if plot:
+        _check_plot(plot)
 
-    terminal = Terminal()
-    player = Player(load_or_fail(config, connects=False).settings, _kinds(only), terminal, _field(labels))
+    settings, terminal, traces = load_or_fail(config, connects=False).settings, Terminal(), Traces()
+    player = Player(settings, _kinds(only), terminal, _field(labels), [traces.observe] if plot else [])
     faults = _play(player, file, _encoding(encoding), hints, terminal)
+    if plot:
+        faults += _draw(plot, "standard input" if str(file) == "-" else file.name, traces, player)
     if player.comparison and not player.comparison.found_labels():
         faults.append(f"--labels: no reading has a label at {labels}")
     if faults:
@@ -82,13 +90,35 @@ def _play(player: "Player", file: Path, encoding: str, hints: "Hints", terminal:
             terminal.say("\n".join(player.finish()))
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits.
-        terminal.clear_progress()
         raise typer.Exit from None
-    except (Unreadable, OSError) as error:
-        terminal.clear_progress()
-        fail(error) if isinstance(error, Unreadable) else fail(f"replay stopped: {error}", FAILED)
+    except Unreadable as error:
+        fail(error)
+    except OSError as error:
+        fail(f"replay stopped: {error}", FAILED)
     broken = recording.left_out()
     return [f"{recording.name}: {counted(broken, 'line')} could not be read"] if broken else []
+
+
+def _check_plot(path: Path) -> None:
+    """Before the replay, which may be long."""
+    if path.suffix.lower() not in (".png", ".svg"):
+        fail(f"--plot: {path} should end in .png or .svg")
+    if not path.parent.is_dir():
+        fail(f"--plot: there is no folder {path.parent}")
+    if find_spec("matplotlib") is None:
+        fail("--plot needs matplotlib: install priorwatch with its extra `plot`, or run: pip install matplotlib")
+
+
+def _draw(path: Path, title: str, traces: "Traces", player: "Player") -> list[str]:
+    from priorwatch.replay.plot import draw
+
+    if not traces.streams:
+        return ["--plot: there are no readings to draw"]
+    try:
+        draw(path, title, traces.streams, player.alarms.histories, player.engine.zone.info)
+    except OSError as error:
+        fail(f"--plot: {path}: {error.strerror}", FAILED)
+    return []
 
 
 def _kinds(only: str | None) -> frozenset[str]:

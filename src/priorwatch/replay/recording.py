@@ -98,6 +98,8 @@ def open_recording(path: Path, encoding: str, terminal: Terminal) -> Iterator[Re
             yield recording
         except UnicodeError:
             raise recording.wrong_encoding() from None
+        finally:
+            terminal.clear_progress()
 
 
 def _is_table(suffix: str, start: bytes) -> bool:

@@ -14,7 +14,7 @@ _CLOCK: Final = re.compile(
     re.IGNORECASE,
 )
 _WORD: Final = re.compile("[a-z]{3}", re.IGNORECASE)
-_BETWEEN: Final = " ,T_-@\xa0\u202f"
+_BETWEEN: Final = " ,_-@\xa0\u202f"
 
 
 class Order(Enum):
@@ -28,7 +28,7 @@ class Order(Enum):
 def split(cell: str) -> tuple[str, re.Match[str] | None]:
     """The text of the date, and the time of day if there is one."""
     clock = _CLOCK.search(cell)
-    day = cell if clock is None else f"{cell[: clock.start()]} {cell[clock.end() :]}"
+    day = cell if clock is None else f"{cell[: clock.start()].removesuffix('T')} {cell[clock.end() :]}"
     return day.strip(_BETWEEN), clock
 
 
@@ -97,8 +97,10 @@ class DateSurvey:
 
     def see(self, cells: Iterable[str], lines: Iterable[int]) -> None:
         for cell, line in zip(cells, lines, strict=True):
-            day = "" if cell[:4].isdigit() else split(cell.strip())[0]
-            readings = _readings(day) if day else {}
+            if cell[:4].isdigit():  # A whole year first, or an epoch number.
+                continue
+            day = split(cell.strip())[0]
+            readings = _readings(day)
             if possible := [order for order in self.orders if order in readings]:
                 self.orders = possible
                 if len(possible) == 1:

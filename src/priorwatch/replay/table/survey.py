@@ -76,7 +76,7 @@ class Survey:
         for batch in self.batches("Checking") if self._times else ():
             for column in self._times:
                 survey.see(batch.columns[column], batch.lines)
-            if len(survey.orders) == 1 or all(batch.columns[column][-1][:4].isdigit() for column in self._times):
+            if len(survey.orders) == 1:
                 break
         if survey.is_open() and survey.doubt:
             line, day = survey.doubt

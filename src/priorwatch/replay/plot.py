@@ -1,0 +1,215 @@
+"""The streams' charts as one picture. Only this module needs matplotlib."""
+
+import textwrap
+import warnings
+from collections.abc import Mapping
+from datetime import tzinfo
+from pathlib import Path
+from typing import Any, Final
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from numpy.typing import NDArray
+
+from priorwatch.core.reading import show
+from priorwatch.engine.times import show_duration
+from priorwatch.replay.alarms import History
+from priorwatch.replay.summary import DAY, counted
+from priorwatch.replay.traces import Trace
+
+Array = NDArray[np.float64]
+
+MOST_PANELS: Final = 6
+LABEL_LETTERS: Final = 17
+DATES: Final = {  # By the ticks' step, from years to seconds.
+    "zero_formats": ["", "%Y", "%b", "%d %b", "%H:%M", "%H:%M"],
+    "offset_formats": ["", "%Y", "%b %Y", "%d %b %Y", "%d %b %Y", "%d %b %Y %H:%M"],
+}
+INK, FAINT, GRID = "#1f2937", "#6b7280", "#e8eaee"
+READING, POSTERIOR, LIMIT, P_H1, ALARM, SILENT = "#94a3b8", "#2563eb", "#d97706", "#7c3aed", "#dc2626", "#64748b"
+BAND_ALPHA, SPAN_ALPHA = 0.22, 0.13
+DASHED: Final[dict[str, Any]] = {"color": LIMIT, "linewidth": 1.1, "linestyle": (0, (5, 3))}
+
+# In inches.
+WIDTH, LEFT, RIGHT, TOP = 11.0, 1.05, 0.75, 0.85
+TITLE, MAIN, STRIP, GAP, TICKS = 0.38, 1.9, 0.62, 0.13, 0.5
+
+STYLE: Final[dict[Any, Any]] = {
+    "text.parse_math": False,  # Names and units are the user's: a $ is a dollar.
+    "svg.fonttype": "none",
+    "svg.hashsalt": "priorwatch",
+    "font.size": 9,
+    "text.color": INK,
+    "axes.labelcolor": FAINT,
+    "axes.edgecolor": "#cbd0d8",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.spines.left": False,
+    "axes.grid": True,
+    "axes.grid.axis": "y",
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": GRID,
+    "xtick.color": "#cbd0d8",
+    "xtick.labelcolor": FAINT,
+    "ytick.labelcolor": FAINT,
+    "ytick.left": False,
+}
+
+
+def draw(
+    path: Path,
+    title: str,
+    traces: Mapping[tuple[str, str], Trace],
+    histories: Mapping[str, Mapping[str, History]],
+    zone: tzinfo,
+) -> None:
+    """Write a PNG or an SVG, by the path's suffix, with the most troubled streams first."""
+    streams = [(trace, histories[monitor][stream]) for (monitor, stream), trace in traces.items()]
+    streams.sort(key=lambda stream: _trouble(stream[1]), reverse=True)
+    shown = streams[:MOST_PANELS]
+    rows = [[MAIN, STRIP] if trace.chart.one_scale else [MAIN / 1.5, MAIN / 1.5, STRIP] for trace, _ in shown]
+    height = TOP + sum(TITLE + sum(row) + GAP * (len(row) - 1) + TICKS for row in rows)
+
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure((WIDTH, height), dpi=150)
+        some = f"the {len(shown)} most troubled of " if len(shown) < len(streams) else ""
+        _heading(figure, title, f"{some}{counted(len(streams), 'stream')} · times in {zone}")
+        top = height - TOP
+        for (trace, history), row in zip(shown, rows, strict=True):
+            top -= TITLE
+            axes = []
+            for inches in row:
+                box = LEFT / WIDTH, (top - inches) / height, 1 - (LEFT + RIGHT) / WIDTH, inches / height
+                axes.append(figure.add_axes(box))
+                top -= inches + GAP
+            top -= TICKS - GAP
+            _panel(axes, trace, history, zone)
+        figure.savefig(path, metadata={"Date": None})
+
+
+def _trouble(history: History) -> tuple[float, int, float, int]:
+    return history.alarm.seconds, history.alarm.count, history.silence.seconds, history.silence.count
+
+
+def _heading(figure: Figure, title: str, subtitle: str) -> None:
+    inches = figure.dpi_scale_trans
+    top = figure.get_figheight()
+    figure.text(LEFT, top - 0.38, _shortened(title, 50), size=14, weight="bold", transform=inches)
+    figure.text(WIDTH - RIGHT, top - 0.38, subtitle, color=FAINT, ha="right", transform=inches)
+    keys = {
+        "readings": Line2D([], [], color=READING, marker="o", markersize=3.5, linestyle=""),
+        "estimate": Line2D([], [], color=POSTERIOR),
+        "95% credible band": Patch(color=POSTERIOR, alpha=BAND_ALPHA, linewidth=0),
+        "limit, threshold": Line2D([], [], **DASHED),
+        "P(H1)": Line2D([], [], color=P_H1),
+        "alarm": Patch(color=ALARM, alpha=2 * SPAN_ALPHA, linewidth=0),
+        "silent": Patch(color=SILENT, alpha=2 * SPAN_ALPHA, linewidth=0),
+    }
+    placing: dict[str, Any] = {"bbox_to_anchor": (LEFT, top - 0.55), "bbox_transform": inches, "borderaxespad": 0}
+    figure.legend(keys.values(), keys, loc="upper left", ncols=len(keys), frameon=False, borderpad=0, **placing)
+
+
+def _panel(axes: list[Axes], trace: Trace, history: History, zone: tzinfo) -> None:
+    """Readings, posterior and P(H1), of which the first two may share their axes."""
+    chart = trace.chart
+    time, least, most, estimate, low, high, least_p, most_p = _with_gaps(np.array(trace.bins), history).T
+    days = time / DAY  # matplotlib's dates.
+    readings, posterior, probability = axes[0], axes[-2], axes[-1]
+
+    belief = np.concatenate([estimate, chart.limits])
+    if not chart.one_scale:
+        posterior.set_ylim(_range(np.concatenate([low, high]), belief))
+        posterior.set_ylabel(textwrap.fill(chart.band_label, LABEL_LETTERS))
+    readings.set_ylim(_range(np.concatenate([least, most]), belief if chart.one_scale else np.array([])))
+    readings.set_ylabel(textwrap.fill(chart.value_label, LABEL_LETTERS))
+    _readings(readings, days, least, most)
+
+    posterior.fill_between(days, low, high, color=POSTERIOR, alpha=BAND_ALPHA, linewidth=0, zorder=3)
+    posterior.plot(days, estimate, color=POSTERIOR, linewidth=1.2, zorder=4)
+    for limit in chart.limits:
+        _level(posterior, limit)
+
+    probability.fill_between(days, 0, most_p, color=P_H1, alpha=0.15, linewidth=0)
+    probability.plot(days.repeat(2), np.column_stack([least_p, most_p]).ravel(), color=P_H1, linewidth=0.8)
+    probability.set(ylim=(-0.06, 1.06), yticks=[0, 1], ylabel="P(H1)")
+    _level(probability, chart.threshold, digits=3)
+
+    _titles(readings, trace, history)
+    start, end = min(history.start, time.min()), max(history.end, time.max())
+    for ax in axes:
+        _spans(ax, history)
+        ax.set_xlim(start / DAY, max(end, start + 1) / DAY)
+        ax.yaxis.set_label_coords(-0.062, 0.5)
+        ax.xaxis.set_visible(ax is probability)
+        ax.spines.bottom.set_visible(ax is probability)
+    locator = AutoDateLocator(zone, maxticks=12)  # type: ignore[no-untyped-call]
+    probability.xaxis.set_major_locator(locator)
+    probability.xaxis.set_major_formatter(ConciseDateFormatter(locator, zone, **DATES))  # type: ignore[no-untyped-call]
+
+
+def _with_gaps(bins: Array, history: History) -> Array:
+    """Nothing is drawn across a silence."""
+    starts = [start for start, _ in history.silence.spans]
+    gaps = np.full((len(starts), bins.shape[1]), np.nan)
+    gaps[:, 0] = starts
+    return np.insert(bins, np.searchsorted(bins[:, 0], starts), gaps, axis=0)
+
+
+def _range(values: Array, always: Array) -> tuple[float, float]:
+    """All of `always` and of the values, less lone ones so far out that they would flatten the rest."""
+    values, always = values[np.isfinite(values)], always[np.isfinite(always)]
+    bulk = np.concatenate([always, np.quantile(values, [0.02, 0.98], method="nearest") if len(values) else []])
+    if not len(bulk):
+        return 0.0, 1.0
+    reach = 1.5 * np.ptp(bulk) or np.inf
+    kept = np.concatenate([bulk, values[(bulk.min() - reach <= values) & (values <= bulk.max() + reach)]])
+    margin = max(0.07 * np.ptp(kept), 1e-9 * abs(kept[0])) if np.ptp(kept) else 0.05 * abs(kept[0]) or 1.0
+    return kept.min() - margin, kept.max() + margin
+
+
+def _readings(ax: Axes, days: Array, least: Array, most: Array) -> None:
+    """Dots, or strokes from the least to the most of several. Those off the scale are arrows at its edge."""
+    size = float(np.interp(len(days), [100, 1500], [3.8, 2.0]))
+    ax.vlines(days[least < most], least[least < most], most[least < most], color=READING, alpha=0.45, linewidth=0.7)
+    ax.plot(np.tile(days, 2), np.concatenate([least, most]), "o", color=READING, markersize=size, markeredgewidth=0)
+    bottom, top = ax.get_ylim()
+    for values, edge, sign, marker in ((most, top, 1, "^"), (least, bottom, -1, "v")):
+        beyond = np.flatnonzero(sign * values > sign * edge)
+        if len(beyond):
+            ax.plot(days[beyond], np.full(len(beyond), edge), marker, color=FAINT, markersize=4.5, clip_on=False)
+            worst = beyond[np.argmax(sign * values[beyond])]
+            at = days[worst], edge
+            ax.annotate(show(values[worst]), at, (5, -4 * sign), textcoords="offset points", va="center", size=7.5)
+
+
+def _level(ax: Axes, level: float, digits: int = 6) -> None:
+    ax.axhline(level, zorder=5, **DASHED)
+    ax.text(1.008, level, show(level, digits=digits), color=LIMIT, va="center", transform=ax.get_yaxis_transform())
+
+
+def _spans(ax: Axes, history: History) -> None:
+    """Each has an edge, so that the briefest still shows."""
+    for spell, colour in ((history.silence, SILENT), (history.alarm, ALARM)):
+        spans = [(start / DAY, (end - start) / DAY) for start, end in spell.spans]
+        paint: dict[str, Any] = {"facecolor": (colour, SPAN_ALPHA), "edgecolor": (colour, 2 * SPAN_ALPHA)}
+        ax.broken_barh(spans, (0, 1), transform=ax.get_xaxis_transform(), linewidth=0.6, zorder=1, **paint)
+
+
+def _titles(ax: Axes, trace: Trace, history: History) -> None:
+    alarm = history.alarm
+    verdict = f"{counted(alarm.count, 'alarm')}, {show_duration(alarm.seconds)} in alarm" if alarm.count else "no alarm"
+    ax.set_title(_shortened(trace.label, 56), loc="left", size=11, weight="bold", pad=9)
+    facts = f"{counted(trace.readings, 'reading')} · {verdict}"
+    ax.set_title(facts, loc="right", size=9, color=ALARM if alarm.count else FAINT, pad=9)
+
+
+def _shortened(text: str, most: int) -> str:
+    text = "".join(letter if letter.isprintable() else "\ufffd" for letter in text)
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-most // 2 :]}"

@@ -1,0 +1,243 @@
+import random
+import tracemalloc
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from priorwatch.config.settings import Settings
+from priorwatch.replay.recording import open_recording
+from priorwatch.replay.table import sheet
+from priorwatch.replay.table.dates import Order, moment
+from priorwatch.replay.table.numbers import NumberColumn
+from priorwatch.replay.table.rows import Table
+from priorwatch.replay.table.survey import Hints
+from priorwatch.replay.terminal import Terminal
+
+TIMED = {"value": "temp", "time": "time"}
+VALUES = [-18.5, 1234.0, 0.125, 1200300.25, 7.0, -2.75, 21.5]
+ROWS = [(datetime(2026, 3, 10, 9, 5) + timedelta(hours=19 * i), value) for i, value in enumerate(VALUES)]
+CLEAN = [(f"{time.isoformat()}Z", value) for time, value in ROWS]
+SWAP = str.maketrans(".,", ",.")
+
+
+@pytest.fixture(autouse=True)
+def small_batches(monkeypatch):
+    monkeypatch.setattr(sheet, "BATCH", 3)
+
+
+def table(header="time,temp", row="{0},{1}", rows=ROWS, number=str, end="\n"):
+    return end.join([header, *(row.format(time, number(value)) for time, value in rows), ""])
+
+
+FORMS = {
+    "clean": table(),
+    "tabs": table("time\ttemp", "{0}\t{1}"),
+    "semicolons": table("time;temp", "{0};{1}"),
+    "decimal commas": table("time;temp", "{0};{1}", number=lambda x: str(x).translate(SWAP)),
+    "quoted decimal commas": table(row='{0},"{1}"', number=lambda x: str(x).translate(SWAP)),
+    "thousands commas": table(row='{0},"{1}"', number=lambda x: f"{x:,}".removesuffix(".0")),
+    "thousands points": table("time;temp", "{0};{1}", number=lambda x: f"{x:,}".removesuffix(".0").translate(SWAP)),
+    "thousands apostrophes": table(number=lambda x: f"{x:,}".replace(",", "’")),
+    "byte order mark": "\ufeff" + table(end="\r\n"),
+    "old Mac": table(end="\r"),
+    "titles": 'sep=,\n"Cold" room\ntemp\nLogger,7\n\n' + table(),
+    "empty rows": table(end="\n\n,\n"),
+    "units and a note": table("time,temp\nUTC,°C") + "End of report\n",
+    "header case and blanks": table(" Time , TEMP ", "{0} , {1} "),
+    "other columns": table("n,temp,,time,note", '1,{1},,{0},"a,\nb",,'),
+    "two files joined": table(rows=ROWS[:3]) + table(rows=ROWS[3:]),
+    "day first": table(row="{0:%d/%m/%Y %H:%M},{1}"),
+    "dots": table(row="{0:%d.%m.%y %H:%M:%S},{1}"),
+    "month first": table(row="{0:%m/%d/%Y %I:%M %p},{1}"),
+    "year first": table(row="{0:%Y/%m/%d %H:%M},{1}"),
+    "month names": table(row='"{0:%a, %b %d, %Y %H:%M} GMT",{1}'),
+    "compact": table(row="{0:%Y%m%d%H%M%S},{1}"),
+    "epoch ms": table(rows=[(int(time.replace(tzinfo=UTC).timestamp() * 1000), x) for time, x in ROWS]),
+    "date and time apart": table("Date,Time,temp", "{0:%d/%m/%Y},{0:%H:%M},{1}"),
+    "newest first": table(rows=ROWS[::-1]),
+    "unsorted": table(rows=random.Random(1).sample(ROWS, len(ROWS))),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_gives_the_clean_files_result(replay, form):
+    done = replay(FORMS[form], **TIMED)
+    assert (done.status, done.readings()) == (0, CLEAN)
+    assert "in.csv" not in done.err
+
+
+@pytest.mark.parametrize("step", [10, 30, 60])
+@pytest.mark.parametrize("direction", [1, -1])
+@pytest.mark.parametrize("start", [datetime(2025, 10, 25, 22, tzinfo=UTC), datetime(2025, 3, 29, 22, tzinfo=UTC)])
+def test_local_times_across_daylight_saving(replay, start, direction, step):
+    times = [start + timedelta(minutes=minutes) for minutes in range(0, 360, step)]
+    rows = [(time.astimezone(ZoneInfo("Europe/Zurich")), sensor) for time in times for sensor in "ab"]
+    text = table("time,id,temp", "{0:%Y-%m-%d %H:%M},{1},1", rows[::direction])
+    done = replay(text, timezone="Europe/Zurich", id="id", **TIMED)
+    assert done.times() == [f"{time:%Y-%m-%dT%H:%M:%S}Z" for time in times for _ in "ab"]
+
+
+def test_rows_of_one_time_keep_their_order_in_a_file_with_the_newest_first(replay):
+    assert replay("time,temp\n200,4\n200,3\n100,2\n100,1\n", **TIMED).values() == [1, 2, 3, 4]
+
+
+def test_rows_are_a_second_apart_unless_a_time_is_named(replay):
+    done = replay(table(), value="temp")
+    assert done.times() == [f"1970-01-01T00:00:0{i}Z" for i in range(7)]
+    assert "if column 'time' is their time, name it with --time" in done.err
+    assert replay(table(), "--time", "time", value="temp").readings() == CLEAN
+
+
+def test_a_row_with_no_time_follows_the_row_before(replay):
+    done = replay("time,temp\n,0\n100,1\n,2\n,3\n200,4\n", **TIMED)
+    assert [time[14:19] for time in done.times()] == ["01:39", "01:40", "01:41", "01:42", "03:20"]
+    assert "in.csv:2: rows with no time" in done.err
+
+
+def test_a_doubtful_date_far_below_iso_ones_is_not_guessed(replay):
+    assert "pass --day-first or --month-first" in replay(table() + "03/04/2026,1\n", **TIMED).err
+
+
+def test_one_column_with_decimal_commas(replay):
+    assert replay("temp\n21,5\n22\n", value="temp").values() == [21.5, 22]
+
+
+def test_headers_satisfy_paths(replay):
+    text = "a.b,a.PM2.5,v[1],kind,Room Name\n1,2,3,x,hall\n4,5,6,y,hall\n"
+    done = replay(text, value=["a.b", 'a."PM2.5"', "v[1]"], where={"kind": "y"}, id="room_name", each="records")
+    assert [(d["stream"], d["value"]) for d in done.payloads("decision")] == [("hall", [4, 5, 6])]
+
+
+def test_cells_that_are_no_number_are_the_engines_to_judge(replay):
+    done = replay("temp;x\n21,5 °C;\nNaN;\n;1\n-127;\n#DIV/0!;\n", value="temp", unit="°C", invalid=[-127])
+    assert (done.status, done.values()) == (0, [21.5])
+    assert "2 (no value), 1 (listed as invalid)" in done.err
+    assert "rejected   1, the last: '#DIV/0!' is not a number" in done.err
+
+
+@pytest.mark.parametrize(
+    ("data", "message", "options", "reading"),
+    [
+        (
+            "time,temp\n03/04/2026,1\n",
+            "in.csv:2: the date '03/04/2026' can be read in more than one way, and no other row settles it: "
+            "pass --day-first or --month-first",
+            ["--month-first"],
+            ("2026-03-04T00:00:00Z", 1),
+        ),
+        ("time,temp\n26-03-14,1\n", "--day-first or --year-first", ["--year-first"], ("2026-03-14T00:00:00Z", 1)),
+        (
+            'time,temp\n0,"1,234"\n',
+            "in.csv:2: the comma in '1,234', column 'temp', may mark decimals or thousands: "
+            "pass --decimal point or --decimal comma",
+            ["--decimal", "point"],
+            ("1970-01-01T00:00:00Z", 1234),
+        ),
+        (b"time,temp,\xb0C\n0,1,\n", "in.csv: is not UTF-8 text", ["--encoding=cp1252"], ("1970-01-01T00:00:00Z", 1)),
+    ],
+)
+def test_what_is_ambiguous_names_the_option_that_settles_it(replay, data, message, options, reading):
+    done = replay(data, **TIMED)
+    assert (done.status, done.out) == (2, "")
+    assert message in done.err
+    assert replay(data, *options, **TIMED).readings() == [reading]
+
+
+def test_a_doubtful_point_among_semicolons_is_read_as_decimals_with_a_warning(replay):
+    done = replay("temp;x\n1.234;\n", value="temp")
+    assert done.values() == [1.234]
+    assert "taken as decimals, unless you pass --decimal comma" in done.err
+    assert replay("temp;x\n1.234;\n", "--decimal", "comma", value="temp").values() == [1234]
+
+
+@pytest.mark.parametrize(
+    ("data", "monitor", "message"),
+    [
+        ("Title\nwhen;t\n1;2\n", TIMED, ":2: no column 'temp', for `value` of monitor m; the columns are 'when', 't'"),
+        ("a,b\n1,2\n", {}, "`value` of monitor m has to name a column, as a row is no bare number; the columns are"),
+        ("time,Temp,TEMP\n", TIMED, "columns 2 and 3 are each named 'temp'"),
+        ("a,a.b\n", {"value": ["a", "a.b"]}, "the config reads column 'a.b' as part of another"),
+        ("\n", TIMED, "in.csv: has no rows"),
+    ],
+)
+def test_columns_that_do_not_fit_the_config(replay, data, monitor, message):
+    done = replay(data, **monitor)
+    assert done.status == 2
+    assert message in done.err
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("150,21,5", "3 cells under 2 headings"),
+        ("Total,99", "'Total' is not a time"),
+        ("10:30,99", "'10:30' is not a time"),
+        ("March 2026,99", "'March 2026' is not a time"),
+        ("1.76E+09,99", "the time '1.76E+09' has lost its last digits"),
+        ('150,"9\n160,"8"', "a quote opens here and is not closed properly, so lines 3 to 4"),
+    ],
+)
+def test_a_broken_row_is_named_once_and_left_out(replay, row, cause):
+    done = replay(f"time,temp\n100,1\n{row}\n200,2\n", **TIMED)
+    assert (done.status, done.values()) == (2, [1, 2])
+    assert done.err.count(f"in.csv:3: {cause}") == 1
+
+
+def test_memory_does_not_grow_with_a_file_in_order(tmp_path, monkeypatch):
+    monkeypatch.setattr(sheet, "BATCH", 200)
+    engine = Settings.model_validate({"monitors": {"m": {"topic": "s", **TIMED}}}, context=Path()).engine()
+
+    def peak(rows):
+        path = tmp_path / "in.csv"
+        path.write_text(table(rows=[(1_750_000_000 + i, 1.5) for i in range(rows)]))
+        tracemalloc.start()
+        with open_recording(path, "utf-8", Terminal()) as recording:
+            assert sum(len(list(batch)) for batch in Table(recording, engine, Hints(), None).batches()) == rows
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    assert peak(2000) * 1.2 > peak(16_000)
+
+
+@given(st.lists(st.decimals(-(10**9), 10**9, places=2), min_size=1), st.sampled_from([",.", ".,", " ,", "'."]))
+def test_numbers_survive_any_separators(numbers, marks):
+    cells = [f"{number:,}".translate(str.maketrans(",.", marks)) for number in numbers]
+    column = NumberColumn()
+    column.see(cells, range(len(cells)))
+    [column.mark] = column.marks
+    assert column.read(cells) == list(map(float, numbers))
+
+
+@given(
+    st.datetimes(datetime(1970, 1, 1), datetime(2069, 1, 1)),
+    st.sampled_from(["%d/%m/%Y %H:%M:%S", "%d.%m.%y, %H:%M:%S", "%d-%b-%Y %I:%M:%S %p", "%a %b %d %H:%M:%S %Y"]),
+)
+def test_dates_survive_any_spelling(time, form):
+    assert moment(time.strftime(form), Order.DAY_FIRST) == time.replace(microsecond=0)
+
+
+PIECES = [
+    *',;\t"\n\n\n.-:/ \0e',
+    "1",
+    "12",
+    "345",
+    "2026",
+    "2026-03-04",
+    "9999-12-31",
+    "10:30",
+    "May",
+    "pm",
+    "+99",
+    "²",
+]
+
+
+@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.sampled_from([*PIECES, ",1\n"]), max_size=60).map("".join))
+def test_no_table_crashes_it(replay, body):
+    assert replay(f"time,temp\n{body}", **TIMED).status in (0, 2)
