@@ -58,6 +58,10 @@ class Chart:
         self.value_label = "Mahalanobis distance" if self._distance else _with_unit(quantity or "reading", rule.unit)
         self.band_label = _with_unit(f"{unknown} of {quantity}" if quantity else unknown, rule.unit)
 
+    def draws_the_same(self, other: "Chart | None") -> bool:
+        """Whether the other's points are of the same quantities, whatever its limits and threshold."""
+        return other is not None and self._of == other._of and self.value_label == other.value_label
+
     def point(self, watch: Watch, posterior: Posterior | None = None) -> Point:
         """The stream as its last reading left it. Pass the model's `posterior` if it is already computed."""
         estimate, low, high = self._band(watch, posterior)

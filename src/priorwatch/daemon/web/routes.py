@@ -1,0 +1,69 @@
+"""What each path answers."""
+
+import time
+from importlib.resources import files
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from prometheus_client import CollectorRegistry, ProcessCollector
+from prometheus_client.exposition import choose_encoder
+
+from priorwatch.daemon.web.metrics import Counts
+from priorwatch.daemon.web.status import Query, status
+from priorwatch.daemon.web.subject import Subject
+from priorwatch.engine.history import History
+from priorwatch.engine.publisher import encode
+
+MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+
+SHARE_OF_TIME = 0.02
+"""An open page is told to wait so long between requests that it takes no more of the daemon's time."""
+
+
+class Routes:
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self._history = History(subject.engine)
+        subject.after_reload.append(self._history.follow)
+        self._registry = CollectorRegistry()
+        self._registry.register(Counts(subject))
+        ProcessCollector(namespace="priorwatch", registry=self._registry)
+
+    def table(self) -> list[web.RouteDef]:
+        assets = {
+            file.name: _constant(file.read_bytes(), MEDIA_TYPES[suffix])
+            for file in (files("priorwatch.daemon.web") / "static").iterdir()
+            if (suffix := file.name.rpartition(".")[2]) in MEDIA_TYPES
+        }
+        return [
+            web.get("/", assets.pop("index.html")),
+            *[web.get(f"/static/{name}", handler) for name, handler in assets.items()],
+            web.get("/status.json", self._status),
+            web.get("/metrics", self._metrics),
+            web.get("/healthz", self._health),
+        ]
+
+    async def _status(self, request: web.Request) -> web.Response:
+        started = time.thread_time()
+        try:
+            query = Query.parse(request.query)
+        except ValueError as error:
+            raise web.HTTPBadRequest(text=f"{error}\n") from None
+        body = encode(status(self._subject, self._history, query))
+        wait = (time.thread_time() - started) / SHARE_OF_TIME
+        return web.Response(body=body, content_type="application/json", headers={"Poll-After": f"{wait:.2f}"})
+
+    async def _metrics(self, request: web.Request) -> web.Response:
+        encoder, content_type = choose_encoder(request.headers.get("Accept", ""))
+        return web.Response(body=encoder(self._registry), headers={"Content-Type": content_type})
+
+    async def _health(self, request: web.Request) -> web.Response:
+        problem = self._subject.health.problem()
+        return web.Response(text=f"{problem or 'ok'}\n", status=503 if problem else 200)
+
+
+def _constant(body: bytes, media_type: str) -> Handler:
+    async def answer(request: web.Request) -> web.Response:
+        return web.Response(body=body, content_type=media_type, charset="utf-8")
+
+    return answer

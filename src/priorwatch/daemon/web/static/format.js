@@ -1,0 +1,32 @@
+// Numbers and times as people read them, in the browser's time zone.
+
+const COUNT = new Intl.NumberFormat("en");
+const CLOCK = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
+const SECONDS = new Intl.DateTimeFormat("en", { ...CLOCK, second: "2-digit" });
+const MINUTES = new Intl.DateTimeFormat("en", CLOCK);
+const DAYS = new Intl.DateTimeFormat("en", { month: "short", day: "numeric" });
+
+export const count = (n) => COUNT.format(n);
+export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
+
+export function number(x, digits = 4) {
+  const rounded = Number(x.toPrecision(digits));
+  const size = Math.abs(rounded);
+  return (size >= 1e9 || (size && size < 1e-4) ? rounded.toExponential() : String(rounded)).replace(/^-/, "−");
+}
+
+/** Never rounds a doubt away. */
+export function probability(p) {
+  return p > 0.999 ? "> 0.999" : p < 0.001 ? "< 0.001" : number(p, 3);
+}
+
+export function moment(seconds) {
+  const date = new Date(seconds * 1000);
+  const today = date.toDateString() === new Date().toDateString();
+  return today ? SECONDS.format(date) : `${DAYS.format(date)}, ${MINUTES.format(date)}`;
+}
+
+/** A label on a time axis whose ticks are `step` seconds apart. */
+export function tick(seconds, step) {
+  return (step < 60 ? SECONDS : step < 86400 ? MINUTES : DAYS).format(new Date(seconds * 1000));
+}

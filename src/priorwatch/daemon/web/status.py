@@ -1,0 +1,112 @@
+"""All that the page shows at one moment: the daemon, its monitors, and one page of streams."""
+
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import orjson
+
+from priorwatch.daemon.web.subject import STATES, Subject, names_by_state
+from priorwatch.engine import sentences
+from priorwatch.engine.history import History
+from priorwatch.engine.monitor import Monitor
+from priorwatch.engine.watch import LEARNING, Watch
+
+PAGE_SIZE = 12
+
+Group = tuple[Monitor, list[str]]
+"""The names of one monitor's streams that are in the same state."""
+
+
+@dataclass(frozen=True)
+class Query:
+    """Which streams are wanted. What is empty leaves none out."""
+
+    search: str
+    state: str
+    page: int
+
+    @classmethod
+    def parse(cls, given: Mapping[str, str]) -> Self:
+        state, page = given.get("state", ""), given.get("page") or "1"
+        if state and state not in STATES:
+            raise ValueError(f"state must be one of {', '.join(STATES)}")
+        if not (page.isdecimal() and len(page) < 10):
+            raise ValueError("page must be a whole number")
+        return cls(given.get("search", "").strip().casefold(), state, int(page))
+
+    def matching(self, monitor: Monitor, names: list[str]) -> list[str]:
+        if not self.search:
+            return names
+        start = f"{monitor.rule.name}/".casefold()
+        return [name for name in names if self.search in start + name.casefold()]
+
+
+def status(subject: Subject, history: History, query: Query) -> dict[str, Any]:
+    census = [(monitor, names_by_state(monitor)) for monitor in subject.engine.monitors.values()]
+    groups = [
+        (monitor, query.matching(monitor, names[state]))
+        for state in ([query.state] if query.state else STATES)
+        for monitor, names in census
+    ]
+    matches = sum(len(names) for _, names in groups)
+    pages = max(1, math.ceil(matches / PAGE_SIZE))
+    page = min(max(query.page, 1), pages)
+    return {
+        "time": time.time(),
+        "health": asdict(subject.health) | {"problem": subject.health.problem()},
+        "states": {state: sum(len(names[state]) for _, names in census) for state in STATES},
+        "monitors": [_monitor(monitor) for monitor, _ in census],
+        "matches": matches,
+        "page": page,
+        "pages": pages,
+        "streams": [_stream(watch, history) for watch in _one_page(groups, (page - 1) * PAGE_SIZE)],
+    }
+
+
+def _one_page(groups: list[Group], skip: int) -> list[Watch]:
+    """Only the groups that reach into the page are sorted."""
+    watches: list[Watch] = []
+    for monitor, names in groups:
+        wanted = PAGE_SIZE - len(watches)
+        if wanted and skip < len(names):
+            watches += [monitor.watches[name] for name in sorted(names)[skip : skip + wanted]]
+        skip = max(0, skip - len(names))
+    return watches
+
+
+def _monitor(monitor: Monitor) -> dict[str, Any]:
+    tally = monitor.tally
+    return {
+        "name": monitor.rule.name,
+        "topics": list(dict.fromkeys(source.filter.text for source in monitor.rule.sources)),
+        "streams": len(monitor.watches),
+        "readings": tally.readings,
+        "skips": tally.skips,
+        "rejections": tally.rejections,
+        "last_rejection": {"topic": tally.last_topic, "cause": tally.last_cause} if tally.rejections else None,
+        "bad_timestamps": tally.bad_clocks,
+        "why_no_reading": None if tally.readings else tally.why_no_reading(),
+    }
+
+
+def _stream(watch: Watch, history: History) -> dict[str, Any]:
+    label, chart = watch.publisher.label, history.charts[watch.rule.name]
+    alarm = orjson.loads(watch.publisher.alarm_payload or "{}")
+    return {
+        "label": label,
+        "state": watch.state or LEARNING,
+        "since": alarm.get("time"),
+        "message": alarm.get("message") or sentences.learning(label, ""),
+        "value": sentences.values(watch.values, watch.rule.unit),
+        "chart": {
+            "value_label": chart.value_label,
+            "band_label": chart.band_label,
+            "one_scale": chart.one_scale,
+            "limits": chart.limits,
+            "threshold": chart.threshold,
+            "points": [(p.time, p.value, p.estimate, p.low, p.high, p.p_h1, p.alarm) for p in history.look_at(watch)],
+        },
+    }
