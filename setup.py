@@ -14,8 +14,7 @@ def compiled() -> list[Extension]:
 
     package = Path("src/priorwatch")
     modules = [*(package / "core").rglob("*.py"), *(package / "engine").glob("*.py")]
-    # The build has none of the run-time dependencies, so their types are unknown to it.
-    options = ["--config-file=", "--ignore-missing-imports", "--no-site-packages"]
+    options = ["--config-file=", "--ignore-missing-imports"]  # The build needs neither scipy nor orjson.
     paths = sorted(str(path) for path in modules if path.name != "__init__.py")
     extensions = mypycify([*options, *paths], debug_level="0", group_name="priorwatch.compiled")
     for extension in extensions:

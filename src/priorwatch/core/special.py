@@ -30,7 +30,7 @@ def logit(p: float) -> float:
 
 def t_log_peak(dof: float) -> float:
     """The log density of Student's t at 0: log Γ((ν+1)/2) − log Γ(ν/2) − ½ log νπ."""
-    if dof < 4.0:
+    if dof < 8.0:
         return math.lgamma((dof + 1) / 2) - math.lgamma(dof / 2) - 0.5 * math.log(dof * math.pi)
     u = 1.0 / dof
     v = u * u

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import tempfile
 from importlib.resources import files
 from pathlib import Path
@@ -11,6 +12,7 @@ from rich.live import Live
 
 from priorwatch.config.load import Config, load
 from priorwatch.daemon.broker import Connection, Packet
+from priorwatch.daemon.logs import log
 from priorwatch.daemon.service import started
 from priorwatch.demo.broker import embedded_broker, free_port
 from priorwatch.demo.sensors import STORY, simulate
@@ -27,7 +29,8 @@ def _config(folder: Path, port: int) -> Config:
 
 async def show(stop: asyncio.Event, seconds: float | None) -> None:
     """Run until stopped, or for this long."""
-    port, console, view = free_port(), Console(highlight=False), View()
+    log.setLevel(logging.ERROR)  # The view tells of the alarms.
+    port, console = free_port(), Console(highlight=False)
     async with contextlib.AsyncExitStack() as stack:
         config = _config(Path(stack.enter_context(tempfile.TemporaryDirectory())), port)
         await stack.enter_async_context(embedded_broker(port))
@@ -41,6 +44,8 @@ async def show(stop: asyncio.Event, seconds: float | None) -> None:
         console.print(f"  Status page  {service.page_url}", soft_wrap=True)
         console.print(f"  Subscribe    mosquitto_sub -h 127.0.0.1 -p {port} -v -t 'priorwatch/alarm/#'", soft_wrap=True)
         console.print("  Stop         Ctrl-C\n")
+
+        view = View()
 
         def receive(packet: Packet) -> None:
             line = view.receive(packet.topic, packet.payload)

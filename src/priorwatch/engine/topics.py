@@ -11,7 +11,7 @@ LONGEST_NAME: Final = 256
 DEEPEST_NAME: Final = 32
 
 _NONCHARACTERS: Final = "".join(f"{chr(plane << 16 | 0xFFFE)}{chr(plane << 16 | 0xFFFF)}" for plane in range(17))
-_UNSENDABLE: Final = f"\0-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef{_NONCHARACTERS}"
+_UNSENDABLE: Final = f"\0-\x1f\x7f-\x9f{chr(0xD800)}-{chr(0xDFFF)}\ufdd0-\ufdef{_NONCHARACTERS}"
 UNSENDABLE: Final = re.compile(f"[{_UNSENDABLE}]")
 """Characters for which a broker may close the connection."""
 

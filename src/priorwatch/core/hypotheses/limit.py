@@ -12,6 +12,9 @@ from priorwatch.core.tape import Tape
 RAISE_AFTER: Final = 1.5
 """More than any one reading can give, so that a lone glitch never raises the alarm."""
 
+RAISE_AFTER_FOR_SD: Final = 5.0
+"""A step in the level looks like spread for a few readings."""
+
 CLEAR_AFTER: Final = 5.0
 
 
@@ -26,7 +29,7 @@ class Limit(HypothesisTest[Any]):
     def __init__(self, above: float = math.inf, below: float = -math.inf, of: Of = "mean") -> None:
         if not below < above or (above == math.inf and below == -math.inf):
             raise ValueError("a limit needs `above`, `below`, or both with `below` the smaller")
-        super().__init__(RAISE_AFTER, CLEAR_AFTER, reads_posterior=True)
+        super().__init__(RAISE_AFTER_FOR_SD if of == "sd" else RAISE_AFTER, CLEAR_AFTER, reads_posterior=True)
         self.above = float(above)
         self.below = float(below)
         self.of = of

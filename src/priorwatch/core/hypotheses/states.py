@@ -1,7 +1,7 @@
 """H1: the reading comes from one given density, not the other."""
 
 import math
-from typing import Final
+from typing import Any, Final
 
 from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.models.base import Model
@@ -61,10 +61,11 @@ class States(TwoStates[float]):
         self.mean0, self.sd0 = h0
         self.mean1, self.sd1 = h1
 
-    def log_bayes_factor(self, x: float) -> float:
+    def log_bayes_factor(self, x: Any) -> float:
         # log σ0/σ1 + (z0² − z1²)/2, with z0 − z1 formed so that it survives a far reading
-        z0, z1 = (x - self.mean0) / self.sd0, (x - self.mean1) / self.sd1
-        gap = (x - self.mean0) * (1.0 / self.sd0 - 1.0 / self.sd1) + (self.mean1 - self.mean0) / self.sd1
+        offset: float = x - self.mean0
+        z0, z1 = offset / self.sd0, (offset + self.mean0 - self.mean1) / self.sd1
+        gap = offset * (1.0 / self.sd0 - 1.0 / self.sd1) + (self.mean1 - self.mean0) / self.sd1
         return math.log(self.sd0 / self.sd1) + 0.5 * gap * (z0 + z1)
 
     def expected(self, unit: str) -> str:

@@ -29,7 +29,7 @@ class Posterior:
 
 
 class Model(Generic[X]):
-    """A running posterior."""
+    """A running posterior. Scalar models type their `x` as Any, since mypyc cannot narrow it to a float."""
 
     def update(self, x: X) -> None:
         """Take in one reading."""

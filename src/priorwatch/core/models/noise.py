@@ -7,17 +7,19 @@ from priorwatch.core.tape import Tape
 
 MEMORY: Final = 100.0
 CLIP: Final = 10.0
+CALM: Final = 8.0
+"""This many steps in a row, each under a thirtieth of the variance, are no chance: the noise has dropped."""
 
 
 def floored(variance: float, level: float) -> float:
-    """A constant sensor has no variance, but nothing is known to more than ten digits."""
-    return max(variance, 1e-20 * level * level, SMALLEST_VARIANCE)
+    """A constant sensor has no variance, but nothing is known to more than twelve digits."""
+    return max(variance, 1e-24 * level * level, SMALLEST_VARIANCE)
 
 
 class Noise:
     """The running mean of half the squared step between readings (von Neumann, 1941), clipped.
 
-    A step makes one large difference and a glitch two, so only three in a row escape the clip.
+    A change of level makes one large step and a glitch two, so only the third in a row escapes the clip.
     """
 
     def __init__(self) -> None:
@@ -26,6 +28,8 @@ class Noise:
         self.latest = 0.0  # Half the square of the latest step.
         self._before = 0.0
         self._x = 0.0
+        self._calm = 0.0  # The length of the present calm,
+        self._largest = 0.0  # and its largest step.
 
     def start(self, x: float, variance: float, count: float) -> None:
         self._x, self.variance, self.count = x, floored(variance, x), min(count, MEMORY)
@@ -34,7 +38,15 @@ class Noise:
         step = 0.5 * (x - self._x) * (x - self._x)
         clipped = min(step, max(CLIP * self.variance, min(self.latest, self._before)))
         self.count = min(self.count + 1.0, MEMORY)
-        self.variance = floored(self.variance + (clipped - self.variance) / self.count, min(abs(x), abs(self._x)))
+        self.variance += (clipped - self.variance) / self.count
+        if step > self.variance / 30.0:
+            self._calm = self._largest = 0.0
+        else:
+            self._calm += 1.0 if step > 0.0 else 0.125  # Coarse rounding repeats values, however noisy.
+            self._largest = max(self._largest, step)
+        if self._calm >= CALM:
+            self.variance, self.count, self._calm, self._largest = self._largest, CALM, 0.0, 0.0
+        self.variance = floored(self.variance, min(abs(x), abs(self._x)))
         self._x, self.latest, self._before = x, step, self.latest
 
     def persist(self, tape: Tape) -> None:
@@ -43,3 +55,5 @@ class Noise:
         self.latest = tape.number(self.latest)
         self._before = tape.number(self._before)
         self._x = tape.number(self._x)
+        self._calm = tape.number(self._calm)
+        self._largest = tape.number(self._largest)

@@ -75,13 +75,13 @@ class Normal(Model[float]):
         self.kind = "normal"
         self.unknown = "mean"  # What the estimate and the interval are of.
 
-    def update(self, x: float) -> None:
+    def update(self, x: Any) -> None:
         self.belief.update(x)
 
     def marginal(self, of: Of) -> Distribution | None:
         return self.belief.marginal(of) if self.belief.is_proper() else None
 
-    def observed(self, x: float, of: Of) -> float | None:
+    def observed(self, x: Any, of: Of) -> float | None:
         return None if of == "sd" else x
 
     def params(self, belief: Belief) -> dict[str, Any]:

@@ -1,13 +1,14 @@
 """A posterior that follows changes and shrugs off lone glitches."""
 
 import math
-from typing import Final
+from typing import Any, Final
 
 from priorwatch.core.distributions import Distribution
 from priorwatch.core.mixture import Component, Mixture
 from priorwatch.core.models.base import Model, Of, Posterior
 from priorwatch.core.models.noise import Noise, floored
 from priorwatch.core.models.normal import Belief, Normal
+from priorwatch.core.models.runs import Run, likeliest, merge_two
 from priorwatch.core.tape import Tape
 
 CHANGE_RATE: Final = 0.005
@@ -15,43 +16,36 @@ OUTLIER_RATE: Final = 0.005
 
 RUNS: Final = 4
 WARM_UP: Final = 5
+"""Readings needed, without a prior, for a centre and a spread that one glitch cannot spoil."""
+
 JUMP: Final = 2.0
+"""A change is Student's t(2), this many noise sds wide."""
+
 GLITCH: Final = 10.0
+"""A glitch is Cauchy, this many noise sds wide. Its tail is the heavier, so a huge change takes two readings."""
+
 MOST_DOF: Final = 300.0
 NEW_DOF: Final = 20.0
+"""How many readings' worth a run knows of the variance: at most, and when it begins."""
+
 LEAST_DRIFT: Final = 1e-5
-ETA: Final = 0.1
-DECAY: Final = 0.8
+WILD: Final = 4.0
 LONE: Final = 100
-
-
-class Run:
-    """The posterior if the last change came at one particular reading, and the probability of that."""
-
-    def __init__(self, probability: float, belief: Belief) -> None:
-        self.probability = probability
-        self.belief = belief
-
-    def cost_of_merging(self, other: "Run") -> float:
-        a, b = self.belief, other.belief
-        own, others = a.variance / a.weight + 1e-300, b.variance / b.weight + 1e-300
-        apart = (a.mean - b.mean) * (a.mean - b.mean) + abs(own - others)
-        unlike = a.variance / b.variance + b.variance / a.variance - 2.0
-        return min(self.probability, other.probability) * min(apart / (own + others) + unlike, 4.0)
-
-    def absorb(self, other: "Run") -> None:
-        """Match the mean and variance of the two together; a run that disagrees outright is dropped."""
-        a, b = self.belief, other.belief
-        self.probability += other.probability
-        share = other.probability / self.probability
-        apart = (b.mean - a.mean) * (b.mean - a.mean) / a.variance
-        if apart < 25.0 and a.weight < math.inf and b.variance < 4 * a.variance:
-            a.mean += share * (b.mean - a.mean)
-            a.weight = 1.0 / ((1.0 - share) / a.weight + share / b.weight + share * (1.0 - share) * apart)
+"""Where the sd is watched, a reading WILD sds out is no glitch if another came within LONE readings."""
 
 
 class Tracking(Model[float]):
-    """Wraps a scalar model in a run-length filter (Adams and MacKay, 2007), merged down to a few runs."""
+    """Wraps a scalar model in a run-length filter (Adams and MacKay, 2007), merged down to a few runs.
+
+    Each reading is a run going on, a glitch that it skips, or the start of a new run. Between readings the
+    mean drifts, at a pace that is learned. `watch` is "sd" where the spread matters more than the level.
+
+    >>> model = Tracking(Normal())
+    >>> for x in [20.1, 19.9] * 1000 + [85.0, 20.0, 25.1, 24.9, 25.0]:
+    ...     model.update(x)
+    >>> round(model.posterior().estimate, 1), model.posterior().n
+    (25.0, 3)
+    """
 
     def __init__(
         self,
@@ -60,125 +54,120 @@ class Tracking(Model[float]):
         outlier_rate: float = OUTLIER_RATE,
         watch: str | None = None,
     ) -> None:
-        self.model = model
+        self.model = model  # Says what is known, and stands in until there are runs.
         self.change_rate = change_rate
         self.outlier_rate = outlier_rate
         self._watches_sd = (watch or model.unknown) == "sd"
         self._first: list[float] = []
         self._runs: list[Run] = []
         self._noise = Noise()
-        self._drift = 1e-3
-        self._trend = 0.0
+        self._drift = 1e-3  # The variance of the mean's step per reading, over that of the noise.
+        self._lag = 0.0  # The recent mean surprise, in noise sds.
         self._since_wild = LONE
         self._impacts = False
 
-    def update(self, x: float) -> None:
+    def update(self, x: Any) -> None:
+        given = self.model.belief
         if self._runs:
             self._filter(x)
-        elif self.model.belief.n == 0 and self.model.belief.is_proper():
-            prior = self.model.belief
-            self._start(Belief(prior.mean, prior.weight, prior.variance, prior.dof), [x])
+        elif given.n == 0 and given.is_proper():
+            self._start(Belief(given.mean, given.weight, given.variance, given.dof), [x])
         else:
             self.model.update(x)
             self._first.append(x)
             if len(self._first) == WARM_UP:
-                known = self.model.belief
-                centre = known.mean if known.weight == math.inf else sorted(self._first)[WARM_UP // 2]
+                centre = given.mean if given.weight == math.inf else sorted(self._first)[WARM_UP // 2]
                 spread = sorted([abs(value - centre) for value in self._first])[-2]
                 self._start(self._belief(centre, 0.1, spread * spread, 2.0), self._first)
                 self._first = []
 
     def _start(self, belief: Belief, readings: list[float]) -> None:
-        belief.variance = floored(belief.variance, belief.mean)
+        belief.variance = floored(belief.variance, belief.mean) if belief.dof < math.inf else belief.variance
         self._noise.start(belief.mean, belief.variance, belief.dof)
         self._runs = [Run(1.0, belief)]
         for x in readings:
             self._filter(x)
 
     def _belief(self, mean: float, weight: float, variance: float, dof: float) -> Belief:
-        known = self.model.belief
-        if known.weight == math.inf:
-            mean, weight = known.mean, known.weight
-        if known.dof == math.inf:
-            variance, dof = known.variance, known.dof
+        """A belief with these parameters, except for those that the model is given."""
+        given = self.model.belief
+        if given.weight == math.inf:
+            mean, weight = given.mean, given.weight
+        if given.dof == math.inf:
+            variance, dof = given.variance, given.dof
         return Belief(mean, weight, variance, dof)
 
     def _filter(self, x: float) -> None:
         self._noise.update(x)
-        known = self.model.belief
-        noise = known.variance if known.dof == math.inf else self._noise.variance
-        centre = 0.0
-        for run in self._runs:
-            centre += run.probability * run.belief.mean
-        best = self._likeliest().belief
-        if abs(centre - best.mean) > 3 * math.sqrt(noise):
-            centre = best.mean
-        offset = x - centre
-        sd = math.sqrt(noise)
-        z = offset / sd
-        z_squared = z * z
-
+        given = self.model.belief
+        sd = math.sqrt(given.variance if given.dof == math.inf else self._noise.variance)
+        centre = self._centre(sd)
+        z = (x - centre) / sd
         change_rate, outlier_rate = self.change_rate, self.outlier_rate
-        if self._watches_sd:
-            wild = z_squared > 16.0
-            self._impacts = self._since_wild < LONE and (wild or self._impacts)
-            self._since_wild = 0 if wild else min(self._since_wild + 1, LONE)
-            if self._impacts:
-                change_rate, outlier_rate = change_rate if wild else 0.0, 0.0
+        if self._watches_sd and self._impacts_recur(abs(z) > WILD):
+            # Neither skip an impact, nor take the lull after it for a change.
+            change_rate, outlier_rate = change_rate if abs(z) > WILD else 0.0, 0.0
 
-        glitch = outlier_rate / (math.pi * GLITCH * sd * (1.0 + z_squared / (GLITCH * GLITCH)))
-        base = 2.0 + z_squared / (JUMP * JUMP)
-        change = change_rate / (JUMP * sd * base) / math.sqrt(base) + 1e-300
+        # The joint density of x and of each explanation.
+        tail = 2.0 + z * z / (JUMP * JUMP)
+        change = change_rate / (JUMP * sd * tail) / math.sqrt(tail) + 1e-300
+        glitch = outlier_rate / (math.pi * GLITCH * sd * (1.0 + z * z / (GLITCH * GLITCH)))
         total = change
         for run in self._runs:
-            belief = run.belief
-            if belief.weight < math.inf:
-                belief.weight /= 1.0 + self._drift * belief.weight
-            going_on = (1.0 - change_rate - outlier_rate) * belief.predictive_density(x)
-            if going_on > 0.0:
-                belief.update(x, going_on / (going_on + glitch))
-            if belief.dof < math.inf:
-                belief.dof = min(belief.dof, MOST_DOF)
-                belief.variance = floored(belief.variance, belief.mean)
-            run.probability *= going_on + glitch
+            run.probability *= self._go_on(run.belief, x, 1.0 - change_rate - outlier_rate, glitch)
             total += run.probability
 
-        prior = JUMP * JUMP * base / 3.0
-        gain = (prior - 1.0) / prior
-        if self._watches_sd:
-            step = z_squared * noise if known.weight == math.inf else self._noise.latest
-            new = self._belief(centre + gain * offset, 1.0 / gain, step + 0.05 * noise, 2.0)
-        else:
-            variance = max(noise, offset * offset / 2500.0)
-            new = self._belief(centre + gain * offset, 1.0 / gain, variance, min(self._noise.count, NEW_DOF))
-        new.n = 1
         for run in self._runs:
             run.probability = max(run.probability / total, 1e-200)
         if len(self._runs) == RUNS:
-            self._merge()
-        self._runs.append(Run(max(change / total, 1e-200), new))
+            merge_two(self._runs)
+        self._runs.append(Run(max(change / total, 1e-200), self._newborn(centre, x - centre, sd, tail)))
+        self._learn_drift(max(-2.0, min(2.0, z)))
 
-        z = max(-2.0, min(2.0, z))
-        self._drift = max(LEAST_DRIFT, min(1.0, self._drift * math.exp(ETA * z * self._trend)))
-        self._trend += (1.0 - DECAY) * (z - self._trend)
-
-    def _merge(self) -> None:
-        runs = self._runs
-        at, least = 0, math.inf
-        for i in range(len(runs) - 1):
-            cost = runs[i].cost_of_merging(runs[i + 1])
-            if cost < least:
-                at, least = i, cost
-        if runs[at].probability < runs[at + 1].probability:
-            runs[at], runs[at + 1] = runs[at + 1], runs[at]
-        runs[at].absorb(runs.pop(at + 1))
-
-    def _likeliest(self) -> Run:
-        best = self._runs[0]
+    def _centre(self, sd: float) -> float:
+        """Where the next reading is expected, leaving out a far run that began with a likely glitch."""
+        mean, best = 0.0, likeliest(self._runs).mean
         for run in self._runs:
-            if run.probability > best.probability:
-                best = run
-        return best
+            mean += run.probability * (run.belief.mean - best)
+        return best + mean if abs(mean) < 3.0 * sd else best
+
+    def _impacts_recur(self, wild: bool) -> bool:
+        self._impacts = self._since_wild < LONE and (wild or self._impacts)
+        self._since_wild = 0 if wild else min(self._since_wild + 1, LONE)
+        return self._impacts
+
+    def _go_on(self, belief: Belief, x: float, chance: float, glitch: float) -> float:
+        """Update a run by as much as x is no glitch. Return the density of x if the run goes on."""
+        if belief.weight < math.inf:
+            belief.weight /= 1.0 + self._drift * belief.weight  # 1/weight grows by the drift
+        fits = chance * belief.predictive_density(x)
+        if fits > 0.0:
+            belief.update(x, fits / (fits + glitch))
+        if belief.dof < math.inf:
+            belief.dof = min(belief.dof, MOST_DOF)
+            belief.variance = floored(belief.variance, belief.mean)
+        return fits + glitch
+
+    def _newborn(self, centre: float, offset: float, sd: float, tail: float) -> Belief:
+        """The posterior if a change came with this reading."""
+        # Given the offset, the t(2) is near a normal with variance JUMP²·tail/3, of which 1 is noise.
+        gain = 1.0 - 3.0 / (JUMP * JUMP * tail)
+        level = centre + gain * offset
+        if not self._watches_sd:
+            # A sensor that was constant need not stay so: allow it noise of 2% of its jump.
+            variance = max(sd * sd, offset * offset / 2500.0)
+            belief = self._belief(level, 1.0 / gain, variance, min(self._noise.count, NEW_DOF))
+        elif self.model.belief.weight < math.inf and self._noise.latest < offset * offset / 16.0:
+            belief = self._belief(level, 1.0 / gain, self._noise.latest + 0.05 * sd * sd, 2.0)  # It stays away.
+        else:
+            belief = self._belief(centre, 4.0, offset * offset + 0.05 * sd * sd, 2.0)
+        belief.n = 1
+        return belief
+
+    def _learn_drift(self, z: float) -> None:
+        """Surprises that keep their sign mean that the runs lag, and ones that alternate that they jitter."""
+        self._drift = max(LEAST_DRIFT, min(1.0, self._drift * math.exp(0.05 * z * self._lag)))
+        self._lag += 0.2 * (z - self._lag)
 
     def _mixture(self, of: Of) -> Mixture:
         return Mixture([Component(run.probability, run.belief.marginal(of)) for run in self._runs])
@@ -186,13 +175,13 @@ class Tracking(Model[float]):
     def marginal(self, of: Of) -> Distribution | None:
         return self._mixture(of) if self._runs else None
 
-    def observed(self, x: float, of: Of) -> float | None:
+    def observed(self, x: Any, of: Of) -> float | None:
         return self.model.observed(x, of)
 
     def posterior(self) -> Posterior:
         if not self._runs:
             return self.model.posterior()
-        best = self._likeliest().belief
+        best = likeliest(self._runs)
         estimate, low, high = self._mixture(self.model.unknown).summary()
         return Posterior(self.model.kind, best.n, self.model.params(best), estimate, [low, high])
 
@@ -206,6 +195,6 @@ class Tracking(Model[float]):
             run.belief.persist(tape)
         self._noise.persist(tape)
         self._drift = tape.number(self._drift)
-        self._trend = tape.number(self._trend)
+        self._lag = tape.number(self._lag)
         self._since_wild = tape.count(self._since_wild)
         self._impacts = tape.flag(self._impacts)
