@@ -1,0 +1,1 @@
+"""The daemon beside what people would use in its place."""
