@@ -14,8 +14,9 @@ from priorwatch.core.special import logit
 from priorwatch.core.tape import Tape
 from priorwatch.core.vector.arrays import Array, checked_channels, persisted, squared
 from priorwatch.core.vector.base import VectorModel
-from priorwatch.core.vector.baseline import JUMP, QUARTER_DAY, SPIKE, WINDOW, Baseline
-from priorwatch.core.vector.views import Bounds, Views, culprits
+from priorwatch.core.vector.baseline import JUMP, SPIKE, WINDOW
+from priorwatch.core.vector.history import History
+from priorwatch.core.vector.views import Views, culprits
 
 __all__ = ["ACCEPT_READINGS", "ACCEPT_SECONDS", "LEARN", "PRIOR_H1", "VectorAnomaly", "default_learn"]
 
@@ -29,9 +30,6 @@ WIDER: Final = 30.0
 
 BOUND_SDS: Final = 4.0
 """Where a view's bound lies under H0. With the default prior, that is where the odds are even."""
-
-BLOCK: Final = 32
-KINDS: Final = ("spike", "jump", "shift", "shift")
 
 
 def default_learn(channels: int) -> int:
@@ -72,21 +70,12 @@ class VectorAnomaly(HypothesisTest[Vector]):
         self.accept_seconds = accept_seconds
         self._errors: Array = np.full(channels, np.nan)  # Each channel's last error of prediction.
         self._distance = math.nan
-        self._start_afresh()
-
-    def _start_afresh(self) -> None:
-        channels = len(self.names)
-        self._baseline, self._views, self._bounds = Baseline(channels), Views(channels), Bounds()
-        self._recent: Array = np.zeros((BLOCK + WINDOW - 1, channels))  # Oldest first.
-        self._usable = 0  # How many of the recent rows belong to the present normal.
-        self._count = 0
-        self._fresh = 0  # Healthy readings that the baseline has yet to learn.
-        self._fresh_seconds = 0.0
-        self._stretch_start = 0.0  # The baseline's age when the bounds last learned.
-        self._alarm_readings = 0
-        self._alarm_seconds = 0.0
+        self._history = History(channels, self.learn)
+        self._views = Views(channels)
+        self._worst = SPIKE  # The view that speaks most for H1.
         self._time = math.nan
-        self._worst = SPIKE
+        self._alarm_readings = 0  # Since the one that raised it.
+        self._alarm_seconds = 0.0
 
     def weigh(self, model: Model[Vector], reading: Reading[Vector], alarmed: bool) -> float | None:
         if not isinstance(model, VectorModel):
@@ -96,19 +85,15 @@ class VectorAnomaly(HypothesisTest[Vector]):
         x = self._completed(model, reading.value)
         if x is None:
             return None
-        self._pass_time(reading.time, alarmed)
-        step = x - self._recent[-1]
-        self._recent[:-1] = self._recent[1:]
-        self._recent[-1] = x
-        self._usable = min(self._usable + 1, len(self._recent))
-        self._count += 1
-        if self._baseline.weight == 0.0:
+        gap = self._pass_time(reading.time, alarmed)
+        self._history.add(x, 1.0 - reading.value.count(None) / len(x), gap, healthy=not alarmed)
+        if not self._history.has_yardstick():
             return None
-        z = self._judge(x, step, alarmed)
+        z = self._judge(x, alarmed)
         if alarmed and model.tracks:
-            # The model has followed the fault. What the reading is judged against has not.
+            # The model has followed the fault. The yardstick has not.
             self._distance = math.sqrt(squared(self._views.whitened[SPIKE]))
-        if self._count <= self.learn:
+        if self._history.count <= self.learn:
             return None
         # z ~ N(0, 1) under H0, and N(0, WIDER²) under H1.
         return logit(self.prior_h1) - math.log(WIDER) + 0.5 * z * z * (1.0 - 1.0 / (WIDER * WIDER))
@@ -120,64 +105,53 @@ class VectorAnomaly(HypothesisTest[Vector]):
         if predicted is None:
             return None if None in value else x
         missing, unheard = np.isnan(x), np.isnan(self._errors)
-        if self._count > WINDOW + len(x) and (unheard & ~missing).any():
-            self._start_afresh()  # What was learned without this channel says nothing of it.
+        if missing.all():
+            return None
+        if self._history.count > WINDOW + len(x) and (unheard & ~missing).any():
+            self._history = History(len(x), self.learn)  # What it learned says nothing of this channel.
         self._errors = np.where(missing, self._errors, x - predicted)
         return np.where(missing, predicted + np.where(unheard, 0.0, self._errors), x)
 
-    def _pass_time(self, time: float, alarmed: bool) -> None:
-        """Learn from the readings before this one, now that it is known whether they raised the alarm."""
+    def _pass_time(self, time: float, alarmed: bool) -> float:
+        """Keep count of how long the alarm has stood, and return the seconds since the last reading."""
         gap = time - self._time if time > self._time else 0.0  # The clock may have stepped back.
         self._time = time
-        baseline = self._baseline
-        if alarmed:
-            # The open block holds the start of the fault, and is dropped.
-            self._fresh, self._fresh_seconds = 0, 0.0
-            self._alarm_readings += 1
-            self._alarm_seconds += gap
-            return
-        if self._alarm_readings:
-            self._usable, self._alarm_readings, self._alarm_seconds = 0, 0, 0.0
-        if self._fresh >= min(BLOCK, max(4, self._count // 3)) or (self._fresh and self._count == self.learn):
-            baseline.learn(self._recent[-self._usable :], self._fresh, self._fresh_seconds)
-            self._fresh, self._fresh_seconds = 0, 0.0
-            stretch = baseline.age - self._stretch_start
-            if self._is_settled() and stretch >= min(QUARTER_DAY, baseline.age / 8):
-                self._bounds.close_stretch()
-                self._stretch_start = baseline.age
-        self._fresh += 1
-        self._fresh_seconds += min(gap, QUARTER_DAY)  # An outage is no experience.
+        if alarmed != (self._alarm_readings > 0):
+            self._history.cut(keep=1 if alarmed else 0)
+        self._alarm_readings = self._alarm_readings + 1 if alarmed else 0
+        self._alarm_seconds = self._alarm_seconds + gap if alarmed else 0.0
+        return gap
 
-    def _is_settled(self) -> bool:
-        """Whether the baseline is good enough for distances from it to teach the bounds anything."""
-        return self._baseline.weight > 2 * (len(self.names) + WINDOW)
+    def _ratios(self) -> list[float]:
+        return self._history.bounds.ratios(self._views.excesses)
 
-    def _judge(self, x: Array, step: Array, alarmed: bool) -> float:
+    def _judge(self, x: Array, alarmed: bool) -> float:
         """The worst view's excess, in sds of H0."""
-        views, limits = self._views, self._bounds.limits
-        if views.excesses[SPIKE] > limits[SPIKE] or views.excesses[JUMP] > limits[JUMP]:
-            step = np.zeros_like(step)  # The way back from a spike is not a second one.
-        views.look(x, step, self._baseline)
-        ratios = [excess / limit for excess, limit in zip(views.excesses, limits, strict=True)]
+        history, before = self._history, self._ratios()
+        returning = before[SPIKE] > 1.0 or before[JUMP] > 1.0  # The way back from a spike is no second one.
+        self._views.look(x, x - history.recent[-1 if returning else -2], history.yardstick)
+        if not alarmed and history.is_settled():
+            history.bounds.note(self._views.excesses)
+        ratios = self._ratios()
         worst = max(ratios)
-        self._worst = ratios.index(worst)
-        if ratios[SPIKE] > 1.0:
-            self._worst = SPIKE  # The reading itself tells most about which channel is off.
-        if not alarmed and self._is_settled():
-            self._bounds.note(views.excesses)
+        self._worst = SPIKE if ratios[SPIKE] > 1.0 else ratios.index(worst)
         return BOUND_SDS * max(worst, 0.0)
 
     def _blamed(self) -> list[int]:
-        return culprits(self._views.whitened[self._worst], self._baseline.whiteners()[self._worst])
+        return culprits(self._views.whitened[self._worst], self._history.yardstick.whiteners[self._worst])
 
     def reason(self) -> str:
-        lasting = self._worst == SPIKE and max(self._views.excesses[2:]) > self._bounds.limits[-1] and self._alarm_readings > 0
-        return f"{'shift' if lasting else KINDS[self._worst]} in {_listed([self.names[i] for i in self._blamed()])}"
+        if not self._history.has_yardstick():
+            return "learning"
+        sudden = self._worst == SPIKE and self._alarm_readings == 0
+        kind = "jump" if self._worst == JUMP else "spike" if sudden else "change"
+        return f"{kind} in {_listed([self.names[i] for i in self._blamed()])}"
 
     def expected(self, unit: str) -> str:
-        if self._baseline.weight == 0.0:
+        history = self._history
+        if not history.has_yardstick():
             return "nothing yet"
-        usual = self._recent[-2] if self._worst == JUMP else self._baseline.mean
+        usual = history.recent[-2] if self._worst == JUMP else history.yardstick.mean
         return _listed([f"{self.names[i]} near {show(float(usual[i]), unit, 4)}" for i in self._blamed()])
 
     def distance(self) -> float | None:
@@ -187,27 +161,21 @@ class VectorAnomaly(HypothesisTest[Vector]):
         return self._alarm_readings + 1 >= self.accept_readings and self._alarm_seconds >= self.accept_seconds
 
     def accept(self) -> bool:
-        limits = self._bounds.limits
-        in_doubt = any(excess > limit for excess, limit in zip(self._views.excesses, limits, strict=True))
-        if self._count > self.learn and (in_doubt or self._alarm_readings):
-            self._usable = min(self._alarm_readings + 1, len(self._recent))
-            self._baseline.adopt(self._recent[-self._usable :], float(self.learn))
-            self._stretch_start = self._baseline.age
-            self._views.reset()
-            self._fresh, self._fresh_seconds, self._alarm_readings, self._alarm_seconds = 0, 0.0, 0, 0.0
+        history = self._history
+        if history.count > self.learn and (self._alarm_readings > 0 or max(self._ratios()) > 1.0):
+            history.cut(keep=self._alarm_readings + 1)
+            history.adopt()
+            self._views = Views(len(self.names))
+            self._alarm_readings, self._alarm_seconds = 0, 0.0
         return True
 
     def persist(self, tape: Tape) -> None:
-        self._baseline.persist(tape)
+        self._history.persist(tape)
         self._views.persist(tape)
-        self._bounds.persist(tape)
-        self._errors, self._recent = persisted(tape, self._errors), persisted(tape, self._recent)
-        self._usable, self._count = tape.count(self._usable), tape.count(self._count)
-        self._fresh, self._fresh_seconds = tape.count(self._fresh), tape.number(self._fresh_seconds)
+        self._errors, self._distance = persisted(tape, self._errors), tape.number(self._distance)
+        self._worst, self._time = tape.count(self._worst), tape.number(self._time)
         self._alarm_readings = tape.count(self._alarm_readings)
         self._alarm_seconds = tape.number(self._alarm_seconds)
-        self._stretch_start, self._time = tape.number(self._stretch_start), tape.number(self._time)
-        self._distance, self._worst = tape.number(self._distance), tape.count(self._worst)
 
 
 def _listed(items: list[str]) -> str:

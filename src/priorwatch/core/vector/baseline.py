@@ -4,6 +4,7 @@ from typing import Final
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 from scipy import linalg
 
 from priorwatch.core.tape import Tape
@@ -24,26 +25,43 @@ FILTERS: Final = np.array(
 )
 """Each view is a weighted sum of the latest readings, oldest first."""
 
+GAINS: Final = FILTERS.sum(axis=1)
+"""How much each view moves with the mean."""
+
 SLACK: Final = np.array([0.0, 0.1, 0.0, 0.03])
 """The share of the readings' covariance that is added to each view's: less than this is no news."""
 
-OVERLAP: Final = np.array([0.0, 0.0, 0.6, 4.2])
-"""Neighbouring averages share readings, and it takes this many more to learn as much from them."""
+OVERLAP: Final = np.array([0.0, 0.0, 0.0, 2.0])
+"""Long averages share most of their readings, so their covariance is in this much more doubt."""
 
 WANDER: Final = 3000.0
 """How many times the variance seen so far a wandering direction may have, until it has shown its range."""
 
-WANDER_IN_A_STEP: Final = 0.003
+WANDER_SHARES: Final = np.array([1.0, 0.003, 1.0, 1.0])
+"""How much of that room each view gets. However far a direction wanders, it does not jump."""
+
 QUARTER_DAY: Final = 6 * 3600.0
-POW=6
 
 UNMOVED: Final = 0.01
 """A channel that has never moved is taken to be rounded to this share of its value."""
 
 WILD: Final = 10.0
+"""A reading this many times further out than the rest of its block is a glitch."""
+
 MEMORY_READINGS: Final = 5000.0
 MEMORY_SECONDS: Final = 14 * 86400.0
-CW=.5
+
+
+class Yardstick:
+    """A baseline as it stood at one time. While all is well, view·whiteners[view] is unit normals."""
+
+    def __init__(self, mean: Array, whiteners: Array) -> None:
+        self.mean = mean
+        self.whiteners = whiteners
+
+    def persisted(self, tape: Tape) -> "Yardstick":
+        return Yardstick(persisted(tape, self.mean), persisted(tape, self.whiteners))
+
 
 class Baseline:
     """Learns from healthy readings a block at a time. It forgets once both memories are full."""
@@ -56,7 +74,6 @@ class Baseline:
         self._resolution: Array = np.full(channels, np.inf)  # The smallest step seen.
         self._side: Array = np.zeros(channels)  # Which side of the mean the last block lay on.
         self._crossings: Array = np.zeros(channels)
-        self._whiteners: Array | None = None
 
     def learn(self, readings: Array, count: int, seconds: float) -> None:
         """Take in the last `count` of these readings, which took `seconds` to arrive."""
@@ -72,18 +89,26 @@ class Baseline:
         self.age += seconds
         # Pooled, the covariance is the mean of the two, plus that of their two means.
         share = count / self.weight
-        apart = FILTERS.sum(axis=1)[:, None] * (centre - self.mean)
+        apart = GAINS[:, None] * (centre - self.mean)
         self._covs += share * (covs - self._covs + (1.0 - share) * apart[:, :, None] * apart[:, None, :])
         self.mean = self.mean + share * (centre - self.mean)
-        self._whiteners = None
 
-    def adopt(self, readings: Array, weight: float) -> None:
-        """Move to where these readings are, make room for their spread, and rest on `weight` at most."""
-        self.mean, covs = _moments(self._without_glitches(readings), len(readings))
-        self._covs += covs
-        self.weight = min(self.weight, weight)
+    def adopt(self, readings: Array) -> None:
+        """Move to where these readings have settled, and make room for their spread."""
+        steps = np.abs(np.diff(readings, axis=0, prepend=readings[:1]))
+        wild = self._wild(steps, np.sort(steps, axis=0)[(len(steps) - 1) // 2], readings[-1])
+        settled = readings[np.flatnonzero(wild).max(initial=0) :]
+        self.mean, covs = _moments(settled, len(settled))
+        # The new mean is only as sure as the readings are many.
+        self._covs += covs + GAINS[:, None, None] * self._covs[SPIKE] / len(settled)
+        # What went before now counts for half.
+        self.weight = max(self.weight / 2, min(self.weight, 4.0 * (len(self.mean) + WINDOW)))
         self.age, self._crossings = self.age / 2, self._crossings / 2
-        self._whiteners = None
+
+    def swings(self) -> float:
+        """How often the slowest channel that moves at all has crossed its mean."""
+        moving = self._resolution < np.inf
+        return float(self._crossings[moving].min()) if moving.any() else 0.0
 
     def _rounding(self, level: Array) -> Array:
         return np.where(self._resolution < np.inf, self._resolution, UNMOVED * np.abs(level))
@@ -93,24 +118,29 @@ class Baseline:
         median = np.sort(readings, axis=0)[len(readings) // 2]
         sizes = np.abs(readings - median)
         usual = np.sort(sizes, axis=0)[-1 - min(3, len(readings) // 3)]
-        usual = np.maximum(usual, np.sqrt(self._covs[SPIKE].diagonal()) + self._rounding(median))
-        return np.where((sizes > WILD * usual).any(axis=1)[:, None], median, readings)
+        return np.where(self._wild(sizes, usual, median)[:, None], median, readings)
 
-    def whiteners(self) -> Array:
-        """For each view, the W that makes (view − its mean)·W unit normals while all is well."""
-        if self._whiteners is None:
-            channels = len(self.mean)
-            # No channel is steadier than its rounding: a uniform error of variance step²/12.
-            unseen = np.square(self._rounding(self.mean)) / 12.0 - self._covs[SPIKE].diagonal()
-            covs = self._covs + np.diag(np.maximum(unseen, 0.0))
-            wander = self._wander(covs[SPIKE], self._covs[JUMP] + 2.0 * np.diag(np.maximum(unseen, 0.0)))
-            covs += SLACK[:, None, None] * covs[SPIKE]
-            covs += np.array([1.0, WANDER_IN_A_STEP, 1.0, 1.0])[:, None, None] * wander
-            # Under a covariance measured on n readings, E r² = d·(n + 1)/(n − d − 2).
-            doubt = (self.weight + 1.0) / max(self.weight - channels - 2.0, 1.0)
-            covs *= (doubt + OVERLAP * (channels + 2.0) / self.weight)[:, None, None]
-            self._whiteners = np.array([whitener(cov, self.mean).T for cov in covs])
-        return self._whiteners
+    def _wild(self, sizes: Array, usual: Array, level: Array) -> NDArray[np.bool_]:
+        """The rows in which some channel is far beyond both `usual` and what has been learned of it."""
+        known = np.sqrt(self._covs[SPIKE].diagonal()) + self._rounding(level)
+        return np.asarray((sizes > WILD * np.maximum(usual, known)).any(axis=1))
+
+    def yardstick(self, news: float) -> Yardstick:
+        """The covariances, widened by all that is not known about them, and factored.
+
+        `news` is the share of the channels that a reading brings. The rest only seem to keep still.
+        """
+        channels = len(self.mean)
+        # No channel is steadier than its rounding: a uniform error of variance step²/12.
+        unseen = np.square(self._rounding(self.mean)) / 12.0 - self._covs[SPIKE].diagonal()
+        rounding = np.diag(np.maximum(unseen, 0.0))
+        covs = self._covs + rounding
+        wander = self._wander(covs[SPIKE], covs[JUMP] / news + rounding)
+        covs += SLACK[:, None, None] * covs[SPIKE] + WANDER_SHARES[:, None, None] * wander
+        # Under a covariance measured on n readings, E r² = d·(n + 1)/(n − d − 2).
+        doubt = (self.weight + 1.0) / max(self.weight - channels - 2.0, 1.0)
+        covs *= (doubt + OVERLAP * (channels + 2.0) / self.weight)[:, None, None]
+        return Yardstick(self.mean, np.array([whitener(cov, self.mean).T for cov in covs], order="C"))
 
     def _wander(self, cov: Array, step_cov: Array) -> Array:
         """Room for the directions in which the readings wander, as a room's temperature does.
@@ -123,19 +153,15 @@ class Baseline:
         whiten = whitener(cov, self.mean)
         roughness, directions = linalg.eigh(whiten @ step_cov @ whiten.T / 2.0, check_finite=False)
         memory = np.clip(1.0 - roughness, 0.0, 1.0)  # Each direction's autocorrelation.
-        moving = self._resolution < np.inf
-        swings = float(self._crossings[moving].min()) if moving.any() else 0.0
-        experience = 1.0 + self.age / QUARTER_DAY + swings * CW
+        experience = 1.0 + self.age / QUARTER_DAY + self.swings() / 2.0
         slow = root @ directions
-        return np.asarray(WANDER / experience**2 * (slow * memory**POW) @ slow.T)
+        return np.asarray(WANDER / experience**2 * (slow * memory**6) @ slow.T)
 
     def persist(self, tape: Tape) -> None:
         self.weight, self.age = tape.number(self.weight), tape.number(self.age)
         self.mean, self._covs = persisted(tape, self.mean), persisted(tape, self._covs)
         self._resolution = persisted(tape, self._resolution)
         self._side, self._crossings = persisted(tape, self._side), persisted(tape, self._crossings)
-        if tape.loading:
-            self._whiteners = None
 
 
 def _moments(readings: Array, count: int) -> tuple[Array, Array]:

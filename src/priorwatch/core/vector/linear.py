@@ -115,9 +115,7 @@ class Linear(VectorModel):
             return False
         # An error counts for less where θ was in doubt: by √(C / (C + A·cov·Aᵀ)), sensor by sensor.
         doubt = np.square(sensors.matrix.dot(root)).sum(axis=1)
-        jumps = monitor.jumps(
-            sensors.present, error / np.sqrt(1.0 + doubt / sensors.variances), every.to_moves
-        )
+        jumps = monitor.jumps(sensors.present, error / np.sqrt(1.0 + doubt / sensors.variances), every.to_moves)
         moves = math.sqrt(monitor.drift) * every.to_unknowns
         if jumps is not None:
             jumps *= LONGEST_JUMP / max(LONGEST_JUMP, float(np.abs(jumps).max()))

@@ -97,7 +97,7 @@ class Multivariate(VectorModel):
         """Until the noise is known no glitch can be told, so the first readings count by their median."""
         self._shift(x - self.mean)
         self.dof += 1.0
-        if self.n == WARM_UP:
+        if self.n == self.weight == WARM_UP:  # A prior on the mean keeps its say.
             self.mean = np.median(self._noise.readings, axis=0)
 
     def _follow(self, offset: Array, whiten: Array) -> None:

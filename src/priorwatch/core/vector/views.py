@@ -7,18 +7,15 @@ import numpy as np
 
 from priorwatch.core.tape import Tape
 from priorwatch.core.vector.arrays import Array, persisted, squared
-from priorwatch.core.vector.baseline import FILTERS, JUMP, SHIFT, SPIKE, WINDOW, Baseline
-
-SHIFT_LOOKS: Final = 4
-"""The shift's r² is averaged over this many readings, which also shows noise and oscillation."""
+from priorwatch.core.vector.baseline import FILTERS, JUMP, SHIFT, SPIKE, WINDOW, Yardstick
 
 LONE: Final = 2.0
-"""In the averages, a reading stands at most this far beyond the usual r, or as far as the last one did."""
+"""In the averages, a reading's excess is cut down to this, unless a recent one was as far out."""
 
-LEAST_BOUNDS: Final = (4.0, 4.0, 2.5, 3.0)
+LEAST_BOUNDS: Final = (4.0, 4.0, 2.2, 3.0)
 """For each view, an excess that normal noise all but never reaches."""
 
-MARGINS: Final = (2.5, 2.5, 1.0, 1.0)
+MARGINS: Final = (2.5, 2.5, 1.2, 1.2)
 """How far each view's bound lies beyond its usual peak. Single readings have the heavier tails."""
 
 PEAKS_REMEMBERED: Final = 60.0
@@ -35,13 +32,15 @@ class Views:
         self.whitened: Array = np.zeros((len(FILTERS), channels))  # Each view, in unit normals.
         self._usual = math.sqrt(channels)
         self._tamed: Array = np.zeros((WINDOW, channels))  # The latest offsets, lone spikes cut short.
-        self._shifts = [0.0] * SHIFT_LOOKS
+        self._spikes = [0.0] * WINDOW  # The latest excesses of single readings.
+        self._shifts = [0.0] * WINDOW  # The latest r² of the shift, whose mean also shows noise.
 
-    def look(self, x: Array, step: Array, baseline: Baseline) -> None:
-        whiteners, tamed = baseline.whiteners(), self._tamed
-        offset = x - baseline.mean
+    def look(self, x: Array, step: Array, yardstick: Yardstick) -> None:
+        whiteners, tamed = yardstick.whiteners, self._tamed
+        offset = x - yardstick.mean
         r = math.sqrt(squared(offset.dot(whiteners[SPIKE])))
-        reach = self._usual + max(LONE, self.excesses[SPIKE])
+        reach = self._usual + max(LONE, *self._spikes)
+        self._spikes = [*self._spikes[1:], r - self._usual]
         tamed[:-1] = tamed[1:]
         tamed[-1] = offset if r <= reach else offset * (reach / r)
         views = FILTERS.dot(tamed)
@@ -49,15 +48,12 @@ class Views:
         self.whitened = (views[:, None] @ whiteners)[:, 0]
         sizes: list[float] = np.square(self.whitened).sum(axis=1).tolist()
         self._shifts = [*self._shifts[1:], sizes[SHIFT]]
-        sizes[SHIFT] = sum(self._shifts) / SHIFT_LOOKS
+        sizes[SHIFT] = sum(self._shifts) / WINDOW
         self.excesses = [math.sqrt(size) - self._usual for size in sizes]
 
-    def reset(self) -> None:
-        self.excesses, self._shifts = [0.0] * len(FILTERS), [0.0] * SHIFT_LOOKS
-        self._tamed[:] = 0.0
-
     def persist(self, tape: Tape) -> None:
-        self.excesses, self._shifts = tape.numbers(self.excesses), tape.numbers(self._shifts)
+        self.excesses = tape.numbers(self.excesses)
+        self._spikes, self._shifts = tape.numbers(self._spikes), tape.numbers(self._shifts)
         self.whitened, self._tamed = persisted(tape, self.whitened), persisted(tape, self._tamed)
 
 
@@ -65,15 +61,19 @@ class Bounds:
     """The excess at which each view is in doubt. Heavy tails and modes show in its peaks, and raise it."""
 
     def __init__(self) -> None:
-        self.limits = list(LEAST_BOUNDS)
+        self._limits = list(LEAST_BOUNDS)
         self._peaks = [0.0] * len(FILTERS)  # Of the open stretch.
         self._squares = [0.0] * len(FILTERS)  # The mean square of the stretches' peaks.
         self._stretches = 0.0
 
+    def ratios(self, excesses: list[float]) -> list[float]:
+        """Above 1 where a view is beyond its bound."""
+        return [excess / limit for excess, limit in zip(excesses, self._limits, strict=True)]
+
     def note(self, excesses: list[float]) -> None:
         for view, excess in enumerate(excesses):
             if excess > self._peaks[view]:
-                self._peaks[view] = min(excess, 2.0 * self.limits[view])  # One glitch must not blind it.
+                self._peaks[view] = min(excess, 2.0 * self._limits[view])  # One glitch must not blind it.
 
     def close_stretch(self) -> None:
         # The first peaks are measured against a poor baseline, so later ones weigh more.
@@ -81,11 +81,11 @@ class Bounds:
         gain = max(3.0 / (self._stretches + 2.0), 1.0 / PEAKS_REMEMBERED)
         for view, peak in enumerate(self._peaks):
             self._squares[view] += gain * (peak * peak - self._squares[view])
-            self.limits[view] = max(LEAST_BOUNDS[view], MARGINS[view] * math.sqrt(self._squares[view]))
+            self._limits[view] = max(LEAST_BOUNDS[view], MARGINS[view] * math.sqrt(self._squares[view]))
         self._peaks = [0.0] * len(FILTERS)
 
     def persist(self, tape: Tape) -> None:
-        self.limits, self._peaks = tape.numbers(self.limits), tape.numbers(self._peaks)
+        self._limits, self._peaks = tape.numbers(self._limits), tape.numbers(self._peaks)
         self._squares, self._stretches = tape.numbers(self._squares), tape.number(self._stretches)
 
 

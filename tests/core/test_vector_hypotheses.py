@@ -1,0 +1,187 @@
+"""The anomaly and states tests for vectors."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.signal import lfilter
+
+from priorwatch.core.models.tracking import CHANGE_RATE, OUTLIER_RATE
+from priorwatch.core.stream import Stream
+from priorwatch.core.vector.anomaly import VectorAnomaly
+from priorwatch.core.vector.linear import Linear
+from priorwatch.core.vector.multivariate import Multivariate
+from priorwatch.core.vector.states import VectorStates
+
+RATES = {"change_rate": CHANGE_RATE, "outlier_rate": OUTLIER_RATE}
+NAMES = ["flow", "power", "level", "heat"]
+POWER = np.array([0, 1, 0, 0])
+
+
+def pump(seed, count):
+    """Flow, power and heat move together, so that each says what the others should be, to within 0.1."""
+    z = np.random.default_rng(seed).normal(size=(count, 5))
+    return 20 + z[:, :1] * [1, 1, 0, 1] + z[:, 1:] * [0.1, 0.1, 1, 0.1]
+
+
+def watching(names=NAMES, **settings):
+    return Stream(Multivariate(len(names), **RATES), VectorAnomaly(names, **settings))
+
+
+def feed(stream, readings, interval=60.0):
+    return [stream.update(list(x), stream.seq * interval) for x in readings]
+
+
+def h1(stream, readings, interval=60.0):
+    return np.array([decision.h1 for decision in feed(stream, readings, interval)])
+
+
+def test_it_learns_for_as_long_as_it_is_told():
+    learning = [decision.p_h1 is None for decision in feed(watching(learn=30), pump(1, 40))]
+    assert learning == [True] * 30 + [False] * 10
+
+
+def test_distance_is_that_of_the_batch_predictive():
+    data, stream = pump(2, 301), Stream(Multivariate(4), VectorAnomaly(NAMES))
+    feed(stream, data)
+    offset, scale = data[300] - data[:300].mean(axis=0), np.cov(data[:300].T) * 299 * 301 / (296 * 300)
+    assert stream.test.distance() ** 2 == pytest.approx(offset @ np.linalg.solve(scale, offset), rel=1e-8)
+
+
+def test_a_broken_relation_is_found_blamed_and_never_learned():
+    stream = watching(accept_readings=math.inf)
+    assert not h1(stream, pump(3, 1000)).any()
+    decisions = feed(stream, pump(4, 1500) + 1.2 * POWER)
+    assert all(decision.h1 for decision in decisions)
+    assert (decisions[0].reason, decisions[-1].reason) == ("spike in power", "change in power")
+    assert stream.test.expected("W").startswith(("power near 19.9", "power near 20"))
+    assert stream.test.distance() > 6
+    assert not h1(stream, pump(5, 40))[15:].any()
+    assert not stream.alarm.on
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        np.full(400, 0.3),
+        np.arange(400) * 0.002,
+        np.random.default_rng(0).normal(0, 1, 400),
+    ],
+    ids=["small step", "slow drift", "noise"],
+)
+def test_faults_that_no_single_reading_shows(fault):
+    stream = watching()
+    feed(stream, pump(6, 1000))
+    assert h1(stream, pump(7, 400) + np.outer(fault, POWER))[-100:].mean() > 0.9
+
+
+@pytest.mark.parametrize("at", [0, 3, 50, 99, 300])
+@pytest.mark.parametrize("glitch", [65535.0, -1e50])
+def test_one_glitch_does_not_blind_it(at, glitch):
+    data, stream = pump(8, 400), watching()
+    data[at, 1] = glitch
+    assert np.flatnonzero(h1(stream, data)).tolist() == ([at] if at >= 100 else [])
+    assert h1(stream, pump(9, 20) + POWER)[5:].all()
+
+
+@pytest.mark.parametrize(("readings", "seconds", "at"), [(50, 0, 49), (50, 6000, 100), (1, 600, 10)])
+def test_a_lasting_change_is_accepted_once_both_limits_have_passed(readings, seconds, at):
+    stream = watching(accept_readings=readings, accept_seconds=seconds)
+    feed(stream, pump(10, 300))
+    decisions = feed(stream, pump(11, 400) + 5 * POWER)
+    assert [i for i, decision in enumerate(decisions) if decision.accepted] == [at]
+    assert not any(decision.h1 for decision in decisions[at + 1 :])
+    assert h1(stream, pump(12, 10) + 7 * POWER)[-1]
+
+
+@pytest.mark.parametrize(
+    ("episode", "normal"),
+    [([], 0), ([50], 50), ([50] * 5, 50), ([65535, 0], 0), ([65535] * 20 + [0] * 4, 0)],
+)
+def test_accept_takes_what_the_stream_does_now(episode, normal):
+    stream = watching()
+    assert stream.accept()
+    feed(stream, pump(13, 300))
+    feed(stream, pump(14, len(episode)) + np.outer(episode, POWER))
+    assert stream.accept()
+    assert not h1(stream, pump(15, 300) + normal * POWER).any()
+    assert h1(stream, pump(16, 10) + (normal + 2) * POWER)[-1]
+
+
+def test_accepted_noise_stays_accepted():
+    stream = watching()
+    feed(stream, pump(17, 300))
+    assert h1(stream, 10 * pump(18, 60) - 180)[-1]
+    stream.accept()
+    assert not h1(stream, 10 * pump(19, 300) - 180).any()
+
+
+@pytest.mark.parametrize("hour", [0, 6, 15])
+def test_a_room_is_quiet_from_its_first_day_and_a_dead_probe_is_not(hour):
+    rng, count = np.random.default_rng(hour), 7 * 288
+    day = np.sin(2 * np.pi * (np.arange(count) / 288 + hour / 24))[:, None]
+    weather = lfilter([0.03], [1, -0.995], rng.normal(size=(count, 2)), axis=0)
+    room = np.round([21, 45] + day * [1.5, -5] + weather + rng.normal(0, 0.05, (count, 2)), 1)
+    stream = watching(["temperature", "humidity"])
+    assert not h1(stream, room, 300.0).any()
+    assert h1(stream, room[-200:] * [0, 1], 300.0).all()
+
+
+def test_channels_that_wander_together_must_stay_together():
+    z = np.random.default_rng(20).normal(size=(700, 3))
+    twins = np.cumsum(z[:, :1], axis=0) + 0.05 * z[:, 1:]
+    twins[600:, 1] += 0.6
+    decisions = feed(watching(["left", "right"]), twins, 1.0)
+    assert [decision.h1 for decision in decisions[:600] + decisions[605:]] == [False] * 600 + [True] * 95
+    assert "right" in decisions[-1].reason
+
+
+@pytest.mark.parametrize("broken", range(5))
+def test_constant_duplicated_and_far_scaled_channels(broken):
+    names, z = ["fixed", "zero", "big", "copy", "tiny"], np.random.default_rng(21).normal(size=(301, 2))
+    data = np.array([5, 0, 1e7, 1e7, 0]) + z[:, [0, 0, 0, 0, 1]] * [0, 0, 1e3, 1e3, 1e-3]
+    data[300, broken] += [1, 1, 100, 100, 0.02][broken]
+    *healthy, last = feed(watching(names), data)
+    assert not any(decision.h1 for decision in healthy)
+    assert names[broken] in last.reason
+
+
+def test_a_rounded_channel_may_tick_over():
+    data = np.column_stack([np.repeat([21.3, 21.4, 21.5], 200), pump(22, 600)[:, 0]])
+    assert not h1(watching(["temperature", "flow"]), data).any()
+
+
+@pytest.mark.parametrize("rates", [RATES, {}])
+def test_linear_blames_the_sensor_that_disagrees_when_each_reports_alone(rates):
+    stream = Stream(Linear([[1]] * 3, 0.01 * np.eye(3), **rates), VectorAnomaly(["north", "south", "west"]))
+    values = 20 + 0.1 * np.random.default_rng(23).normal(size=900)
+    values[601::3] += 1.5
+    decisions = feed(stream, [[x if j == i % 3 else None for j in range(3)] for i, x in enumerate(values)])
+    assert not any(decision.h1 for decision in decisions[:601])
+    assert all(decision.h1 for decision in decisions[610:])
+    assert decisions[-1].reason.startswith("change in south")
+
+
+H0 = (np.array([0, 1, 2]), np.array([[1, 0.5, 0], [0.5, 2, 0.3], [0, 0.3, 1]]))
+H1 = (np.array([1, 1, 0]), np.array([[3, -1, 0], [-1, 1, 0], [0, 0, 0.5]]))
+
+
+@pytest.mark.parametrize("x", [[0.5, 2, 1], [None, 2, 1], [0.5, None, None], [50, -50, 50]])
+def test_states_weigh_the_channels_that_are_present(x):
+    keep = [i for i, value in enumerate(x) if value is not None]
+    h0, h1 = (
+        stats.multivariate_normal.logpdf([x[i] for i in keep], mean[keep], cov[np.ix_(keep, keep)])
+        for mean, cov in (H0, H1)
+    )
+    assert VectorStates(H0, H1).log_bayes_factor(x) == pytest.approx(h1 - h0)
+
+
+def test_states_decide_far_from_both():
+    test = VectorStates(([0, 0], np.eye(2)), ([1, 0], np.eye(2)))
+    assert test.log_bayes_factor([1e50, 0]) > 0 > test.log_bayes_factor([-1e50, 0])
+
+
+def test_states_name_the_density_at_fault():
+    with pytest.raises(ValueError, match=r"^h1\.cov: is not positive definite"):
+        VectorStates(H0, (H1[0], np.zeros((3, 3))))
