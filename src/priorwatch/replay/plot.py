@@ -25,7 +25,7 @@ from priorwatch.replay.traces import Trace
 Array = NDArray[np.float64]
 
 MOST_PANELS: Final = 6
-LABEL_LETTERS: Final = 17
+LABEL_LETTERS: Final = 15
 DATES: Final = {  # By the ticks' step, from years to seconds.
     "zero_formats": ["", "%Y", "%b", "%d %b", "%H:%M", "%H:%M"],
     "offset_formats": ["", "%Y", "%b %Y", "%d %b %Y", "%d %b %Y", "%d %b %Y %H:%M"],

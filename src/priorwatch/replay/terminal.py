@@ -17,6 +17,7 @@ MOST_COMPLAINTS: Final = 10
 class Terminal:
     def __init__(self) -> None:
         self.complaints: Counter[str] = Counter()
+        self._said: set[str] = set()
         self._bar: Progress | None = None
         self._shown = ("", 0)
         self._draws = sys.stderr.isatty()
@@ -37,9 +38,12 @@ class Terminal:
         print(text, file=sys.stderr)
 
     def complain(self, kind: str, text: str) -> None:
-        """Say the first few of each kind, and count the rest."""
+        """Say the first few of each kind, once each, and count the rest."""
+        if text in self._said:
+            return
         self.complaints[kind] += 1
         if self.complaints[kind] <= MOST_COMPLAINTS:
+            self._said.add(text)
             self.say(text)
         elif self.complaints[kind] == MOST_COMPLAINTS + 1:
             self.say(f"further {kind} are not shown")

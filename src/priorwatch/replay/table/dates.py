@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, date, datetime, timedelta, timezone
-from enum import Enum
+from datetime import UTC, date, datetime, time, timedelta, timezone
+from enum import StrEnum
 from functools import lru_cache
 from typing import Final
 
@@ -17,7 +17,7 @@ _WORD: Final = re.compile("[a-z]{3}", re.IGNORECASE)
 _BETWEEN: Final = " ,_-@\xa0\u202f"
 
 
-class Order(Enum):
+class Order(StrEnum):
     """Of the numbers in a date. The value is the option that asks for it."""
 
     DAY_FIRST = "--day-first"
@@ -38,6 +38,9 @@ def moment(cell: str, order: Order) -> datetime:
     >>> print(moment("3/4/26 1:05 PM", Order.MONTH_FIRST), moment("3 Apr 2026, 13:05:00,5 UTC", Order.DAY_FIRST))
     2026-03-04 13:05:00 2026-04-03 13:05:00.500000+00:00
     """
+    day, _, rest = cell.partition(" ")
+    if len(rest) in (5, 8) and rest[2] == rest[-3] == ":" and rest[:2] != "24":  # The usual form, read quickly.
+        return datetime.combine(_midnight(day.strip(_BETWEEN), order), time.fromisoformat(rest))
     day, clock = split(cell)
     midnight = _midnight(day, order)
     if clock is None:

@@ -1,9 +1,8 @@
 """Which columns the monitors need, and where in a row's document each of them goes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from itertools import repeat
 from typing import Any
 
 from priorwatch.engine.engine import Engine
@@ -66,14 +65,14 @@ class Layout:
     def columns(self, kind: Kind) -> list[int]:
         return [column for column, its_kind in self._kinds.items() if its_kind is kind]
 
-    def documents(self, columns: Mapping[int, Sequence[Any]]) -> Iterator[dict[str | int, Any]]:
+    def documents(self, columns: Mapping[int, Sequence[Any]]) -> list[dict[str | int, Any]]:
         return _nested({steps: columns[column] for steps, column in self._places.items()})
 
 
-def _nested(columns: Mapping[Steps, Sequence[Any]]) -> Iterator[dict[str | int, Any]]:
+def _nested(columns: Mapping[Steps, Sequence[Any]]) -> list[dict[str | int, Any]]:
     """One document for each row. A path finds an index among a dict's keys as well as in a list.
 
-    >>> list(_nested({("a", "b"): [1, 2], ("c",): [3, 4]}))
+    >>> _nested({("a", "b"): [1, 2], ("c",): [3, 4]})
     [{'a': {'b': 1}, 'c': 3}, {'a': {'b': 2}, 'c': 4}]
     """
     keys = list(dict.fromkeys(steps[0] for steps in columns))
@@ -81,4 +80,8 @@ def _nested(columns: Mapping[Steps, Sequence[Any]]) -> Iterator[dict[str | int, 
         columns[key,] if (key,) in columns else _nested({s[1:]: cells for s, cells in columns.items() if s[0] == key})
         for key in keys
     ]
-    return map(dict, map(zip, repeat(keys), zip(*fields, strict=True)))
+    documents: list[dict[str | int, Any]] = [{} for _ in fields[0]]
+    for key, cells in zip(keys, fields, strict=True):
+        for document, cell in zip(documents, cells, strict=True):
+            document[key] = cell
+    return documents

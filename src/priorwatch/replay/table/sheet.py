@@ -4,7 +4,7 @@ import csv
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Final
 
@@ -16,15 +16,15 @@ DELIMITERS: Final = "\t;,|"
 """Where several fit, as with a single column, the first is taken: a comma may be a decimal one."""
 
 HEADER_WITHIN: Final = 200
-BATCH: Final = 2000
+BATCH: Final = 500
 MOST_LISTED: Final = 60
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Some rows, as columns, and the line on which each ends."""
+    """Some rows, as columns, and the line on which each starts."""
 
-    lines: list[int]
+    lines: Sequence[int]
     columns: list[tuple[str, ...]]
 
 
@@ -72,38 +72,44 @@ class Sheet:
         reader = csv.reader(self.recording.lines(job), delimiter=self.delimiter, skipinitialspace=True, strict=True)
         for _ in itertools.takewhile(lambda _: reader.line_num < self.header_line, _forgiving(reader)):
             pass
-        header, width = self._header, len(self._header)
-        rows: list[list[str]] = []
-        lines: list[int] = []
-        line = self.header_line
+        leave_out = self.recording.leave_out if report else lambda line, cause: None
         while True:
+            start, error = reader.line_num + 1, None
+            rows: list[list[str]] = []
             try:
-                for row in reader:
-                    line = reader.line_num
-                    if len(row) != width:
-                        if "".join(row[width:]).strip(BLANKS):
-                            raise csv.Error(f"{len(row)} cells under {width} headings")
-                        row = (row + [""] * width)[:width]
-                    if "".join(row).strip(BLANKS) and row != header:
-                        rows.append(row)
-                        lines.append(line)
-                        if len(rows) == BATCH:
-                            yield Batch(lines, list(zip(*rows, strict=True)))
-                            rows, lines = [], []
-                break
-            except csv.Error as error:
-                if report:
-                    self._leave_out(min(line + 1, reader.line_num), reader.line_num, error)
-                line = reader.line_num
-        if rows:
-            yield Batch(lines, list(zip(*rows, strict=True)))
+                rows.extend(itertools.islice(reader, BATCH))
+            except csv.Error as raised:
+                error = raised
+            if reader.line_num < start:
+                return
+            lines: Sequence[int] = range(start, reader.line_num + 2)  # Where each row starts, and the next.
+            if error or len(lines) != len(rows) + 1:
+                lines = list(itertools.accumulate((1 + "".join(row).count("\n") for row in rows), initial=start))
+            batch = self._tidied(rows, lines[:-1], leave_out)
+            if batch.lines:
+                yield batch
+            if error:
+                leave_out(lines[-1], _bad_quotes(lines[-1], reader.line_num, error))
 
-    def _leave_out(self, first: int, last: int, error: csv.Error) -> None:
-        if last > first:
-            cause = f"a quote opens here and is not closed properly, so lines {first} to {last} are one broken row"
-        else:
-            cause = f"{error}: a cell with {self.delimiter!r} in it needs quotes around it, and a quote is doubled"
-        self.recording.leave_out(first, cause)
+    def _tidied(self, rows: list[list[str]], lines: Sequence[int], leave_out: Callable[[int, str], None]) -> Batch:
+        width = len(self._header)
+        if set(map(len, rows)) == {width}:
+            columns = list(zip(*rows, strict=True))
+            if all(map(str.strip, columns[0])) and self._header[0] not in columns[0]:
+                return Batch(lines, columns)
+        kept = {}
+        for line, row in zip(lines, rows, strict=True):
+            if "".join(row[width:]).strip(BLANKS):
+                leave_out(line, f"{len(row)} cells under {width} headings: quote any with {self.delimiter!r} in it")
+            elif "".join(row).strip(BLANKS) and row != self._header:
+                kept[line] = (row + [""] * width)[:width]
+        return Batch(list(kept), list(zip(*kept.values(), strict=True)))
+
+
+def _bad_quotes(first: int, last: int, error: csv.Error) -> str:
+    if last > first:
+        return f"a quote opens here and is not closed properly, so lines {first} to {last} are one broken row"
+    return f"{error}: quotes go around a whole cell, and one inside it is doubled"
 
 
 def _first_rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
