@@ -29,14 +29,15 @@ _read_time: Final = struct.Struct("<d").unpack_from
 
 
 class History:
-    """Keeps every reading until a stream's trace is full, and from then on only one in each `gap` of time.
+    """Keeps every reading until a stream's trace is full, and from then on only one in each gap of time.
 
     A change of the alarm is always kept, and so is an H1 that follows an H0, so that no spike is thinned away.
     """
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, shared_points: int = SHARED_POINTS) -> None:
         self.charts: dict[str, Chart] = {}
         self._engine = engine
+        self._shared_points = shared_points
         self._traces: dict[Watch, bytes] = {}
         self._looked_at: dict[Watch, None] = {}
         self._alarmed: dict[Watch, None] = {}
@@ -68,8 +69,8 @@ class History:
         return sorted(points, key=_time_of)
 
     def size(self) -> int:
-        """The bytes of all the points kept."""
-        return sum([len(trace) for trace in self._traces.values()])
+        """How many points are kept, over all streams."""
+        return sum([len(trace) for trace in self._traces.values()]) // _SIZE
 
     def _observe(self, watch: Watch, decision: Decision, record: Any) -> None:
         trace = self._traces.get(watch, b"")
@@ -113,7 +114,7 @@ class History:
     def _review(self) -> None:
         """Drop the streams that are gone, and share the room among those that there are."""
         streams = max(1, sum([len(monitor.watches) for monitor in self._engine.monitors.values()]))
-        self._room = max(1, min(MOST_POINTS, SHARED_POINTS // streams))
+        self._room = max(1, min(MOST_POINTS, self._shared_points // streams))
         self._gap = max(SHORTEST_GAP, streams / POINTS_A_SECOND)
         self._most_traces = streams + streams // 4 + 16
         self._until_review = REVIEW_EVERY

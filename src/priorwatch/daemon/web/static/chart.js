@@ -2,13 +2,15 @@
 
 import { range, scale, timeTicks, valueTicks } from "./axes.js";
 import { draw } from "./dom.js";
-import { moment, number, probability } from "./format.js";
+import { moment, number } from "./format.js";
+import { fillLegend } from "./legend.js";
 
 const HEIGHT = 216;
 const ONE_PANEL = [4, 138];
-const TWO_PANELS = [[4, 62], [72, 138]];
+const TWO_PANELS = [[4, 62], [74, 138]];
 const P_PANEL = [154, 192];
 const DIGIT_WIDTH = 6.8;
+const LABEL_HEIGHT = 14;
 
 /** Draw the chart, and its legend with the numbers of the latest point or of the one under the pointer. */
 export function drawChart(svg, legend, stream, now) {
@@ -29,10 +31,12 @@ export function drawChart(svg, legend, stream, now) {
   const frame = { svg, left, right, x: scale(times, left, right) };
   svg.setAttribute("aria-label", `Chart of ${chart.value_label} and P(H1), ${moment(times[0])} to ${moment(end)}`);
 
-  drawAlarms(frame, points);
+  for (const { top, bottom } of [...panels, { top: P_PANEL[0], bottom: P_PANEL[1] }]) {
+    drawBackground(frame, points, { y: top, height: bottom - top });
+  }
   for (const panel of panels) drawValues(frame, panel, points, chart.limits);
   drawProbability(frame, points, chart.threshold);
-  for (const [time, label] of timeTicks(times, (right - left) / 90)) {
+  for (const [time, label] of timeTicks(times, (right - left) / 75)) {
     const x = frame.x(time);
     if (x < right - 22) draw(svg, "text", { x, y: HEIGHT - 6, class: "time" }, label);
   }
@@ -55,12 +59,13 @@ function valuePanels(chart, points) {
   ];
 }
 
-function drawAlarms({ svg, x, right }, points) {
+function drawBackground({ svg, x, left, right }, points, extent) {
+  draw(svg, "rect", { class: "panel", x: left, width: right - left, ...extent });
   points.forEach((point, i) => {
     if (!point.alarm || points[i - 1]?.alarm) return;
     const cleared = points.slice(i).find((later) => !later.alarm);
     const width = Math.max(2, (cleared ? x(cleared.time) : right) - x(point.time));
-    draw(svg, "rect", { class: "alarm-span", x: x(point.time), y: ONE_PANEL[0], width, height: P_PANEL[1] - ONE_PANEL[0] });
+    draw(svg, "rect", { class: "alarm-span", x: x(point.time), width, ...extent });
   });
 }
 
@@ -85,7 +90,10 @@ function drawValues(frame, panel, points, limits) {
   for (const run of believed) {
     draw(svg, "polyline", { class: "estimate", points: run.map((point) => at(point, "estimate")).join(" ") });
   }
-  for (const limit of panel.band ? limits : []) drawRule(frame, y(limit), `limit ${number(limit, 12)}`, panel.top);
+  for (const limit of panel.band ? limits : []) {
+    const beneath = limit < limits.at(-1) || y(limit) - panel.top < LABEL_HEIGHT;
+    drawRule(frame, y(limit), `limit ${number(limit, 12)}`, beneath);
+  }
 }
 
 function drawProbability(frame, points, threshold) {
@@ -97,10 +105,11 @@ function drawProbability(frame, points, threshold) {
   draw(svg, "text", { x: left - 6, y: y(0.5), class: "level" }, "P(H1)");
   for (const run of runs(points, (point) => point.p !== null)) {
     const line = run.map((point) => `${x(point.time).toFixed(1)},${y(point.p).toFixed(1)}`).join(" ");
-    draw(svg, "polygon", { class: "p-area", points: `${x(run[0].time)},${bottom} ${line} ${x(run.at(-1).time)},${bottom}` });
+    const base = `${x(run.at(-1).time)},${bottom} ${x(run[0].time)},${bottom}`;
+    draw(svg, "polygon", { class: "p-area", points: `${line} ${base}` });
     draw(svg, "polyline", { class: "p", points: line });
   }
-  drawRule(frame, y(threshold), `threshold ${number(threshold, 3)}`, top);
+  drawRule(frame, y(threshold), `threshold ${number(threshold, 3)}`, y(threshold) - top < LABEL_HEIGHT);
 }
 
 function drawLevel({ svg, left, right }, y, kind, label) {
@@ -108,10 +117,9 @@ function drawLevel({ svg, left, right }, y, kind, label) {
   if (label) draw(svg, "text", { x: left - 6, y, class: "level" }, label);
 }
 
-/** A dashed line, with its label above it unless that would leave the panel. */
-function drawRule(frame, y, label, top) {
+function drawRule(frame, y, label, beneath) {
   drawLevel(frame, y, "rule");
-  draw(frame.svg, "text", { x: frame.left + 4, y: y - top < 14 ? y + 13 : y - 5, class: "rule-label" }, label);
+  draw(frame.svg, "text", { x: frame.left + 4, y: beneath ? y + 12 : y - 5, class: "rule-label" }, label);
 }
 
 /** The stretches of consecutive points for which `defined` holds. */
@@ -138,27 +146,4 @@ function followPointer({ svg, x }, points, show) {
   svg.onpointermove = (event) => pointAt(event.clientX - svg.getBoundingClientRect().left);
   svg.onpointerleave = () => pointAt(undefined);
   pointAt(svg.pointedAt);
-}
-
-function fillLegend(legend, chart, point, pointed) {
-  const shown = (x) => (x === null ? "–" : number(x, digitsToTellApart(point)));
-  const interval = point.low === null ? "" : `95%: ${shown(point.low)} to ${shown(point.high)}`;
-  const entries = [
-    ["readings", chart.value_label, point.value === null ? "–" : number(point.value, Math.max(4, digitsToTellApart(point)))],
-    ["estimate", chart.band_label, shown(point.estimate), interval],
-    ["p", "P(H1)", point.p === null ? "learning" : probability(point.p), pointed ? `at ${moment(point.time)}` : ""],
-  ];
-  legend.replaceChildren(...entries.map(([kind, label, value, remark = ""]) => {
-    const [item, strong] = [document.createElement("li"), document.createElement("b")];
-    item.className = kind;
-    strong.textContent = value;
-    item.append(`${label} `, strong, ` ${remark}`);
-    return item;
-  }));
-}
-
-/** Enough significant digits for the ends of the band to differ. */
-function digitsToTellApart({ estimate, low, high }) {
-  const needed = Math.ceil(Math.log10(Math.abs(estimate) / (high - low))) + 1;
-  return Number.isFinite(needed) ? Math.min(12, Math.max(3, needed)) : 6;
 }
