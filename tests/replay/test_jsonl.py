@@ -88,7 +88,7 @@ def test_a_broken_line_is_named_and_costs_nothing_else(replay, broken, cause):
 
 def test_complaints_are_bounded(replay):
     done = replay([entry for i in range(200) for entry in (line(f"junk {i // 2}", 60 * i), "broken")])
-    assert done.err.count("warning: m: s/a: 'junk") == done.err.count("not a JSON object") == 10
+    assert done.err.count("warning: m: ") == done.err.count("not a JSON object") == 10
     assert done.err.count("'junk 0' is not a number") == 1
     assert "further warnings are not shown" in done.err
     assert "200 lines could not be read" in done.err
