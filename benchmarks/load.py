@@ -71,7 +71,7 @@ class Counter(Wire):
 
 def wait_until_answering(port):
     with Publisher(port) as publisher, Counter(port) as counter:
-        for _ in range(600):
+        for _ in range(150):
             publisher.publish([("bench/beacon", b'{"v":1}')], qos=0)
             if counter.progress.acquire(timeout=0.2):
                 time.sleep(0.5)

@@ -5,7 +5,6 @@ import contextlib
 import itertools
 import random
 import sqlite3
-import struct
 import time
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
@@ -136,7 +135,7 @@ async def started(config: Config) -> AsyncIterator[Service]:
             service = Service(config, store)
         except sqlite3.OperationalError as error:
             raise StateError(f"{path} cannot be written ({error})") from None
-        except (sqlite3.Error, ValueError, TypeError, IndexError, struct.error) as error:
+        except (sqlite3.Error, ValueError) as error:
             raise damaged(path, error) from None
         streams = sum(len(monitor.watches) for monitor in service.engine.monitors.values())
         log.info("%d monitors, %d streams, state in %s", len(service.engine.monitors), streams, path)

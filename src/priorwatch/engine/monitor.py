@@ -41,8 +41,9 @@ class Monitor:
         self.tally.scheduled = math.inf
         self.tally = Tally(self.rule, self._clock, self._outputs)
         self.tally.start()
-        for name in sorted(self.rule.expected - self.watches.keys()):
-            self._add(name)
+        for name in sorted(self.rule.expected):
+            if name not in self.watches:
+                self._add(name)
 
     def read(self, index: int, name: str, document: Any, message: Message) -> bool:
         """Take a document from one input, whose topic gives this name. Return whether it touched a stream."""
