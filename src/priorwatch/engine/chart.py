@@ -1,14 +1,11 @@
 """What a stream's chart shows: one number from each reading, and the posterior of one unknown."""
 
 import math
-from typing import Final
 
 from priorwatch.core.hypotheses.limit import Limit
 from priorwatch.core.models.base import Of, Posterior
 from priorwatch.engine.rule import Rule
 from priorwatch.engine.watch import Watch
-
-UNDEFINED: Final = (math.nan, math.nan, math.nan)
 
 
 class Point:
@@ -84,12 +81,12 @@ class Chart:
     def _band(self, watch: Watch, posterior: Posterior | None) -> tuple[float, float, float]:
         if self._is_published:
             known = posterior or watch.stream.model.posterior()
-            return UNDEFINED if known.interval is None else (known.estimate, known.interval[0], known.interval[1])
-        unknown = watch.stream.model.marginal(self._of)
-        if unknown is None:
-            return UNDEFINED
-        low, high = unknown.interval()
-        return unknown.estimate(), low, high
+            if known.interval is not None:
+                return known.estimate, known.interval[0], known.interval[1]
+        elif (unknown := watch.stream.model.marginal(self._of)) is not None:
+            low, high = unknown.interval()
+            return unknown.estimate(), low, high
+        return math.nan, math.nan, math.nan
 
 
 def _with_unit(label: str, unit: str) -> str:
