@@ -65,6 +65,7 @@ class VectorAnomaly(HypothesisTest[Vector]):
         channels = checked_channels("names", len(names))
         self.names = list(names)
         self.prior_h1 = prior_h1
+        self._least_log_odds = logit(prior_h1) - math.log(WIDER)
         self.learn = max(default_learn(channels) if learn is None else learn, channels + 4)
         self.accept_readings = accept_readings
         self.accept_seconds = accept_seconds
@@ -73,6 +74,7 @@ class VectorAnomaly(HypothesisTest[Vector]):
         self._history = History(channels, self.learn)
         self._views = Views(channels)
         self._worst = SPIKE  # The view that speaks most for H1.
+        self._spiked = False
         self._time = math.nan
         self._alarm_readings = 0  # Since the one that raised it.
         self._alarm_seconds = 0.0
@@ -96,7 +98,7 @@ class VectorAnomaly(HypothesisTest[Vector]):
         if self._history.count <= self.learn:
             return None
         # z ~ N(0, 1) under H0, and N(0, WIDER²) under H1.
-        return logit(self.prior_h1) - math.log(WIDER) + 0.5 * z * z * (1.0 - 1.0 / (WIDER * WIDER))
+        return self._least_log_odds + 0.5 * z * z * (1.0 - 1.0 / (WIDER * WIDER))
 
     def _completed(self, model: VectorModel, value: Vector) -> Array | None:
         """The reading, where a missing channel is as far from its prediction as when it last reported."""
@@ -104,6 +106,9 @@ class VectorAnomaly(HypothesisTest[Vector]):
         predicted = model.predicted() if model.takes_partial() else None
         if predicted is None:
             return None if None in value else x
+        if None not in value and not math.isnan(self._errors.dot(self._errors)):
+            self._errors = x - predicted
+            return x
         missing, unheard = np.isnan(x), np.isnan(self._errors)
         if missing.all():
             return None
@@ -127,18 +132,19 @@ class VectorAnomaly(HypothesisTest[Vector]):
 
     def _judge(self, x: Array, alarmed: bool) -> float:
         """The worst view's excess, in sds of H0."""
-        history, before = self._history, self._ratios()
-        returning = before[SPIKE] > 1.0 or before[JUMP] > 1.0  # The way back from a spike is no second one.
-        self._views.look(x, x - history.recent[-1 if returning else -2], history.yardstick)
+        history = self._history
+        # The way back from a spike is not a second one.
+        self._views.look(x, x - history.recent[-1 if self._spiked else -2], history.yardstick)
         if not alarmed and history.is_settled():
             history.bounds.note(self._views.excesses)
         ratios = self._ratios()
         worst = max(ratios)
+        self._spiked = ratios[SPIKE] > 1.0 or ratios[JUMP] > 1.0
         self._worst = SPIKE if ratios[SPIKE] > 1.0 else ratios.index(worst)
         return BOUND_SDS * max(worst, 0.0)
 
     def _blamed(self) -> list[int]:
-        return culprits(self._views.whitened[self._worst], self._history.yardstick.whiteners[self._worst])
+        return culprits(self._views.whitened[self._worst], self._history.yardstick.directions(self._worst))
 
     def reason(self) -> str:
         if not self._history.has_yardstick():
@@ -174,6 +180,7 @@ class VectorAnomaly(HypothesisTest[Vector]):
         self._views.persist(tape)
         self._errors, self._distance = persisted(tape, self._errors), tape.number(self._distance)
         self._worst, self._time = tape.count(self._worst), tape.number(self._time)
+        self._spiked = tape.flag(self._spiked)
         self._alarm_readings = tape.count(self._alarm_readings)
         self._alarm_seconds = tape.number(self._alarm_seconds)
 

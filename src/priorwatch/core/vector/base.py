@@ -1,6 +1,7 @@
 """What the models of a vector of unknowns share."""
 
-from typing import Any
+import math
+from typing import Any, Final
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from priorwatch.core.models.base import Model, Of, Posterior
 from priorwatch.core.reading import Vector
 from priorwatch.core.special import t_quantile95
 from priorwatch.core.vector.arrays import Array
+
+ENDS: Final = np.array([[-1.0], [1.0]])
 
 
 class VectorModel(Model[Vector]):
@@ -37,8 +40,8 @@ class VectorModel(Model[Vector]):
             raise ValueError(f"of: must be an index from 0 to {size - 1}, or a list of {size} weights")
         return np.array(of, dtype=np.float64)
 
-    def summary(self, kind: str, params: dict[str, Any], variances: Array, dof: float) -> Posterior:
-        """The posterior message for unknowns that are Student t(dof), with these squared scales."""
-        half = t_quantile95(dof) * np.sqrt(variances)
-        interval = np.array([self.mean - half, self.mean + half]).T.tolist()
-        return Posterior(kind, self.n, params, self.mean.tolist(), interval)
+    def summary(self, kind: str, params: dict[str, Any], shape: Array, scale: float, dof: float) -> Posterior:
+        """The posterior message for unknowns that are Student t(dof), with scale matrix scale·shape."""
+        reach = t_quantile95(dof) * math.sqrt(scale)
+        ends = ENDS * reach * np.sqrt(shape.diagonal()) + self.mean
+        return Posterior(kind, self.n, params, self.mean.tolist(), ends.T.tolist())

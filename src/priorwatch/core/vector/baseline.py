@@ -58,6 +58,13 @@ class Yardstick:
     def __init__(self, mean: Array, whiteners: Array) -> None:
         self.mean = mean
         self.whiteners = whiteners
+        self._directions: Array | None = None
+
+    def directions(self, view: int) -> Array:
+        """For each channel, the unit vector along which a fault in it alone moves the whitened view."""
+        if self._directions is None:
+            self._directions = self.whiteners / np.linalg.norm(self.whiteners, axis=2, keepdims=True)
+        return np.asarray(self._directions[view])
 
     def persisted(self, tape: Tape) -> "Yardstick":
         return Yardstick(persisted(tape, self.mean), persisted(tape, self.whiteners))

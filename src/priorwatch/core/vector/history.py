@@ -31,6 +31,7 @@ class History:
         self.yardstick = Yardstick(np.zeros(channels), np.zeros((0, channels, channels)))
         self._waiting = self.yardstick
         self._waited = 0  # Readings learned since the waiting yardstick was made.
+        self._channels = channels
         self._learn = learn
         self._news = 1.0  # The share of the channels that a reading brings, on average.
         self._baseline = Baseline(channels)
@@ -44,7 +45,7 @@ class History:
 
     def is_settled(self) -> bool:
         """Whether the baseline is good enough for distances from it to teach the bounds anything."""
-        return self._baseline.weight > 2 * (len(self.recent[0]) + WINDOW)
+        return self._baseline.weight > 2 * (self._channels + WINDOW)
 
     def add(self, x: Array, news: float, gap: float, healthy: bool) -> None:
         """Note a reading. A full block is learned only now, when it is known to have raised no alarm."""

@@ -29,6 +29,29 @@ from priorwatch.core.vector.sensors import DEPENDENT, Subset, shared_sensors
 LONGEST_JUMP: Final = 1e6
 """In sds of the noise. Widening by more would round away what is known of the other directions."""
 
+DRIFT_EVERY: Final = 4
+"""Drift is slow and widening is dear, so it is done for this many readings at once."""
+
+
+class Trial:
+    """A reading folded into the posterior, before it is known whether it will be kept.
+
+    `triangle` is [R z] after the reading, and below it [0 ±r], where r is the reading's distance. QR leaves
+    sums of products as they are, so the new RᵀR is cov⁻¹ + AᵀC⁻¹A.
+    """
+
+    def __init__(self, x: Vector, sensors: Subset, mean: Array, known: Array) -> None:
+        self.x = list(x)
+        self.sensors = sensors
+        self.error: Array = np.array([value for value in x if value is not None]) - sensors.matrix.dot(mean)
+        size = len(mean)
+        rows = np.empty((size + len(self.error), size + 1), order="F")
+        rows[:size] = known
+        rows[size:, :size] = sensors.whitened_matrix
+        rows[size:, size] = sensors.whiten.dot(self.error)
+        self.triangle = _triangle(rows)
+        self.distance = abs(float(self.triangle[size, size]))
+
 
 class Linear(VectorModel):
     """The posterior of θ in x ~ N(matrix·θ, noise). `mean` and `cov` are the prior, which is otherwise flat.
@@ -62,6 +85,8 @@ class Linear(VectorModel):
         # [R z], with R·(θ − mean) ~ N(z, I). Once R has full rank, z is moved into the mean.
         self._known: Array = np.zeros((unknowns, unknowns + 1))
         self._root: Array | None = None  # R⁻¹, so that cov = root·rootᵀ; None while improper.
+        self._trial: Trial | None = None  # Shared by `distance` and the `update` that follows it.
+        self._undrifted = 0
         if self._sensors.all.rank == 0:
             raise ValueError("matrix: is all zeros")
         if cov is not None:
@@ -80,49 +105,37 @@ class Linear(VectorModel):
     def update(self, x: Vector) -> None:
         if x.count(None) == len(x):
             return
-        sensors, error = self._error(x)
-        if self.tracks and self._root is not None and not self._follow(sensors, error, self._root):
+        if self.tracks and self._root is not None and not self._follow(self._try(x), self._root):
             return
         self.n += 1
-        self._known = self._with(sensors, error)[:-1]
+        self._known, self._trial = self._try(x).triangle[:-1], None
         if self._root is not None or self._has_full_rank():
             self._root = self._invert()
             self.mean = self.mean + self._root.dot(self._known[:, -1])
             self._known[:, -1] = 0.0
 
-    def _error(self, x: Vector) -> tuple[Subset, Array]:
-        """The sensors that are present, and x − A·mean for them."""
-        sensors = self._sensors.subset([i for i, value in enumerate(x) if value is not None])
-        return sensors, np.array(x, dtype=np.float64)[sensors.present] - sensors.matrix.dot(self.mean)
+    def _try(self, x: Vector) -> Trial:
+        if self._trial is None or self._trial.x != list(x):
+            self._trial = Trial(x, self._sensors.subset(x), self.mean, self._known)
+        return self._trial
 
-    def _with(self, sensors: Subset, error: Array) -> Array:
-        """[R z] after a reading, and below it [0 ±r], where r is the reading's distance.
-
-        QR leaves sums of products as they are, so the new RᵀR is cov⁻¹ + AᵀC⁻¹A.
-        """
-        size = len(self.mean)
-        rows = np.empty((size + len(error), size + 1))
-        rows[:size] = self._known
-        rows[size:, :size] = sensors.whitened_matrix
-        rows[size:, size] = sensors.whiten.dot(error)
-        return _triangle(rows)
-
-    def _follow(self, sensors: Subset, error: Array, root: Array) -> bool:
+    def _follow(self, trial: Trial, root: Array) -> bool:
         """Widen the posterior by how far θ may have moved. False if the reading is a glitch."""
-        monitor, every = self._monitor, self._sensors.all
-        r = float(self._with(sensors, error)[-1, -1])
-        if monitor.is_glitch(sensors.present, r * r, len(error)):
+        monitor, sensors, every = self._monitor, trial.sensors, self._sensors.all
+        if monitor.is_glitch(sensors.present, trial.distance * trial.distance):
             return False
         # An error counts for less where θ was in doubt: by √(C / (C + A·cov·Aᵀ)), sensor by sensor.
-        doubt = np.square(sensors.matrix.dot(root)).sum(axis=1)
-        jumps = monitor.jumps(sensors.present, error / np.sqrt(1.0 + doubt / sensors.variances), every.to_moves)
-        moves = math.sqrt(monitor.drift) * every.to_unknowns
+        doubt = sensors.scaled_matrix.dot(root)
+        error = trial.error / np.sqrt(1.0 + np.vecdot(doubt, doubt))
+        jumps = monitor.jumps(sensors.present, error, every.to_moves)
         if jumps is not None:
             jumps *= LONGEST_JUMP / max(LONGEST_JUMP, float(np.abs(jumps).max()))
-            moves = np.hstack([every.to_unknowns.dot(jumps.T), moves])
+            self._widen(every.to_unknowns.dot(jumps.T))
         if monitor.changed:
             self.n = 0
-        self._widen(moves)
+        self._undrifted = (self._undrifted + 1) % DRIFT_EVERY
+        if self._undrifted == 0:
+            self._widen(math.sqrt(DRIFT_EVERY * monitor.drift) * every.to_unknowns)
         return True
 
     def _widen(self, moves: Array) -> None:
@@ -132,6 +145,7 @@ class Linear(VectorModel):
         rows[:size, :count] = self._known[:, :-1].dot(moves)
         rows[:size, count:] = self._known[:, :-1]
         self._known[:, :-1] = _triangle(rows)[count:, count:]
+        self._trial = None
 
     def _has_full_rank(self) -> bool:
         lengths = np.linalg.norm(self._known[:, :-1], axis=0)
@@ -146,8 +160,7 @@ class Linear(VectorModel):
     def distance(self, x: Vector) -> float | None:
         if self._root is None or x.count(None) == len(x):
             return None
-        sensors, error = self._error(x)
-        return abs(float(self._with(sensors, error)[-1, -1]))
+        return self._try(x).distance
 
     def marginal(self, of: Of) -> Distribution | None:
         weights = self.weights(of)
@@ -160,24 +173,26 @@ class Linear(VectorModel):
         if x.count(None) == len(x):
             return None
         weights = self.weights(of)
-        sensors, error = self._error(x)
+        trial = self._try(x)
+        sensors = trial.sensors
         blend = weights.dot(sensors.to_unknowns).dot(sensors.to_moves)  # wᵀθ ≈ blendᵀx, if blendᵀA = wᵀ
         if not np.allclose(blend.dot(sensors.matrix), weights, atol=1e-8 * np.abs(weights).max()):
             return None
-        return float(weights.dot(self.mean) + blend.dot(error))
+        return float(weights.dot(self.mean) + blend.dot(trial.error))
 
     def posterior(self) -> Posterior:
         if self._root is None:
             return Posterior("linear", self.n, {"mean": None, "cov": None}, None, None)
         cov = self._root.dot(self._root.T)
-        return self.summary("linear", {"mean": self.mean.tolist(), "cov": cov}, cov.diagonal(), math.inf)
+        return self.summary("linear", {"mean": self.mean.tolist(), "cov": cov}, cov, 1.0, math.inf)
 
     def persist(self, tape: Tape) -> None:
         self.n, self.mean = tape.count(self.n), persisted(tape, self.mean)
-        self._known = persisted(tape, self._known)
+        self._known, self._trial = persisted(tape, self._known), None
         self._root = self._invert() if tape.flag(self._root is not None) else None
         if self.tracks:
             self._monitor.persist(tape)
+            self._undrifted = tape.count(self._undrifted)
 
 
 def _triangle(rows: Array) -> Array:

@@ -16,7 +16,7 @@ from priorwatch.core.vector.arrays import Array, persisted
 GAINS: Final = np.array([[1.0], [1 / 3], [1 / 10], [1 / 40]])
 """Errors are averaged at several speeds: large changes show at once, and small ones in time."""
 
-WEIGHTS: Final[list[float]] = (2.0 / GAINS[:, 0] - 1.0).tolist()
+WEIGHTS: Final = 2.0 / GAINS[:, 0] - 1.0
 """How many independent readings each average is worth."""
 
 OCCAM: Final = 3.0
@@ -30,7 +30,7 @@ NEGLIGIBLE: Final = 0.01
 
 
 def surprise(chi_squared: float, dof: int) -> float:
-    """The log likelihood ratio of the widest-fitting variance to the expected one.
+    """The log likelihood ratio of the best-fitting variance to the expected one.
 
     A χ²(dof) is this large with probability under exp(−surprise), whatever the dof.
 
@@ -41,7 +41,7 @@ def surprise(chi_squared: float, dof: int) -> float:
 
 
 class Monitor:
-    """Watches the errors of one model. `present` indexes the channels that a reading has."""
+    """Watches the errors of one model. `present` lists the channels that a reading has."""
 
     def __init__(self, channels: int, change_rate: float, outlier_rate: float) -> None:
         self.drift = DRIFT * change_rate
@@ -49,35 +49,42 @@ class Monitor:
         self._change_log_odds = logit(change_rate) - OCCAM
         self._outlier_log_odds = logit(outlier_rate)
         self._averages: Array = np.zeros((len(GAINS), channels))
-        self._wild: Array = np.zeros(channels)  # 1 where the channel's last reading was wild.
+        self._wild: set[int] = set()  # The channels whose last reading was wild.
 
-    def is_glitch(self, present: slice | list[int], r_squared: float, dof: int) -> bool:
+    def is_glitch(self, present: list[int], r_squared: float) -> bool:
         """Whether to leave a reading out: it is wild, and its channels' last readings were not."""
-        wild = self._outlier_log_odds + surprise(r_squared, dof) > 0.0
-        lone = wild and not self._wild[present].all()
-        self._wild[present] = wild
+        if self._outlier_log_odds + surprise(r_squared, len(present)) <= 0.0:
+            if self._wild:
+                self._wild.difference_update(present)
+            return False
+        lone = not self._wild.issuperset(present)
+        self._wild.update(present)
         return lone
 
-    def jumps(self, present: slice | list[int], error: Array, whiten: Array) -> Array | None:
+    def jumps(self, present: list[int], error: Array, whiten: Array) -> Array | None:
         """The moves that the unknowns may have made, a row each, or None if all is steady.
 
         `whiten` maps errors to moves, in units of one reading's noise. Each move is scaled by the root
         of its probability, so that jumpsᵀ·jumps is the covariance to add to the posterior's.
         """
-        self._averages[:, present] += GAINS * (error - self._averages[:, present])
-        moves = self._averages.dot(whiten.T)
-        sizes: list[float] = np.square(moves).sum(axis=1).tolist()
-        chances = [
-            logistic(self._change_log_odds + surprise(weight * size, len(whiten)))
-            for weight, size in zip(WEIGHTS, sizes, strict=True)
-        ]
-        likeliest = max(chances)
+        averages = self._averages
+        if len(present) == averages.shape[1]:
+            averages += GAINS * (error - averages)
+        else:
+            averages[:, present] += GAINS * (error - averages[:, present])
+        moves = averages.dot(whiten.T)
+        sizes: list[float] = (WEIGHTS * np.vecdot(moves, moves)).tolist()  # Each χ² under noise alone.
+        likeliest = self._chance(max(sizes), len(whiten))
         self.changed = likeliest > 0.5
         if likeliest < NEGLIGIBLE:
             return None
-        self._averages *= 1.0 - likeliest  # Evidence that has been acted on is spent.
+        averages *= 1.0 - likeliest  # Evidence that has been acted on is spent.
+        chances = [self._chance(size, len(whiten)) for size in sizes]
         return np.asarray(np.sqrt(chances)[:, None] * moves)
+
+    def _chance(self, chi_squared: float, dof: int) -> float:
+        return logistic(self._change_log_odds + surprise(chi_squared, dof))
 
     def persist(self, tape: Tape) -> None:
         self._averages = persisted(tape, self._averages)
-        self._wild = persisted(tape, self._wild)
+        self._wild = {int(i) for i in tape.numbers([float(i) for i in sorted(self._wild)])}

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Final
+from typing import Any
 
 import numpy as np
 from scipy.linalg import blas
@@ -24,8 +24,6 @@ from priorwatch.core.vector.arrays import (
 from priorwatch.core.vector.base import VectorModel
 from priorwatch.core.vector.monitor import Monitor
 from priorwatch.core.vector.noise import WARM_UP, Noise
-
-ALL: Final = slice(None)
 
 
 class Multivariate(VectorModel):
@@ -59,6 +57,7 @@ class Multivariate(VectorModel):
             self.mean = checked_array("mean", mean, (channels,))
         if cov is not None:
             self.scatter = self.dof * checked_covariance("cov", cov, channels)
+        self._channels = list(range(channels))
         self._noise = Noise(self.scatter, self.dof)
         self._monitor = Monitor(channels, change_rate, outlier_rate)
         if cov is None:
@@ -104,9 +103,9 @@ class Multivariate(VectorModel):
         monitor = self._monitor
         spread = 1.0 / self.weight + monitor.drift  # The mean's covariance is spread·Σ.
         error = offset / math.sqrt(1.0 + spread)
-        if monitor.is_glitch(ALL, squared(whiten.dot(error)), len(offset)):
+        if monitor.is_glitch(self._channels, squared(whiten.dot(error))):
             return
-        jumps = monitor.jumps(ALL, error, whiten)
+        jumps = monitor.jumps(self._channels, error, whiten)
         if jumps is not None:
             spread += squared(jumps.ravel())
         if monitor.changed:
@@ -128,11 +127,11 @@ class Multivariate(VectorModel):
             return None
         offset = np.array(x, dtype=np.float64) - self.mean
         if self.tracks:
-            whitened = self._noise.whiten().dot(offset) / math.sqrt(self.dof)
+            size = squared(self._noise.whiten().dot(offset)) / self.dof
         else:
-            whitened = blas.dtrsv(cholesky(self.scatter, self.mean), offset, lower=1)
+            size = squared(blas.dtrsv(cholesky(self.scatter, self.mean), offset, lower=1))
         # The predictive's scale matrix is dof·cov·(weight + 1)/(ν·weight).
-        return math.sqrt(squared(whitened) * nu * self.weight / (self.weight + 1.0))
+        return math.sqrt(size * nu * self.weight / (self.weight + 1.0))
 
     def marginal(self, of: Of) -> Distribution | None:
         weights, nu = self.weights(of), self._nu()
@@ -156,7 +155,7 @@ class Multivariate(VectorModel):
         nu = self._nu()
         if nu == 0.0:
             return Posterior("multivariate", self.n, params, None, None)
-        return self.summary("multivariate", params, self.scatter.diagonal() / (nu * self.weight), nu)
+        return self.summary("multivariate", params, self.scatter, 1.0 / (nu * self.weight), nu)
 
     def persist(self, tape: Tape) -> None:
         self.n, self.mean = tape.count(self.n), persisted(tape, self.mean)
@@ -175,6 +174,6 @@ def _strength(name: str, value: float | None, default: float, partner: str, has_
         return default if has_partner else 0.0
     if not has_partner:
         raise ValueError(f"{name}: needs `{partner}` beside it")
-    if not 0.0 < value < math.inf:
-        raise ValueError(f"{name}: must be above 0")
+    if not 0.0 <= value < math.inf:
+        raise ValueError(f"{name}: must not be negative")
     return float(value)

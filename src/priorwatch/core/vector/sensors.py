@@ -6,6 +6,7 @@ from typing import Final
 import numpy as np
 from scipy import linalg
 
+from priorwatch.core.reading import Vector
 from priorwatch.core.vector.arrays import Array, whitener
 
 DEPENDENT: Final = 1e-11
@@ -18,9 +19,9 @@ class Subset:
     """The sensors that are present in a reading, with their noise whitened away: W·x ~ N(W·A·θ, I)."""
 
     def __init__(self, matrix: Array, noise: Array, present: list[int]) -> None:
-        self.present: slice | list[int] = slice(None) if len(present) == len(matrix) else present
+        self.present = present
         self.matrix = matrix[present]
-        self.variances = noise.diagonal()[present]
+        self.scaled_matrix: Array = self.matrix / np.sqrt(noise.diagonal()[present])[:, None]
         self.whiten = whitener(noise[np.ix_(present, present)])
         self.whitened_matrix = self.whiten.dot(self.matrix)
         # W·A = U·S·Vᵀ, with the columns brought to one length so that units do not decide the rank.
@@ -43,9 +44,11 @@ class Sensors:
         self.all = Subset(matrix, noise, list(range(len(matrix))))
         self._subsets: dict[tuple[int, ...], Subset] = {}
 
-    def subset(self, present: list[int]) -> Subset:
-        if len(present) == len(self.matrix):
+    def subset(self, x: Vector) -> Subset:
+        """The sensors that are present in a reading."""
+        if None not in x:
             return self.all
+        present = [i for i, value in enumerate(x) if value is not None]
         key = tuple(present)
         if key not in self._subsets:
             if len(self._subsets) == MOST_SUBSETS:

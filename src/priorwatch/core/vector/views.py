@@ -19,6 +19,7 @@ MARGINS: Final = (2.5, 2.5, 1.2, 1.2)
 """How far each view's bound lies beyond its usual peak. Single readings have the heavier tails."""
 
 PEAKS_REMEMBERED: Final = 60.0
+MOST_BLAMED: Final = 3
 
 
 class Views:
@@ -46,7 +47,7 @@ class Views:
         views = FILTERS.dot(tamed)
         views[SPIKE], views[JUMP] = offset, step
         self.whitened = (views[:, None] @ whiteners)[:, 0]
-        sizes: list[float] = np.square(self.whitened).sum(axis=1).tolist()
+        sizes: list[float] = np.vecdot(self.whitened, self.whitened).tolist()
         self._shifts = [*self._shifts[1:], sizes[SHIFT]]
         sizes[SHIFT] = sum(self._shifts) / WINDOW
         self.excesses = [math.sqrt(size) - self._usual for size in sizes]
@@ -68,7 +69,7 @@ class Bounds:
 
     def ratios(self, excesses: list[float]) -> list[float]:
         """Above 1 where a view is beyond its bound."""
-        return [excess / limit for excess, limit in zip(excesses, self._limits, strict=True)]
+        return [excess / self._limits[view] for view, excess in enumerate(excesses)]
 
     def note(self, excesses: list[float]) -> None:
         for view, excess in enumerate(excesses):
@@ -89,28 +90,27 @@ class Bounds:
         self._squares, self._stretches = tape.numbers(self._squares), tape.number(self._stretches)
 
 
-def culprits(whitened: Array, whitener: Array, most: int = 3) -> list[int]:
-    """The channels that best explain an offset, by matching pursuit: take the one whose correction would
-    bring r down most, correct it, and go on while the next still matters.
+def culprits(whitened: Array, directions: Array) -> list[int]:
+    """The channels that best explain an offset, worst first.
+
+    This is matching pursuit: take the channel whose correction would bring r down most, correct it, and
+    go on while the next still matters.
 
     >>> culprits(np.array([1.0, -9.0, 0.5, 7.0]), np.eye(4))
     [1, 3]
     """
-    directions = whitener / np.sqrt(np.square(whitener).sum(axis=1))[:, None]
     blamed: list[int] = []
     least = 0.0
-    while len(blamed) < most:
+    while len(blamed) < MOST_BLAMED:
         shares = directions.dot(whitened)
-        sizes = np.abs(shares)
-        worst = int(sizes.argmax())
-        if sizes[worst] < least or worst in blamed:
+        sizes: list[float] = np.abs(shares).tolist()
+        most = max(sizes)
+        worst = sizes.index(most)
+        if most < least or worst in blamed:
             break
         # Of twins that have parted, either may be the one that is wrong.
-        blamed.append(worst)
-        sizes[blamed] = 0.0
-        twin = int(sizes.argmax())
-        if twin not in blamed and sizes[twin] > 0.99 * abs(shares[worst]):
-            blamed.append(twin)
-        least = least or max(3.0, 0.3 * abs(float(shares[worst])))
+        twins = [i for i, size in enumerate(sizes) if size > 0.99 * most and i != worst and i not in blamed]
+        blamed += [worst, *twins]
+        least = least or max(3.0, 0.3 * most)  # Beyond noise, and a fair part of the whole.
         whitened = whitened - shares[worst] * directions[worst]
-    return blamed[:most]
+    return blamed[:MOST_BLAMED]
