@@ -1,7 +1,5 @@
 """With tracking, the posteriors follow steps and drift, and shrug off glitches."""
 
-import copy
-
 import numpy as np
 import pytest
 
@@ -102,9 +100,8 @@ def test_linear_tracks_sensors_that_report_one_at_a_time():
             yield [level + z * sds[j] if j == i % 3 else None for j in range(3)]
 
     assert not alarms(stream, [*arrivals(20, 600), [85.0, None, None], *arrivals(20, 30)]).any()
-    stepped = copy.deepcopy(stream)
-    assert alarms(stepped, arrivals(30, 30))[6:].all()
-    assert stepped.model.posterior().estimate == pytest.approx([30], abs=0.2)
+    assert alarms(stream, arrivals(30, 30))[6:].all()
+    assert stream.model.posterior().estimate == pytest.approx([30], abs=0.2)
 
 
 @pytest.mark.parametrize("sd", [None, [0.05, 0.05]])

@@ -12,10 +12,10 @@ from priorwatch.core.vector.baseline import FILTERS, JUMP, SHIFT, SPIKE, WINDOW,
 LONE: Final = 2.0
 """In the averages, a reading's excess is cut down to this, unless a recent one was as far out."""
 
-LEAST_BOUNDS: Final = (4.0, 4.0, 2.2, 3.0)
+LEAST_BOUNDS: Final = [4.0, 4.0, 2.2, 3.0]
 """For each view, an excess that normal noise all but never reaches."""
 
-MARGINS: Final = (2.5, 2.5, 1.2, 1.2)
+MARGINS: Final = [2.5, 2.5, 1.2, 1.2]
 """How far each view's bound lies beyond its usual peak. Single readings have the heavier tails."""
 
 PEAKS_REMEMBERED: Final = 60.0
