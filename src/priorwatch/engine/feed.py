@@ -53,7 +53,7 @@ class Feed:
 
     def is_news(self, sample: Sample) -> bool:
         """Whether a retained message is provably one that was not seen before."""
-        return sample.stamped and sample.time > self._stamp
+        return sample.stamped and sample.time > max(self._stamp, self._time)
 
     def _rates(self, sample: Sample) -> list[float | None]:
         self._counters = self._counters or [None] * (2 * len(sample.values))

@@ -1,15 +1,16 @@
 """A field's content as a number, as no reading, or as a cause for rejection."""
 
+import math
 import re
 from typing import Any, Final
 
 from priorwatch.core.reading import LARGEST
 from priorwatch.engine.messages import Rejected
-from priorwatch.engine.paths import spell
+from priorwatch.engine.paths import leaves, spell
 
 NO_READING: Final = re.compile(
-    r"|-{1,3}|[-+]?(nan|inf|infinity)|null|nil|none|undefined|unknown|unavailable|#?n/?a"
-    r"|online|offline|connected|disconnected|available|lost|ready|init|sleeping",
+    r"|-{1,3}|[-+]?(nan(\(\w*\))?|inf|infinity)|null|nil|none|undefined|unknown|unavailable|#?n/?a"
+    r"|online|offline|connected|disconnected|available|lost|ready|init|sleeping|alert",
     re.IGNORECASE,
 )
 BLANKS: Final = " \t\r\n\0\xa0\u202f"
@@ -26,7 +27,7 @@ def to_number(value: Any, unit: str = "") -> float | None:
     (23.75, None)
     """
     if isinstance(value, float):
-        return value
+        return None if math.isnan(value) else value
     if isinstance(value, bool):
         raise Rejected("a boolean, not a number")
     if isinstance(value, int):
@@ -77,16 +78,9 @@ def numeric_fields(document: Any, most: int = 200) -> dict[str, float]:
     {'a."PM2.5"': 7.4, 'b[0]': 1.0}
     """
     found: dict[str, float] = {}
-    queue: list[tuple[list[str | int], Any]] = [([], document)]
-    for steps, node in queue:
-        if isinstance(node, dict | list):
-            for step in node if isinstance(node, dict) else range(len(node)):
-                if len(queue) > most:
-                    break
-                queue.append(([*steps, step], node[step]))
-            continue
+    for steps, leaf in leaves(document, most):
         try:
-            number = to_number(node)
+            number = to_number(leaf)
         except Rejected:
             continue
         if number is not None:

@@ -6,9 +6,13 @@ from typing import Any, Final
 
 import orjson
 
+LONGEST_KEY: Final = 200
+"""A longer key is data, not the name of a field."""
+
 _STEP: Final = re.compile(r'\[(-?\d{1,9})\]|(?:^|(?<=.)\.)(?:("(?:[^"\\]|\\.)*")|([^."\[\]]+))')
 _PLAIN: Final = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _DOTTED_NUMBER: Final = re.compile(r'"(?:[^"\\]|\\.)*"|([^."\[\]]*(?:\.\d[^."\[\]]*)+)')
+_PLAIN_YAML: Final = re.compile(r'(?!(?i:null|true|false|yes|no|on|off)\Z)[A-Za-z_][A-Za-z0-9_./+"-]*')
 
 
 class Path:
@@ -45,8 +49,9 @@ def _parse(text: str) -> list[str | int]:
             raise ValueError(f"is not a path such as a.b or a[0]; if it is one field's name, write {whole}")
         index, quoted, bare = match.groups()
         if bare and at > 0 and bare[0].isdigit():
-            fixed = _DOTTED_NUMBER.sub(_quote_name, text)
-            raise ValueError(f"a name with a dot in it needs quotes: write {as_yaml(fixed)} (an index is a[0])")
+            fixed = as_yaml(_DOTTED_NUMBER.sub(_quote_name, text))
+            others = f"an index is a[0], and a field of its own a.{spell([bare])}"
+            raise ValueError(f"a name with a dot in it needs quotes: write {fixed} ({others})")
         steps.append(int(index) if index else orjson.loads(quoted) if quoted else bare)
         at = match.end()
     return steps
@@ -71,6 +76,36 @@ def spell(steps: Sequence[str | int]) -> str:
     return text or "."
 
 
-def as_yaml(path: str) -> str:
-    """A path as it has to be typed in a config, where YAML would eat its outer quotes."""
-    return "'" + path.replace("'", "''") + "'" if path.startswith(('"', "[")) else path
+def leaves(document: Any, most: int) -> list[tuple[list[str | int], Any]]:
+    """The scalars among a document's first `most` nodes, each with its steps, shallowest first.
+
+    >>> leaves({"a": [1, 2], "b": None}, most=10)
+    [(['b'], None), (['a', 0], 1), (['a', 1], 2)]
+    """
+    found = []
+    queue: list[tuple[list[str | int], Any]] = [([], document)]
+    for steps, node in queue:
+        if not isinstance(node, (dict, list)):
+            found.append((steps, node))
+            continue
+        children: Any = node if isinstance(node, dict) else range(len(node))
+        for step in children:
+            if len(queue) > most:
+                break
+            if isinstance(step, int) or len(step) <= LONGEST_KEY:
+                queue.append(([*steps, step], node[step]))
+    return found
+
+
+def as_yaml(text: str) -> str:
+    """A path, or any other text, as it has to be typed in a config.
+
+    >>> print(as_yaml('SDS0X1."PM2.5"'), as_yaml('"PM2.5"'), as_yaml("home/#"), as_yaml("${HOME}"))
+    SDS0X1."PM2.5" '"PM2.5"' 'home/#' '$${HOME}'
+    """
+    if _PLAIN_YAML.fullmatch(text):
+        return text
+    text = text.replace("${", "$${")
+    if text.isprintable():
+        return "'" + text.replace("'", "''") + "'"
+    return '"' + text.encode("unicode_escape").decode().replace('"', '\\"') + '"'

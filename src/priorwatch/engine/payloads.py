@@ -1,5 +1,6 @@
 """A payload's bytes as a JSON document, or as bare text."""
 
+import math
 import re
 from typing import Any, Final
 
@@ -13,7 +14,7 @@ LARGEST_PAYLOAD: Final = 1 << 20
 
 _CONTROL: Final = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f]")
 # Strings are matched so that they are passed over whole.
-_NOT_FINITE: Final = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|[-+]?\b(?:nan|inf(?:inity)?)\b', re.IGNORECASE)
+_NOT_FINITE: Final = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|[-+]?\b(?:nan|inf(?:inity)?)\b(?:\(\w*+\))?', re.IGNORECASE)
 
 
 def parse(message: Message) -> Any:
@@ -27,7 +28,8 @@ def parse(message: Message) -> Any:
         document = orjson.loads(message.payload)
     except orjson.JSONDecodeError:
         document = _parse_loosely(message)
-    return resolved(document, message.time)
+    # Nobody knows when a retained message was sent, so its times cannot count from now.
+    return resolved(document, math.nan if message.retain else message.time)
 
 
 def _parse_loosely(message: Message) -> Any:

@@ -71,7 +71,7 @@ class Source:
         found = self.each.find(document)
         if isinstance(found, list):
             return found
-        if found is None and isinstance(document, dict | list):
+        if found is None and isinstance(document, (dict, list)):
             return []
         return [document if found is None else found]  # Senders of batches leave the brackets off a single one.
 
@@ -79,7 +79,7 @@ class Source:
         """Read one record, from a topic that gives this much of the stream's name."""
         if self.ids:
             stream = "/".join(([stream] if stream else []) + self._id_levels(record))
-        if not isinstance(record, dict | list) and self.values[0].steps:
+        if not isinstance(record, (dict, list)) and self.values[0].steps:
             # No path leads into bare text, but text that cannot be read at all is worth a complaint.
             return Sample(record, stream, [], EMPTY if self._number(record) is None else ABSENT)
         for path, wanted in self.where:
@@ -109,7 +109,7 @@ class Source:
         levels = []
         for path in self.ids:
             part = path.find(record)
-            if isinstance(part, dict | list):
+            if isinstance(part, (dict, list)):
                 raise Rejected(f"the id at {path.text} is neither text nor a number")
             if part is not None and part != "":
                 levels.append(as_level(_text(part)[:1024]))
@@ -126,11 +126,11 @@ def _same(found: Any, wanted: str | None) -> bool:
     """Whether a field has the value that the config spells; quotes on either side make no difference."""
     if found is None or wanted is None:
         return found is None and wanted is None
-    if isinstance(found, dict | list):
+    if isinstance(found, (dict, list)):
         return False
     if wanted.lower() in ("true", "false"):
         return _text(found).lower() == wanted.lower()
-    if isinstance(found, str | bool):
+    if isinstance(found, (str, bool)):
         return _text(found) == wanted
     try:
         return bool(found == (int(wanted) if wanted.isdigit() else float(wanted)))

@@ -1,6 +1,7 @@
 """Timestamps as devices write them, and durations as people read them."""
 
 import math
+import re
 from datetime import datetime, tzinfo
 from typing import Any, Final
 
@@ -9,6 +10,11 @@ LATEST: Final = 1e11
 
 _UNITS: Final = (("d", 86400.0), ("h", 3600.0), ("m", 60.0), ("s", 1.0), ("ms", 0.001))
 SECONDS: Final = dict(_UNITS)
+
+_LONGEST_TIMESTAMP: Final = 80
+# What follows or splits an offset: Go's "+0200 CEST", Java's "[Europe/Zurich]" and mosquitto_sub's "Z+0200".
+_DECORATION: Final = re.compile(r"(?<=[-+]\d{4}) [A-Z]{3,5}$|\[[^\]]*\]$|(?:Z| ?UTC| ?GMT| )(?=[-+]\d\d:?\d\d)")
+_UTC: Final = re.compile(r" ?(?:UTC|GMT)$")
 
 
 class Zone:
@@ -38,18 +44,24 @@ class Zone:
         """
         if isinstance(value, str):
             try:
-                time = self._from_iso(value.strip(), near) if ":" in value else _from_epoch(float(value))
+                time = self._from_text(value.strip().upper(), near)
             except (ValueError, OverflowError):
                 return math.nan
-        elif isinstance(value, int | float) and not isinstance(value, bool):
+        elif isinstance(value, (int, float)) and not isinstance(value, bool):
             time = _from_epoch(float(value))
         else:
             return math.nan
         return time if 0.0 <= time < LATEST else math.nan
 
-    def _from_iso(self, text: str, near: float) -> float:
-        # mosquitto_sub 2.0 writes local time as 10:05:00.123456Z+0200.
-        moment = datetime.fromisoformat(text.upper().replace("Z+", "+").replace("Z-", "-").replace(" UTC", "Z"))
+    def _from_text(self, text: str, near: float) -> float:
+        if len(text) > _LONGEST_TIMESTAMP:
+            return math.nan
+        if ":" not in text and "T" not in text:
+            return _from_epoch(float(text))
+        try:
+            moment = datetime.fromisoformat(text)
+        except ValueError:
+            moment = datetime.fromisoformat(_UTC.sub("Z", _DECORATION.sub("", text)).replace("/", "-"))
         return moment.timestamp() if moment.tzinfo else self.local(moment, near)
 
     def local(self, moment: datetime, near: float) -> float:
