@@ -8,13 +8,14 @@ import typer
 
 from priorwatch.cli.check import check
 from priorwatch.cli.demo import demo
+from priorwatch.cli.init import init
 from priorwatch.cli.replay import replay
 from priorwatch.cli.run import run
 from priorwatch.cli.schema import schema
 from priorwatch.cli.simulate import simulate
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (run, demo, check, replay, schema, simulate):
+for command in (init, run, demo, check, replay, schema, simulate):
     app.command()(command)
 
 

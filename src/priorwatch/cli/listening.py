@@ -1,0 +1,61 @@
+"""The listening that `init` does."""
+
+import asyncio
+import contextlib
+import secrets
+import signal
+import sys
+import time
+
+from rich.console import Console
+from tzlocal import get_localzone
+
+from priorwatch.cli.exits import FAILED, fail
+from priorwatch.config.mqtt import MqttSettings
+from priorwatch.daemon.broker import BrokerError, Connection, Packet
+from priorwatch.engine.messages import Message
+from priorwatch.engine.times import Zone
+from priorwatch.survey.heard import Survey
+from priorwatch.survey.report import progress
+
+TICK = 0.1
+
+
+async def listen(mqtt: MqttSettings, filters: list[str], seconds: float) -> Survey:
+    """Until the time is up, Ctrl-C is pressed or the connection is lost. It leaves no session on the broker."""
+    address, survey = mqtt.addresses()[0], Survey(Zone(get_localzone()))
+    try:
+        connection = await Connection.open(mqtt, address, f"priorwatch-{secrets.token_hex(6)}")
+    except BrokerError as error:
+        fail(f"Cannot connect to {address}: {str(error).replace('mqtt.username', '--username')}", FAILED)
+    unacknowledged: list[Packet] = []
+
+    def receive(packet: Packet) -> None:
+        survey.hear(Message(packet.topic, packet.payload, 0, packet.retain, time.time()))
+        if packet.qos:
+            unacknowledged.append(packet)
+
+    interrupted = asyncio.Event()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGINT, interrupted.set)
+    receiving = asyncio.create_task(connection.listen(receive))
+    try:
+        if refused := await connection.subscribe(filters):
+            fail(f"The broker refused the subscription to {', '.join(refused)}: give a --topic that it allows", FAILED)
+        print(f"Listening to {address} for {seconds:g}s. Ctrl-C ends it early.", file=sys.stderr)
+        end = time.monotonic() + seconds
+        with Console(stderr=True).status("") as status:
+            while time.monotonic() < end and not interrupted.is_set():
+                status.update(progress(survey))
+                await asyncio.sleep(TICK)
+                if receiving.done():
+                    receiving.result()
+                packets, unacknowledged = unacknowledged, []
+                await connection.acknowledge(packets)
+    except BrokerError as error:
+        print(f"Stopped listening to {address}: {error}", file=sys.stderr)
+    finally:
+        receiving.cancel()
+        with contextlib.suppress(asyncio.CancelledError, BrokerError):
+            await receiving
+        await connection.close()
+    return survey
