@@ -1,6 +1,7 @@
 """What the suites of several channels share."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +13,13 @@ from priorwatch.core.vector.anomaly import VectorAnomaly
 from priorwatch.core.vector.multivariate import Multivariate
 
 
+def anomaly_stream(channels: int, miss: float, **settings: Any) -> Stream:
+    """A stream as a monitor with a list for its `value` makes it."""
+    model = Multivariate(channels, change_rate=CHANGE_RATE, outlier_rate=OUTLIER_RATE)
+    return Stream(model, VectorAnomaly([str(i) for i in range(channels)], **settings), Costs(miss=miss))
+
+
 def decisions(readings: NDArray[np.float64], learn: int, interval: float, miss: float) -> NDArray[np.bool_]:
     """Whether H1 is decided for each reading after the first `learn`. No fault is ever accepted."""
-    channels = readings.shape[1]
-    stream = Stream(
-        Multivariate(channels, change_rate=CHANGE_RATE, outlier_rate=OUTLIER_RATE),
-        VectorAnomaly([str(i) for i in range(channels)], learn=learn, accept_readings=math.inf),
-        Costs(miss=miss),
-    )
+    stream = anomaly_stream(readings.shape[1], miss, learn=learn, accept_readings=math.inf)
     return np.array([stream.update(x, i * interval).h1 for i, x in enumerate(readings.tolist())][learn:])

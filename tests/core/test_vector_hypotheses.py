@@ -55,10 +55,16 @@ def test_a_broken_relation_is_found_blamed_and_never_learned():
     decisions = feed(stream, pump(4, 1500) + 1.2 * POWER)
     assert all(decision.h1 for decision in decisions)
     assert (decisions[0].reason, decisions[-1].reason) == ("spike in power", "change in power")
-    assert stream.test.expected("W").startswith(("power near 19.9", "power near 20"))
     assert stream.test.distance() > 6
     assert not h1(stream, pump(5, 40))[15:].any()
     assert not stream.alarm.on
+
+
+def test_it_expects_what_the_other_channels_imply():
+    stream = watching()
+    feed(stream, [*pump(3, 1000), [22, 65535, 20, 22]])
+    name, near, value, unit = stream.test.expected("W").split()
+    assert (name, near, float(value), unit) == ("power", "near", pytest.approx(22, abs=0.05), "W")
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,7 @@ class VectorAnomaly(HypothesisTest[Vector]):
         self._history = History(channels, self.learn)
         self._views = Views(channels)
         self._worst = SPIKE  # The view that speaks most for H1.
-        self._spiked = False
+        self._spiked = False  # Whether the last reading was beyond bounds on its own.
         self._time = math.nan
         self._alarm_readings = 0  # Since the one that raised it.
         self._alarm_seconds = 0.0
@@ -158,7 +158,9 @@ class VectorAnomaly(HypothesisTest[Vector]):
         if not history.has_yardstick():
             return "nothing yet"
         usual = history.recent[-2] if self._worst == JUMP else history.yardstick.mean
-        return _listed([f"{self.names[i]} near {show(float(usual[i]), unit, 4)}" for i in self._blamed()])
+        blamed = self._blamed()
+        values = (usual + history.yardstick.implied(self._worst, history.recent[-1] - usual, blamed)).tolist()
+        return _listed([f"{self.names[i]} near {show(values[i], unit, 4)}" for i in blamed])
 
     def distance(self) -> float | None:
         return None if math.isnan(self._distance) else self._distance

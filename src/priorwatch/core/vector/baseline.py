@@ -66,6 +66,14 @@ class Yardstick:
             self._directions = self.whiteners / np.linalg.norm(self.whiteners, axis=2, keepdims=True)
         return np.asarray(self._directions[view])
 
+    def implied(self, view: int, offset: Array, doubted: list[int]) -> Array:
+        """The offset, with the doubted channels set to what the others imply, which makes r least."""
+        whiten, implied = self.whiteners[view], offset.copy()
+        implied[doubted] = 0.0
+        shares = np.linalg.lstsq(self.directions(view)[doubted].T, -implied.dot(whiten))[0]
+        implied[doubted] = shares / np.linalg.norm(whiten[doubted], axis=1)
+        return implied
+
     def persisted(self, tape: Tape) -> "Yardstick":
         return Yardstick(persisted(tape, self.mean), persisted(tape, self.whiteners))
 
@@ -162,6 +170,7 @@ class Baseline:
         memory = np.clip(1.0 - roughness, 0.0, 1.0)  # Each direction's autocorrelation.
         experience = 1.0 + self.age / QUARTER_DAY + self.swings() / 2.0
         slow = root @ directions
+        # The sixth power leaves alone what is only noisy, and what wanders for a few readings at a time.
         return np.asarray(WANDER / experience**2 * (slow * memory**6) @ slow.T)
 
     def persist(self, tape: Tape) -> None:
