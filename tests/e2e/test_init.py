@@ -2,8 +2,12 @@ import signal
 import subprocess
 import sys
 
+import trustme
+
 from priorwatch.config.load import load
 from tests.rig.bench import Bench
+from tests.rig.brokers import Mosquitto
+from tests.rig.clients import Client
 from tests.rig.processes import Process, free_port
 
 INIT = [sys.executable, "-m", "priorwatch", "init"]
@@ -32,6 +36,20 @@ def test_ctrl_c_ends_the_listening_and_still_writes(tmp_path, broker, client, ru
     process.signal(signal.SIGINT)
     assert process.child.wait(60) == 0
     assert "topic: tank/level" in process.log()
+
+
+def test_tls_and_a_password_file(tmp_path, needs_mosquitto, running):
+    authority, port = trustme.CA(), free_port()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(tmp_path / "own.pem")
+    (tmp_path / "secret").write_text("hunter2\n")
+    secure = f"listener {port} 127.0.0.1\ncertfile {tmp_path}/own.pem\nkeyfile {tmp_path}/own.pem"
+    broker = running(Mosquitto(tmp_path, f"allow_anonymous true\n{secure}"))
+    running(Client(broker.port)).publish("tank/level", "1.5", retain=True)
+    result = init(tmp_path, f"mqtts://127.0.0.1:{port}", "--ca=ca.pem", "--username=ann", "--password-file=secret")
+    assert result.returncode == 0, result.stderr
+    mqtt = load(tmp_path / "priorwatch.yaml").settings.mqtt
+    assert (mqtt.login(mqtt.addresses()[0]), mqtt.tls.ca.name) == (("ann", b"hunter2"), "ca.pem")
 
 
 def test_nothing_heard(tmp_path, broker):

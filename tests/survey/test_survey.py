@@ -75,6 +75,11 @@ def test_housekeeping_is_left_out(message):
     assert propose(surveyed([message])) == []
 
 
+def test_one_monitor_reads_batches_and_lone_records(configure):
+    record = {"ts": NOW, "level": 1}
+    assert [monitor.each for monitor in configure(("a", [record]), ("a", record)).monitors.values()] == ["."]
+
+
 def test_counters_get_a_rate(configure):
     messages = [("a", {"energy": 5, "total_power": i, "temp": i, "strokes": i, "count": -i}) for i in range(12)]
     assert {name for name, m in configure(*messages).monitors.items() if m.rate} == {"energy", "strokes"}

@@ -61,7 +61,11 @@ class Proposal:
 
 def propose(survey: Survey) -> list[Proposal]:
     """Named monitors, in order of topic."""
-    folded = [proposal for alike in _grouped(survey.fields.values(), _kind) for proposal in _fold(alike)]
+    # `each: .` also reads a record that comes alone, so that needs no monitor of its own.
+    fields = [
+        f for (topic, each, value), f in survey.fields.items() if each or (topic, ".", value) not in survey.fields
+    ]
+    folded = [proposal for alike in _grouped(fields, _kind) for proposal in _fold(alike)]
     _exclude_strangers(folded, survey)
     proposals = []
     for proposal in folded:
