@@ -37,11 +37,11 @@ class Broker(Process):
 
 
 class Mosquitto(Broker):
-    def __init__(self, folder, settings="allow_anonymous true"):
+    def __init__(self, folder, settings="allow_anonymous true", first=""):
         self.port = free_port()
         config = folder / "mosquitto.conf"
         config.write_text(
-            f"user {getpass.getuser()}\npersistence true\npersistence_location {folder}/\n"
+            f"{first}\nuser {getpass.getuser()}\npersistence true\npersistence_location {folder}/\n"
             f"max_queued_messages 1000000\nlistener {self.port} 127.0.0.1\n{settings}\n"
         )
         super().__init__([MOSQUITTO, "-c", config], folder / "mosquitto.log")

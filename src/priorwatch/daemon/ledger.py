@@ -12,7 +12,7 @@ import orjson
 
 from priorwatch.config.load import Config, settings_from_rules
 from priorwatch.daemon.inbox import Delivery
-from priorwatch.daemon.logs import log_note
+from priorwatch.daemon.logs import Seldom, log_note
 from priorwatch.daemon.outbox import Outbox
 from priorwatch.daemon.receipts import Receipts
 from priorwatch.daemon.store import Step, Store
@@ -35,6 +35,7 @@ class Ledger:
         self._store = store
         self._outbox = outbox
         self._receipts = Receipts()
+        self._faults = Seldom()
         self._taken: list[Message] = []
         self._last_row = self._trimmed = 0
         self._work = self._bytes = 0.0
@@ -64,7 +65,7 @@ class Ledger:
         for step in self._store.journal():
             engine.clock.away = step.away
             for message in step.messages:
-                engine.receive(message)
+                self._receive(message)
             engine.advance(step.until)
             self._receipts.kept.extend(step.receipts)
             outputs.take()
@@ -89,13 +90,21 @@ class Ledger:
             raise
 
     def take(self, batch: list[Delivery]) -> None:
-        started, engine, is_new = time.perf_counter(), self.engine, self._receipts.is_new
+        started, is_new = time.perf_counter(), self._receipts.is_new
         for message, packet in batch:
             if not message.topic:
-                engine.clock.resume(message.time)
-            elif (packet is None or is_new(packet)) and engine.receive(message):
+                self.engine.clock.resume(message.time)
+            elif (packet is None or is_new(packet)) and self._receive(message):
                 self._taken.append(message)
         self._work += time.perf_counter() - started
+
+    def _receive(self, message: Message) -> bool:
+        try:
+            return self.engine.receive(message)
+        except Exception:
+            # Stopping would end all monitoring for good: the broker sends the message again at each start.
+            self._faults.warn("a fault in priorwatch lost a message on %s", message.topic, exc_info=True)
+            return True
 
     def forget_receipts(self) -> None:
         """The broker has lost the session, so its packet ids start anew. The next commit records that."""

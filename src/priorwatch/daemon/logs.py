@@ -51,7 +51,7 @@ class Seldom:
     def __init__(self) -> None:
         self._next = -math.inf
 
-    def warn(self, text: str, *arguments: object) -> None:
+    def warn(self, text: str, *arguments: object, exc_info: bool = False) -> None:
         if time.monotonic() >= self._next:
             self._next = time.monotonic() + 10.0
-            log.warning(text, *arguments)
+            log.warning(text, *arguments, exc_info=exc_info)

@@ -1,0 +1,20 @@
+PYTHON ?= python3
+
+.PHONY: demo test lint
+
+demo: .venv-demo/installed
+	.venv-demo/bin/priorwatch demo $(ARGS)
+
+test: .venv-test/installed
+	.venv-test/bin/pytest $(ARGS)
+
+lint: .venv-lint/installed
+	.venv-lint/bin/ruff check .
+	.venv-lint/bin/ruff format --check .
+	.venv-lint/bin/mypy
+
+# Each job has an environment of its own, with the extra of the same name.
+.venv-%/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-$*
+	.venv-$*/bin/pip install --quiet --constraint constraints.txt --editable '.[$*]'
+	touch $@

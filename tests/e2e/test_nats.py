@@ -1,0 +1,50 @@
+"""The cluster recipe of examples/cluster."""
+
+import json
+import random
+import time
+
+import pytest
+
+from tests.rig.brokers import EXAMPLES, NATS, nats_cluster
+from tests.rig.clients import Client
+from tests.rig.daemons import Daemon
+from tests.rig.processes import until
+
+pytestmark = pytest.mark.skipif(not NATS, reason="needs nats-server, which is not installed")
+
+
+@pytest.fixture
+def nodes(tmp_path, running):
+    nodes = [running(node) for node in nats_cluster(tmp_path)]
+    until(lambda: any("metadata leader" in node.log() for node in nodes))
+    return nodes
+
+
+def test_two_daemons_equal_one_though_a_node_is_killed(tmp_path, nodes, running):
+    daemons = []
+    for partition in (0, 1):
+        daemon = Daemon(tmp_path / f"daemon{partition}", "", {})
+        daemon.config.write_text((EXAMPLES / "cluster/daemon.yaml").read_text())
+        daemon.env = {f"NODE{k + 1}": nodes[(partition + k) % 3].url for k in range(3)}
+        daemon.env |= {"PARTITION": str(partition), "PRIORWATCH_HTTP": f"127.0.0.1:{daemon.port}"}
+        daemons.append(running(daemon).ready())
+    client, rng, now = running(Client(nodes[2].port)), random.Random(1), time.time()
+    readings = [
+        (f"f{i % 8}", json.dumps({"celsius": round(rng.gauss(-16, 1), 2), "time": now + i / 100})) for i in range(800)
+    ]
+
+    client.publish_all([(f"sensors/{name}", payload) for name, payload in readings[:400]])
+    client.expect("decision", 200)
+    nodes[0].kill()
+    daemons[0].wait_for_log("connected to", 2)
+    daemons[0].ready()
+    client.publish_all([(f"sensors/{name}", payload) for name, payload in readings[400:]])
+
+    def heard():
+        return {json.dumps(decision) for decision in client.payloads("decision")}
+
+    until(lambda: len(heard()) >= 800, 120, lambda: f"{len(heard())} {daemons[0].log()} {daemons[1].log()}")
+    alone = daemons[0].replay([(f"part/0/{name}", payload) for name, payload in readings], "decision")
+    assert heard() == {json.dumps(decision) for decision in alone}
+    assert all(0 < daemon.metric("priorwatch_readings_total") < 800 for daemon in daemons)

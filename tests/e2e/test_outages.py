@@ -1,0 +1,136 @@
+"""The broker, the network and the disk fail, and the daemon carries on."""
+
+import resource
+import signal
+import time
+
+import pytest
+
+from tests.rig.brokers import Mosquitto
+from tests.rig.clients import Client
+from tests.rig.daemons import Daemon
+from tests.rig.processes import free_port, until
+from tests.rig.proxy import Proxy
+from tests.rig.storm import essence, storm
+from tests.rig.wire import Publisher
+
+pytestmark = pytest.mark.usefixtures("needs_mosquitto")
+LIMIT = {"topic": "s/+", "test": {"kind": "limit", "above": 5}}
+
+
+def states(client):
+    return [alarm["state"] for alarm in client.payloads("alarm")]
+
+
+@pytest.mark.parametrize("protocol", ["5", "3.1.1"])
+@pytest.mark.parametrize(("constant", "readings"), [(False, 8000), (True, 72_000)], ids=["varying", "constant"])
+def test_kills_lose_nothing_and_count_nothing_twice(tmp_path, protocol, constant, readings):
+    published, expected = storm(tmp_path, protocol, constant, readings, kills=8)
+    assert sorted(map(essence, published)) == sorted(map(essence, expected))
+
+
+def test_a_broker_that_comes_late_and_second_in_the_list(tmp_path, running):
+    broker = Mosquitto(tmp_path)
+    daemon = running(Daemon(tmp_path, [f"mqtt://127.0.0.1:{free_port()}", broker.url], {"m": LIMIT}))
+    daemon.wait_for_log("trying again", 2)
+    assert daemon.get("/healthz")[0] == 503
+    client = running(Client(running(broker).port))
+    daemon.ready()
+    client.publish("s/a", "1")
+    assert client.expect("decision")[0]["seq"] == 1
+
+
+@pytest.mark.parametrize("end", ["stop", "kill"])
+def test_a_broker_restart_restores_the_alarm_and_is_no_silence(start, broker, running, end):
+    daemon = start({"m": LIMIT | {"silent_after": "4s"}})
+    with Client(broker.port) as client:
+        client.publish("s/a", "9", "9")
+        raised = client.expect("alarm", 2)[-1]
+    getattr(broker, end)()
+    time.sleep(5)
+    client = running(Client(broker.start().port))
+    daemon.ready()
+    assert client.expect("alarm")[0] == raised
+    client.publish("s/a", "9")
+    assert client.expect("decision")[-1]["seq"] == 3
+    assert "silent" not in daemon.log()
+
+
+def test_a_connection_that_goes_dead_is_replaced_and_is_no_silence(tmp_path, broker, client, running):
+    proxy = running(Proxy(broker.port))
+    running(Daemon(tmp_path, proxy.url, {"m": LIMIT | {"silent_after": "3s"}})).ready()
+    client.publish("s/a", "1")
+    client.expect("decision")
+    proxy.go_dead()
+    client.publish("s/a", "2", "3")
+    until(lambda: client.payloads("decision")[-1]["value"] == 3)
+    assert {(d["seq"], d["value"]) for d in client.payloads("decision")} == {(1, 1), (2, 2), (3, 3)}
+    assert "silent" not in states(client)
+    until(lambda: "silent" in states(client))  # But now the sensor has really stopped.
+
+
+@pytest.mark.parametrize("who", ["daemon", "broker"])
+def test_a_frozen_process_is_no_silence(start, broker, client, who):
+    daemon = start({"m": LIMIT | {"silent_after": "3s"}})
+    client.publish("s/a", "1")
+    client.expect("decision")
+    frozen = daemon if who == "daemon" else broker
+    frozen.signal(signal.SIGSTOP)
+    time.sleep(5)
+    frozen.signal(signal.SIGCONT)
+    client.publish("s/a", "1")
+    client.expect("decision", 2)
+    assert states(client) == ["learning"]
+
+
+def test_a_takeover_is_named_and_is_no_tight_loop(start, broker):
+    daemon = start({"m": LIMIT}, mqtt={"client_id": "same"})
+    with Client(broker.port, identifier="same"):
+        daemon.wait_for_log("client id same was taken over")
+    daemon.wait_for_log("connected to", 2)
+    assert daemon.ready().metric("priorwatch_connections_total") == 2
+
+
+def test_a_full_disk_acknowledges_nothing_and_recovers(start, client):
+    daemon = start({"m": LIMIT})
+    client.publish("s/a", "1")
+    client.expect("decision")
+
+    def fill_the_disk():
+        size = daemon.state.with_name("priorwatch.db-wal").stat().st_size
+        resource.prlimit(daemon.child.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    fill_the_disk()
+    client.publish("s/a", "2", "3")
+    until(lambda: "cannot save" in daemon.get("/healthz")[1])
+    assert len(client.payloads("decision")) == 1
+    resource.prlimit(daemon.child.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    assert [d["value"] for d in client.expect("decision", 3)] == [1, 2, 3]
+    daemon.ready()
+
+    fill_the_disk()
+    client.publish("s/a", "4")
+    until(lambda: daemon.get("/healthz")[0] == 503)
+    daemon.kill()
+    daemon.start()
+    until(lambda: client.payloads("decision")[-1]["value"] == 4)  # It was not acknowledged, so it came again.
+    assert client.payloads("decision")[-1]["seq"] == 4
+
+
+def test_overload_drops_and_counts_qos_0_and_keeps_qos_1(start, broker):
+    daemon = start({f"m{i}": LIMIT | {"publish": "changes"} for i in range(3)} | {"sure": {"topic": "sure"}})
+    flood = [("s/a", b" " * 2000 + b"1")] * 10_000
+    with Publisher(broker.port) as publisher:
+        size = daemon.state.with_name("priorwatch.db-wal").stat().st_size  # A stuck disk makes any load an overload.
+        resource.prlimit(daemon.child.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+        for _ in range(3):
+            publisher.publish(flood, qos=0)
+            publisher.publish([("sure", b"1")] * 100)
+    until(lambda: daemon.metric("priorwatch_dropped_messages_total"))
+    resource.prlimit(daemon.child.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    accounted = lambda: (
+        daemon.metric("priorwatch_readings_total") + 3 * daemon.metric("priorwatch_dropped_messages_total")
+    )  # noqa: E731
+    until(lambda: accounted() == 3 * 30_000 + 300, explain=accounted)
+    assert "dropping QoS 0" in daemon.log()
+    assert daemon.megabytes(peak=True) < 150
