@@ -19,7 +19,8 @@ export function range(needed, wanted) {
   const reach = most - least || Infinity;
   const shown = [least, most, ...sorted.filter((x) => least - reach <= x && x <= most + reach)];
   const [low, high] = [Math.min(...shown), Math.max(...shown)];
-  const margin = Math.max((high - low) * 0.1, Math.abs(high) * 1e-9) + (high === low ? 1 : 0);
+  const flat = high - low <= Math.abs(high) * 1e-10; // What is left is rounding.
+  const margin = flat ? Math.abs(high) * 0.1 || 1 : (high - low) * 0.1;
   return [low - margin, high + margin];
 }
 

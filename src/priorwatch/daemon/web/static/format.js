@@ -28,5 +28,7 @@ export function moment(seconds) {
 
 /** A label on a time axis whose ticks are `step` seconds apart. */
 export function tick(seconds, step) {
-  return (step < 60 ? SECONDS : step < 86400 ? MINUTES : DAYS).format(new Date(seconds * 1000));
+  const date = new Date(seconds * 1000);
+  const clock = (step < 60 ? SECONDS : MINUTES).format(date);
+  return step >= 86400 || clock === "00:00" ? DAYS.format(date) : clock;
 }

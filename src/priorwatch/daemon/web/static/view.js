@@ -10,8 +10,8 @@ const lines = (...texts) => texts.filter(Boolean).join("\n");
 
 export function showStatus(status, query) {
   const { states, health } = status;
-  const trouble = [states.alarm && `${count(states.alarm)} in alarm`, states.silent && `${count(states.silent)} silent`];
-  const summary = trouble.filter(Boolean).join(", ");
+  const trouble = [[states.alarm, "in alarm"], [states.silent, "silent"]].filter(([n]) => n);
+  const summary = trouble.map(([n, state]) => `${count(n)} ${state}`).join(", ");
   write(byId("summary"), summary || "No alarms");
   if (health.problem) showHealth("alarm", "Not monitoring", `The daemon is not monitoring: ${health.problem}`);
   else showHealth("ok", "Monitoring", "", summary);
