@@ -15,7 +15,7 @@ PRIOR_H1: Final = 0.05
 LEARN: Final = 100
 ACCEPT_READINGS: Final = 50.0
 ACCEPT_SECONDS: Final = 172800.0
-CLEAR_AFTER: Final = 30.0
+CLEAR_AFTER: Final = 20.0
 
 WIDER: Final = 10.0
 """H1 is the predictive of H0, this many times wider."""
@@ -25,7 +25,7 @@ TAPER: Final = 4.0
 """How fast the log Bayes factor falls, per scale, on the way back into the usual range."""
 
 FEWEST_TO_LEARN: Final = 5
-OBJECTS: Final = 2.0
+OBJECTS: Final = 3.0
 """A view this many scales out is taken to be part of what is wrong."""
 
 
@@ -108,7 +108,10 @@ class Anomaly(HypothesisTest[float]):
                 return lasting
         if baseline.excess(baseline.reading) > OBJECTS:
             return baseline.reading
-        return baseline.furthest()[1]
+        furthest = baseline.furthest()[1]
+        if furthest is baseline.hourly and baseline.excess(baseline.fast) > 1.0:
+            return baseline.fast  # It would be unusual at any hour.
+        return furthest
 
     def reason(self) -> str:
         baseline, view = self._baseline, self._culprit()

@@ -11,30 +11,34 @@ from priorwatch.core.tape import Tape
 
 # How many readings each average spans.
 FAST_SPAN: Final = 12.0
-SLOW_SPAN: Final = 80.0
-HOURLY_SPAN: Final = 30.0
+SLOW_SPAN: Final = 64.0
+HOURLY_SPAN: Final = 16.0
 NOISE_SPAN: Final = 16.0
 
 BLOCK_READINGS: Final = 32.0
 BLOCKS_PER_AGE: Final = 8.0
 """A block lasts at least an eighth of the stream's age, up to a day."""
 
-GLITCH: Final = 8.0
+GLITCH: Final = 6.0
 """A lone reading enters the averages as if it were at most this many sds from its neighbours."""
 
 WANDER: Final = 10.0
 MOST_WANDER: Final = 25.0
 """Variances are stretched by 1 + WANDER / (independent readings seen), up to this."""
 
+STEP_WANDER: Final = 0.5
+"""Steps depend less than levels on where the stream has wandered to."""
+
 # Changes too small to matter, as shares of the readings' sd.
 LEAST_LEVEL: Final = 0.06
-LEAST_STEP: Final = 0.18
+LEAST_STEP: Final = 0.15
 
 LEAST_RUN: Final = 0.3
 """The variance of √repeats in a stream that has never repeated itself."""
 
 AVERAGE_TAIL: Final = 0.36
-"""Averages have lighter tails than single readings, so their variances count for this share."""
+STEP_TAIL: Final = 0.8
+"""These have lighter tails than untamed readings, so their variances count for this share."""
 
 RESOLUTION_SCALE: Final = 0.3
 """No scale is under this share of the resolution: a move of one digit is no anomaly."""
@@ -56,7 +60,7 @@ class Baseline:
         self.slow = View(two_sided=True)
         self.hourly = View(two_sided=True)  # The average departure from the daily cycle.
         self.noise = View(two_sided=False)
-        self.run = View(two_sided=False)  # √repeats
+        self.run = View(two_sided=False)  # √repeats, or −∞ at rest, which says nothing about them.
         self.views = [self.reading, self.step, self.fast, self.slow, self.hourly, self.noise, self.run]
         self._lowest = math.inf
         self._age = 0.0
@@ -81,7 +85,7 @@ class Baseline:
         if not math.isnan(cycle.usual):
             self.hourly.follow(trace.tamed - cycle.usual, HOURLY_SPAN)
         self.noise.follow(trace.jitter, NOISE_SPAN)
-        self.run.value = math.sqrt(trace.repeats) if x > self._lowest + AT_REST * sd else 0.0
+        self.run.value = math.sqrt(trace.repeats) if x > self._lowest + AT_REST * sd else -math.inf
         return True
 
     def excess(self, view: View) -> float:
@@ -112,7 +116,6 @@ class Baseline:
         self._block_seconds += trace.elapsed
         self._block_readings += 1.0
         if not alarmed:
-            self.cycle.learn(trace.tamed)
             self._lowest = min(self._lowest, trace.median)
         healthy = not alarmed or (alarm_seconds > HOUR and self._age - alarm_seconds < 2.0 * DAY)
 
@@ -120,11 +123,15 @@ class Baseline:
         self.reading.note(trace.value if self.ready() else trace.tamed)
         if healthy:
             self.reading.learn(trace.tamed)
+            self.cycle.learn(trace.tamed)
+        else:
+            self.cycle.discard_hour()
         _learn(self.step, healthy)
         _learn(self.fast, healthy)
         _learn(self.slow, healthy)
         _learn(self.noise, healthy)
-        _learn(self.run, healthy)
+        if self.run.value >= 0.0:
+            _learn(self.run, healthy)
         if not math.isnan(self.cycle.usual):
             _learn(self.hourly, healthy)
 
@@ -154,12 +161,13 @@ class Baseline:
         _close(self.reading, readings, least_level, wander, 1.0)
         _close(self.fast, readings, least_level, wander, AVERAGE_TAIL)
         _close(self.slow, readings, least_level, wander, AVERAGE_TAIL)
+        _close(self.step, readings, least_step, wander * STEP_WANDER, STEP_TAIL)
+        _close(self.noise, readings, least, wander * STEP_WANDER, 1.0)
+        # These two see only some of the readings.
         if self.hourly.count >= BLOCK_READINGS:
             _close(self.hourly, readings, least_level, wander, AVERAGE_TAIL)
-        # Steps depend less on where the stream has wandered to.
-        _close(self.step, readings, least_step, wander / 2.0, 0.8)
-        _close(self.noise, readings, least, wander / 2.0, 1.0)
-        _close(self.run, readings, LEAST_RUN, wander, 1.0)
+        if self.run.count >= BLOCK_READINGS:
+            _close(self.run, readings, LEAST_RUN, wander, 1.0)
 
     def admit_spikes(self) -> None:
         """Take a brief episode as normal. The averages, which guard against lasting faults, yield less."""

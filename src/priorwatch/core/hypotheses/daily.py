@@ -47,6 +47,10 @@ class DailyCycle:
         self._count += 1.0
         self._mean += (x - self._mean) / self._count
 
+    def discard_hour(self) -> None:
+        """Drop the open hour, which may hold the start of a fault."""
+        self._count = self._mean = 0.0
+
     def _close_hour(self) -> None:
         if self._count == 0.0:
             return
@@ -55,7 +59,7 @@ class DailyCycle:
         slot = int(self._hour % 24.0)
         old: float = self._means[slot]
         self._means[slot] = self._mean if math.isnan(old) else old + (self._mean - old) / days
-        self._count = self._mean = 0.0
+        self.discard_hour()
 
     def persist(self, tape: Tape) -> None:
         self.usual = tape.number(self.usual)

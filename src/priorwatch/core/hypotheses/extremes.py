@@ -22,9 +22,12 @@ MEAN_DOUBT: Final = 4.0
 """The textbook's (1 + 1/n) is (1 + 4/n) here: neighbouring blocks are not independent."""
 
 CLIP: Final = 9.0
-"""A maximum is learned only this many scales out, unless a recent block went as far."""
+"""A maximum is learned only this many scales out, unless it repeats a recent one."""
 
-REPEAT_FADE: Final = 0.9
+SURPRISE_FADE: Final = 0.9
+ALIKE: Final = 3.0
+"""Two surprises are alike within this factor, which the fading uses up in ten blocks."""
+
 RECORD_SCALES: Final = 3.7
 """The record is never more scales out than this, however heavy the tail."""
 
@@ -46,7 +49,7 @@ class Peak:
         self.scale = math.inf
         self.record = 0.0  # The largest maximum learned, fading towards the mean.
         self._variance = 0.0
-        self._recent = 0.0  # As `record`, but unclipped and fading fast.
+        self._surprise = 0.0  # How far beyond the mean the last clipped maximum was, fading fast.
 
     def limit(self, scales: float) -> float:
         return self.mean + scales * self.scale
@@ -55,10 +58,11 @@ class Peak:
         """Learn the open block's maximum as the last of `blocks`. The other arguments are variances."""
         seen, self.top = self.top, -math.inf
         if blocks == 1.0:
-            self.mean = self.record = self._recent = seen
+            self.mean = self.record = seen
         # What happens once must not blind the test, and what keeps happening must be learned.
-        top = min(seen, max(self.limit(CLIP), self._recent))
-        self._recent = max(seen, self.mean + REPEAT_FADE * (self._recent - self.mean))
+        if self._is_repeat(seen):
+            self.admit(seen, blocks)
+        top = min(seen, self.limit(CLIP))
 
         # Welford's update. Only a block above the mean says how far up the quantity can go.
         offset = top - self.mean
@@ -70,6 +74,15 @@ class Peak:
         pooled = (blocks * self._variance + PRIOR_BLOCKS * prior) / (blocks + PRIOR_BLOCKS)
         predictive = (pooled + floor) * (1.0 + MEAN_DOUBT / blocks) * stretch
         self.scale = max(math.sqrt(predictive + SMALLEST_VARIANCE), (self.record - self.mean) / RECORD_SCALES)
+
+    def _is_repeat(self, top: float) -> bool:
+        """Whether this maximum is beyond the clip, and about the size of a recent one."""
+        size, earlier = top - self.mean, self._surprise
+        if size <= CLIP * self.scale:
+            self._surprise *= SURPRISE_FADE
+            return False
+        self._surprise = size
+        return earlier / ALIKE <= size <= earlier * ALIKE
 
     def admit(self, top: float, blocks: float) -> None:
         """Take `top` as an ordinary maximum from now on."""
@@ -85,7 +98,7 @@ class Peak:
         self.scale = tape.number(self.scale)
         self.record = tape.number(self.record)
         self._variance = tape.number(self._variance)
-        self._recent = tape.number(self._recent)
+        self._surprise = tape.number(self._surprise)
 
 
 class View:

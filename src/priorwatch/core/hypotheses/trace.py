@@ -20,7 +20,7 @@ class Trace:
     >>> for second, x in enumerate([20.0, 20.0, 20.5, 20.0, 20.5, 65535.0]):
     ...     ready = trace.add(x, second, reach=4.0)
     >>> trace.tamed, trace.step, trace.jitter, trace.resolution()
-    (24.5, 4.0, 0.0, 0.5)
+    (24.5, 4.0, 0.5, 0.5)
     """
 
     def __init__(self) -> None:
