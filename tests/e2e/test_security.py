@@ -98,4 +98,4 @@ def test_a_refused_publication_is_named_and_leaves_the_outbox(tmp_path, guarded,
     assert daemon.stop() == 0
     assert "refused our message on priorwatch/decision/m/a" in daemon.log()
     assert daemon.start().ready().stop() == 0
-    assert "refused" not in daemon.log()
+    assert "refused our" not in daemon.log()

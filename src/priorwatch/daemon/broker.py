@@ -52,7 +52,7 @@ class Parcel:
             message, receipt = self.unanswered[0]
             error = receipt.exception()
             if isinstance(error, mqttium.PublishRejectedError):
-                self.refused.append((message, f"reason code {error.reason_code:#x}"))
+                self.refused.append((message, f"reason code {error.reason_code:#x}: check its ACLs"))
             elif error is not None:
                 break
             self.unanswered.popleft()
@@ -167,11 +167,11 @@ class Connection:
             for packet in packets:
                 await self._client.ack(packet)
 
-    async def publish(self, parcel: Parcel) -> None:
-        """Send all that is unsent, waiting for room but not for answers."""
+    async def publish(self, parcel: Parcel, most: int | None = None) -> None:
+        """Send what is unsent, waiting for room but not for answers."""
         client, unsent = self._client, parcel.unsent
         with self._explained():
-            while unsent:
+            for _ in range(most or len(unsent)):
                 message = unsent[0]
                 topic, payload, qos, retain = message.topic, message.payload, message.qos, message.retain
                 try:

@@ -5,6 +5,7 @@ from collections import deque
 from priorwatch.daemon.broker import Connection, Parcel
 from priorwatch.daemon.health import Health
 from priorwatch.daemon.logs import Seldom
+from priorwatch.daemon.vetting import Vetting
 from priorwatch.engine.messages import Message
 
 
@@ -17,6 +18,7 @@ class Outbox:
         self._unanswered: deque[tuple[int, Parcel]] = deque()
         self._delivered = 0
         self._refusals = Seldom()
+        self._vetting = Vetting()
 
     def add(self, messages: list[Message], row: int = 0) -> None:
         if messages:
@@ -24,7 +26,7 @@ class Outbox:
 
     async def send(self, connection: Connection) -> None:
         while self._unsent:
-            await connection.publish(self._unsent[0][1])
+            await self._vetting.publish(connection, self._unsent[0][1])
             self._unanswered.append(self._unsent.popleft())
 
     def delivered(self) -> int:
@@ -34,7 +36,7 @@ class Outbox:
             self._delivered = max(self._delivered, row)
             self._health.refused += len(parcel.refused)
             for message, cause in parcel.refused[:1]:
-                self._refusals.warn("the broker refused our message on %s (%s): check its ACLs", message.topic, cause)
+                self._refusals.warn("the broker refused our message on %s (%s)", message.topic, cause)
         return self._delivered
 
     def is_busy(self) -> bool:
@@ -43,6 +45,7 @@ class Outbox:
 
     def readdress(self) -> None:
         """The connection is gone: whatever it left unanswered goes first on the next one."""
+        self._vetting.connection_lost()
         self._unsent.extendleft(reversed(self._unanswered))
         self._unanswered.clear()
         for _, parcel in self._unsent:
