@@ -21,7 +21,8 @@ class Bench:
     """One monitor named `m` on the topic `t`, unless it is given whole settings."""
 
     def __init__(self, settings=None, **monitor):
-        plain = {"timezone": "Europe/Zurich", "monitors": {"m": {"topic": "t"} | monitor}}
+        default = {} if "inputs" in monitor else {"topic": "t"}
+        plain = {"timezone": "Europe/Zurich", "monitors": {"m": default | monitor}}
         self.engine = (settings or Settings.model_validate(plain)).engine()
         self.published = []
 

@@ -120,7 +120,9 @@ def _silence(rule: Rule) -> str:
         return "never"
     after = show_duration(rule.silent_after)
     if rule.silent_after == AUTO:
-        after = f"a time learned from its gaps: {show_duration(UNLEARNED)} until then, {show_duration(SHORTEST)} at least"
+        after = (
+            f"a time learned from its gaps: {show_duration(UNLEARNED)} until then, {show_duration(SHORTEST)} at least"
+        )
     expected = ", ".join(sorted(rule.expected))
     return f"after {after}" + (f"; expects {expected}" if expected else "")
 

@@ -53,7 +53,7 @@ class Document:
         while known not in self._lines:
             known = known[:-1]
         line = self._lines[known]
-        if key[:1] == ("mqtt",) and text.startswith("unknown key") and self._is_secret(line - 1):
+        if key[:1] == ("mqtt",) and text.startswith(("unknown key", "repeats")) and self._is_secret(line - 1):
             key = key[:-1]  # A comma or a missing blank can turn a piece of a password into a key.
         name = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key).lstrip(".")
         return f"{self.path}:{line}: {name + ': ' if name else ''}{text}"

@@ -67,7 +67,7 @@ def _problem(document: Document, details: ErrorDetails) -> tuple[Key, str]:
     cause = context.get("error")
     if isinstance(cause, Invalid):
         key += cause.key
-    if details["type"] == "missing":
+    if details["type"] == "missing" and key[-1:] != details["loc"][-1:]:
         key += details["loc"][-1:]
     if details["type"] == "union_tag_invalid":
         return (*key, "kind"), f"should be one of {context['expected_tags']}"

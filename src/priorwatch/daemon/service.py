@@ -40,7 +40,7 @@ class Service:
         self.after_reload: list[Callable[[Engine], None]] = []
         self._inbox = Inbox(self.health)
         self._outbox = Outbox(self.health)
-        self._ledger = Ledger(store, self._outbox, config)
+        self._ledger = Ledger(store, self._outbox, config, time.time())
         self._session: Session | None = None
         self._stopping = asyncio.Event()
 

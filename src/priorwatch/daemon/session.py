@@ -66,7 +66,7 @@ class Session:
             await self._outbox.send(self._connection)
             clock = self._ledger.engine.clock
             due = min(clock.next_due(), clock.wall() + CLOCK_EVERY)
-            await self._inbox.wait(due - time.time())
+            await self._inbox.wait(0.0 if self._ledger.sweep else due - time.time())
             if self._ledger.engine is not self._subscribed_for:
                 await self._subscribe()
             if not self._inbox and time.time() >= due:

@@ -15,11 +15,13 @@ PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
 CREATE TABLE facts (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE monitors (
-    id INTEGER PRIMARY KEY, name TEXT NOT NULL, identity TEXT NOT NULL, used REAL NOT NULL, UNIQUE (name, identity)
+    id INTEGER PRIMARY KEY, name TEXT NOT NULL, identity TEXT NOT NULL, removed REAL, UNIQUE (name, identity)
 );
-CREATE TABLE streams (monitor INTEGER NOT NULL, name TEXT NOT NULL, state BLOB NOT NULL, UNIQUE (monitor, name));
+CREATE TABLE streams (
+    monitor INTEGER NOT NULL, name TEXT NOT NULL, step INTEGER NOT NULL, state BLOB NOT NULL, UNIQUE (monitor, name)
+);
 CREATE TABLE journal (
-    id INTEGER PRIMARY KEY, away REAL NOT NULL, until REAL NOT NULL, messages BLOB NOT NULL, receipts BLOB NOT NULL
+    id INTEGER PRIMARY KEY, now REAL NOT NULL, away REAL NOT NULL, messages BLOB NOT NULL, receipts BLOB NOT NULL
 );
 CREATE TABLE outbox (id INTEGER PRIMARY KEY, messages BLOB NOT NULL);
 COMMIT;

@@ -117,12 +117,6 @@ class Engine:
         for monitor in self.monitors.values():
             yield from monitor.watches.values()
 
-    def mark_saved(self) -> None:
-        for monitor in self.monitors.values():
-            monitor.forgotten.clear()
-            for watch in monitor.watches.values():
-                watch.unsaved = False
-
     def retained(self) -> list[Message]:
         """What the broker should be holding."""
         return [message for watch in self.watches() for message in watch.publisher.retained()]

@@ -19,6 +19,7 @@ from priorwatch.engine.watch import Watch
 
 AHEAD: Final = 300.0
 BEHIND: Final = 365.25 * 86400
+MOST_RECORDS: Final = 50_000
 WAITING: Final = "waiting for other channels"
 
 Observer = Callable[[Watch, Decision, Any], None]
@@ -31,6 +32,7 @@ class Monitor:
         self.tally = Tally(rule, clock, outputs)
         self.watches: dict[str, Watch] = {}
         self.forgotten: set[str] = set()  # Streams whose saved state is to be deleted.
+        self.awaited: set[str] = set()  # Streams to leave alone: they will be restored as of a later moment.
         self.observer: Observer | None = None
         self._zone = zone
         self._clock = clock
@@ -42,7 +44,7 @@ class Monitor:
         self.tally = Tally(self.rule, self._clock, self._outputs)
         self.tally.start()
         for name in sorted(self.rule.expected):
-            if name not in self.watches:
+            if name not in self.watches and name not in self.awaited:
                 self._add(name)
 
     def read(self, index: int, name: str, document: Any, message: Message) -> bool:
@@ -65,6 +67,9 @@ class Monitor:
     def _samples(self, source: Source, name: str, document: Any, message: Message) -> list[Sample]:
         """The records that are readings or signs of life, with their times."""
         records = source.records(document)
+        if len(records) > MOST_RECORDS:
+            self.tally.reject(message.topic, f"over {MOST_RECORDS} records in one message")
+            return []
         if not records:
             self.tally.skip(ABSENT if isinstance(document, dict) else EMPTY)
             self.tally.note_fields(document)
@@ -103,7 +108,7 @@ class Monitor:
         if message.retain and not (sample.stamped if watch is None else watch.feeds[index].is_news(sample)):
             return RETAINED
         if watch is None:
-            if sample.skip:
+            if sample.skip or sample.stream in self.awaited:
                 return sample.skip
             watch = self._add(sample.stream)
 
@@ -126,7 +131,7 @@ class Monitor:
 
     def _add(self, name: str) -> Watch:
         check_name(name)
-        if len(self.watches) >= self.rule.max_streams:
+        if len(self.watches) + len(self.awaited) >= self.rule.max_streams:
             raise Rejected(f"a new stream, but the monitor has its max_streams of {self.rule.max_streams}")
         watch = self.watches[name] = Watch(self.rule, name, self._clock, self._outputs)
         self._clock.schedule(watch)
@@ -149,10 +154,11 @@ class Monitor:
 
     def restore(self, name: str, saved: bytes, paused: float = 0.0) -> None:
         """Bring back a saved stream, unless the rule no longer wants it. Nobody listened for it while `paused`."""
+        self.awaited.discard(name)
         watch = Watch(self.rule, name, self._clock, self._outputs)
         watch.persist(Tape(saved))
         watch.postpone(paused)
-        watch.unsaved = paused != 0.0
+        watch.unsaved = paused > 0.0
         heard = [feed for feed in watch.feeds if feed.pulse.ever_heard]
         excluded = any(feed.source.excludes(feed.topic.split("/")) for feed in heard)
         if excluded or not (heard or name in self.rule.expected):

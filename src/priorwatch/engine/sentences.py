@@ -15,8 +15,8 @@ def values(numbers: list[float | None], unit: str) -> str:
     return f"{shown[0] if len(shown) == 1 else '[' + ', '.join(shown) + ']'} {unit}".rstrip()
 
 
-def alarm(label: str, value: str, reason: str, expected: str) -> str:
-    return f"{label} reads {value} ({reason}); expected {expected}."
+def alarm(label: str, value: str, finding: str, reason: str, expected: str) -> str:
+    return f"{label} reads {value}{', with ' if finding else ''}{finding} ({reason}); expected {expected}."
 
 
 def silent(label: str, value: str, waited: float, topic: str) -> str:

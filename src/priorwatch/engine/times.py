@@ -84,6 +84,6 @@ def show_duration(seconds: float) -> str:
     ['500ms', '90s', '15m', '24h', '7d']
     """
     for unit, size in _UNITS:
-        if seconds >= (size if unit == "s" else 2 * size):
+        if seconds >= (size if unit == "s" else 2 * size) or (seconds == size and unit != "d"):
             return f"{round(seconds / size, 1):g}{unit}"
     return f"{seconds:g}s"

@@ -95,8 +95,10 @@ class Watch(Timed):
             which = (quiet.topic or quiet.source.filter.text) if len(self.feeds) > 1 else ""
             reason, message = SILENT, sentences.silent(label, value, waited, which)
         elif state == ALARM:
-            expected = self.stream.test.expected(self.rule.unit)
-            reason, message = self._reason, sentences.alarm(label, value, self._reason, expected)
+            test, unit, reason = self.stream.test, self.rule.unit, self._reason
+            message = sentences.alarm(
+                label, value, test.finding(self.stream.model, unit), self._reason, test.expected(unit)
+            )
         elif accepted:
             reason, message = "accepted", sentences.accepted(label, value)
         elif state == LEARNING:

@@ -33,6 +33,10 @@ class HypothesisTest(Generic[X]):
         """What H0 expected of the last reading, to follow the word "expected"."""
         raise NotImplementedError
 
+    def finding(self, model: Model[X], unit: str) -> str:
+        """What was judged, where that is not the reading itself: "an sd of 3.4 mm/s"."""
+        return ""
+
     def distance(self) -> float | None:
         """The last reading's Mahalanobis distance, for tests that have one."""
         return None

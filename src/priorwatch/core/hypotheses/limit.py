@@ -66,5 +66,12 @@ class Limit(HypothesisTest[Any]):
             return f"an sd of {band}" if self.of == "sd" else band
         return f"{band} for component {self.of}" if isinstance(self.of, int) else f"a weighted sum of {band}"
 
+    def finding(self, model: Model[Any], unit: str) -> str:
+        unknown = model.marginal(self.of)
+        if unknown is None or (self.of == "mean" and model.posterior().kind != "difference"):
+            return ""
+        name = "a difference" if self.of == "mean" else "an sd" if self.of == "sd" else "an estimate"
+        return f"{name} of {show(unknown.estimate(), unit, digits=3 if isinstance(self.of, str) else 5)}"
+
     def persist(self, tape: Tape) -> None:
         self._high = tape.flag(self._high)

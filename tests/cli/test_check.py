@@ -1,0 +1,73 @@
+"""`check` and `schema`, on every config that is shipped or shown."""
+
+import json
+import re
+from pathlib import Path
+
+import jsonschema
+import pytest
+from ruamel.yaml import YAML
+from scipy import stats
+from typer.testing import CliRunner
+
+from priorwatch.cli import app
+
+ROOT = Path(__file__).parents[2]
+FILES = [*ROOT.glob("examples/**/*.yaml"), *ROOT.glob("docker/*.yaml"), ROOT / "src/priorwatch/demo/monitors.yaml"]
+CONFIGS = {str(path.relative_to(ROOT)): path.read_text() for path in FILES} | {
+    f"{page.name}:{i}": block
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    for i, block in enumerate(re.findall(r"```yaml\n(.*?)```", page.read_text(), re.DOTALL))
+}
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, [str(argument) for argument in arguments])
+
+
+@pytest.fixture(scope="module")
+def schema():
+    described = json.loads(run("schema").stdout)
+    jsonschema.Draft202012Validator.check_schema(described)
+    return jsonschema.Draft202012Validator(described)
+
+
+@pytest.mark.parametrize("name", sorted(CONFIGS))
+def test_it_passes_check_and_fits_the_schema(name, schema, tmp_path):
+    (tmp_path / "c.yaml").write_text(CONFIGS[name])
+    result, plain = run("check", tmp_path / "c.yaml"), YAML(typ="safe").load(CONFIGS[name])
+    assert result.exit_code == 0, result.output
+    assert result.stdout.count("  Decides ") == len(plain["monitors"])
+    schema.validate(plain)
+
+
+@pytest.mark.parametrize("monitor", [{"topik": "a"}, {"topic": "a", "test": {"kind": "limit", "above": "warm"}}])
+def test_the_schema_catches_slips(schema, monitor):
+    assert not schema.is_valid({"monitors": {"m": monitor}})
+
+
+def test_two_densities_get_their_region_and_errors():
+    edge = 1.35956
+    false_alarm, miss = 2 * stats.norm.sf(edge), 1 - 2 * stats.norm.sf(edge / 2)
+    said = run("check", ROOT / "examples/textbook.yaml").stdout
+    assert f"x < -{edge} or x > {edge}" in said
+    assert (
+        f"P(false alarm) = {false_alarm:.4g}, P(miss) = {miss:.4g}, expected cost {(false_alarm + miss) / 2:.4g}"
+        in said
+    )
+
+
+def test_a_cold_chain_in_words():
+    said = " ".join(run("check", ROOT / "examples/cold-chain.yaml").stdout.split())
+    assert "H0 is at most -15 °C" in said
+    assert "H1 when P(H1) > 0.04762" in said
+    assert "has stood for 15m" in said
+    assert "after 10m; expects aisle-1, aisle-2" in said
+
+
+@pytest.mark.parametrize("command", ["check", "run"])
+def test_a_bad_config_exits_2_with_no_traceback(tmp_path, command):
+    (tmp_path / "c.yaml").write_text("monitors:\n  m: {topik: a}")
+    result = run(command, tmp_path / "c.yaml")
+    assert result.exit_code == 2
+    assert result.stderr == f"{tmp_path}/c.yaml:2: monitors.m.topik: unknown key; did you mean `topic`?\n"

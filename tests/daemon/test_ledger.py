@@ -1,0 +1,209 @@
+"""Crashes and failures at each step of a commit, with no broker."""
+
+import gzip
+import json
+import random
+import sqlite3
+from contextlib import ExitStack
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from priorwatch.config.load import Config, settings_from_rules
+from priorwatch.daemon import ledger as ledger_module
+from priorwatch.daemon.ledger import Ledger
+from priorwatch.daemon.receipts import KEPT, Receipts
+from priorwatch.daemon.statefile import open_state
+from priorwatch.daemon.store import Store
+from priorwatch.engine.messages import Message
+from tests.rig.recording import MONITORS, RULES, START, recording
+
+LIMIT = {"topic": "s/+", "value": "a", "test": {"kind": "limit", "above": 3}}
+DAY = 86400
+
+
+def config(monitors):
+    rules = monitors if isinstance(monitors, str) else json.dumps({"timezone": "UTC", "monitors": monitors})
+    return Config(settings_from_rules(rules), rules)
+
+
+class Rig:
+    """A ledger, and an outbox whose broker answers at once unless told not to."""
+
+    def __init__(self, path, monitors, now=START):
+        self.path, self.answers, self.sent, self._stack = path, True, [], ExitStack()
+        self.restart(monitors, now)
+
+    def restart(self, monitors, now):
+        """As after kill -9: nothing more is written."""
+        self._stack.close()
+        self._row = 0
+        self.store = Store(self._stack.enter_context(open_state(self.path)))
+        self.ledger = Ledger(self.store, self, config(monitors), now)
+
+    def add(self, messages, row):
+        self.sent += [(message.topic, message.payload) for message in messages]
+        self._row = max(self._row, row)
+
+    def delivered(self):
+        return self._row if self.answers else 0
+
+    def feed(self, messages):
+        self.ledger.take([(message, None) for message in messages])
+        self.ledger.commit()
+
+    def seqs(self, monitor="m"):
+        return {name: watch.stream.seq for name, watch in self.ledger.engine.monitors[monitor].watches.items()}
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "state.db"
+
+
+def packet(mid, dup=False):
+    return SimpleNamespace(mid=mid, dup=dup, topic="s/0", payload=b"1")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_crashes_at_any_point_of_a_sweep_change_no_output(path, monkeypatch, seed):
+    monkeypatch.setattr(ledger_module, "SLICE", 0.0)  # One stream a commit, so that most crashes are mid-sweep.
+    rng, messages = random.Random(seed), recording()
+    for at in rng.sample(range(len(messages)), 30):
+        topic = f"priorwatch/command/{rng.choice(list(MONITORS))}/{rng.randrange(2)}"
+        messages.insert(at, Message(topic, rng.choice([b"forget", b"accept"]), 1, False, messages[at].time))
+    undisturbed, rig = settings_from_rules(RULES).engine(), Rig(path, RULES)
+    for i in range(0, len(messages), 3):
+        rig.feed(messages[i : i + 3])
+        if rng.random() < 0.03:
+            sent = list(rig.sent)
+            rig.restart(RULES, messages[i : i + 3][-1].time)
+            assert set(rig.sent[len(sent) :]) <= set(sent)  # Only what the outbox held, byte for byte.
+            rig.sent = sent
+    for message in messages:
+        undisturbed.receive(message)
+    expected = [(message.topic, message.payload) for message in undisturbed.outputs.take()[0]]
+    assert sorted(m for m in rig.sent if "/error/" not in m[0]) == sorted(m for m in expected if "/error/" not in m[0])
+
+
+@pytest.mark.parametrize("step", ["add_step", "enrol", "save_streams", "trim_journal", "trim_outbox", "add_to_outbox"])
+@pytest.mark.parametrize("then", ["retry", "crash"])
+def test_a_commit_that_fails_at_any_step_releases_and_saves_nothing(path, monkeypatch, step, then):
+    rig, messages = Rig(path, {"m": LIMIT}), recording()
+    rig.feed(messages[:10])
+    sent = list(rig.sent)
+    rig.ledger.take([(message, None) for message in messages[10:20]])
+
+    def full(*_):
+        raise sqlite3.OperationalError("database or disk is full")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(rig.store, step, full)
+        with pytest.raises(sqlite3.OperationalError):
+            rig.ledger.commit(checkpoint=True)
+    assert rig.sent == sent
+    if then == "retry":
+        rig.ledger.commit()
+        assert sum("/decision/" in topic for topic, _ in rig.sent) == 20
+    rig.restart({"m": LIMIT}, START)
+    assert rig.seqs() == dict.fromkeys("01", 10 if then == "retry" else 5)
+
+
+def test_what_the_broker_never_answered_is_sent_again(path):
+    rig = Rig(path, {"m": LIMIT})
+    rig.answers = False
+    rig.feed(recording()[:4])
+    rig.ledger.commit(checkpoint=True)
+    promised, rig.sent = [message for message in rig.sent if "/posterior/" not in message[0]], []
+    rig.restart({"m": LIMIT}, START)
+    assert rig.sent == promised
+
+
+@pytest.mark.parametrize("checkpoint", [False, True])
+def test_a_second_copy_counts_only_in_a_new_session(path, checkpoint):
+    rig, message = Rig(path, {"m": LIMIT}), recording()[0]
+    rig.ledger.take([(message, packet(7))])
+    rig.ledger.commit(checkpoint)
+    for lost_session, seq in [(False, 1), (True, 2)]:
+        if lost_session:
+            rig.ledger.forget_receipts()
+            rig.ledger.commit()
+        rig.restart({"m": LIMIT}, START)
+        rig.ledger.take([(message, packet(7, dup=True))])
+        assert rig.seqs() == {"0": seq}
+
+
+def test_receipts_are_let_go_before_packet_ids_wrap():
+    receipts = Receipts()
+    assert all(receipts.is_new(packet(mid)) for mid in range(1, 65536))
+    assert [receipts.is_new(packet(mid, dup=True)) for mid in (65535, 65536 - KEPT, 1)] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("edit", "kept"),
+    [
+        (
+            {"test": {"kind": "limit", "below": 0}, "costs": {"miss": 9}, "unit": "V", "alarm": {"for": "1m"}},
+            ["0", "1"],
+        ),
+        ({"model": {"kind": "normal", "tracking": True}, "silent_after": "1h", "publish": "changes"}, ["0", "1"]),
+        ({"exclude": ["s/0"]}, ["1"]),
+        ({"topic": "s/#"}, []),
+        ({"value": "b"}, []),
+        ({"rate": "1h"}, []),
+        ({"model": {"tracking": False}}, []),
+        ({"test": "anomaly"}, []),
+    ],
+)
+def test_an_edit_after_a_crash_keeps_what_still_applies(path, edit, kept):
+    rig = Rig(path, {"m": LIMIT})
+    rig.feed(recording()[:20])
+    rig.restart({"m": LIMIT | edit}, START + DAY)
+    assert rig.seqs() == dict.fromkeys(kept, 10)
+    assert [topic[-1] for topic, payload in rig.sent if not payload] == [name for name in "01" if name not in kept]
+
+
+@pytest.mark.parametrize(("days", "seqs"), [(29, {"0": 10, "1": 10}), (31, {})])
+def test_a_removed_monitor_is_kept_for_30_days_and_was_not_silent_meanwhile(path, days, seqs):
+    rig = Rig(path, {"m": LIMIT})
+    rig.feed(recording()[:20])
+    retained = [(message.topic, message.payload) for message in rig.ledger.engine.retained()]
+    rig.ledger.reconfigure(config({"typo": LIMIT}))
+    rig.ledger.engine.advance(START + days * DAY)
+    rig.ledger.commit()
+    rig.sent = []
+    rig.ledger.reconfigure(config({"m": LIMIT}))
+    rig.feed([Message("other", b"", time=START + days * DAY + 60)])
+    assert (rig.seqs(), rig.sent) == (seqs, retained if seqs else [])
+
+
+def write_fixture(path):
+    """A state file as a crash leaves it: streams of every kind, a journal to play, receipts and an outbox."""
+    rig, messages = Rig(path, RULES), recording()
+    rig.feed(messages[:540])
+    rig.ledger.commit(checkpoint=True)
+    rig.answers = False
+    rig.ledger.take([(message, packet(mid)) for mid, message in enumerate(messages[540:550], 1)])
+    rig.ledger.commit()
+    return rig
+
+
+@pytest.mark.parametrize("fixture", sorted(Path(__file__).parent.glob("format-*.db.gz")), ids=lambda path: path.name)
+def test_every_released_format_opens_whole(path, fixture):
+    path.write_bytes(gzip.decompress(fixture.read_bytes()))
+    messages = recording()
+    rig = Rig(path, RULES, messages[549].time)
+    assert sum("/decision/limit" in topic for topic, _ in rig.sent) == 10
+    rig.ledger.take([(messages[549], packet(10, dup=True))])
+    for name in MONITORS:
+        assert rig.seqs(name) == ({"0": 298, "1": 250} if name == "rate" else {"0": 299, "1": 251})
+    monitors = rig.ledger.engine.monitors
+    faulty = [name for name in MONITORS if monitors[name].watches["0"].state == "alarm"]
+    assert {"anomaly", "limit", "states", "difference", "linear", "multivariate"} <= set(faulty)
+    assert all(monitor.watches["1"].silent for monitor in monitors.values())
+    assert monitors["mean"].watches["0"].stream.model.posterior().estimate == pytest.approx(
+        sum(json.loads(m.payload)["a"] for m in messages[:550] if m.topic == "s/0") / 299
+    )
+    rig.feed(messages[550:])
+    assert {monitors[name].watches["0"].state for name in ("anomaly", "limit", "multivariate")} == {"ok"}
