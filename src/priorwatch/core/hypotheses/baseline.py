@@ -61,11 +61,13 @@ class Baseline:
         self.hourly = View(two_sided=True)  # The average departure from the daily cycle.
         self.noise = View(two_sided=False)
         self.run = View(two_sided=False)  # √repeats, or −∞ at rest, which says nothing about them.
-        self.views = [self.reading, self.step, self.fast, self.slow, self.hourly, self.noise, self.run]
         self._lowest = math.inf
         self._age = 0.0
         self._block_readings = 0.0
         self._block_seconds = 0.0
+
+    def views(self) -> list[View]:
+        return [self.reading, self.step, self.fast, self.slow, self.hourly, self.noise, self.run]
 
     def ready(self) -> bool:
         """Whether there is a posterior to judge by."""
@@ -99,7 +101,7 @@ class Baseline:
     def furthest(self) -> tuple[float, View]:
         """The largest excess, and the view that has it."""
         most, furthest = -math.inf, self.reading
-        for view in self.views:
+        for view in self.views():
             z = self.excess(view)
             if z > most:
                 most, furthest = z, view
@@ -171,7 +173,7 @@ class Baseline:
 
     def admit_spikes(self) -> None:
         """Take a brief episode as normal. The averages, which guard against lasting faults, yield less."""
-        for view in self.views:
+        for view in self.views():
             view.admit(math.inf if view is self.reading or view is self.step else CLIP)
 
     def admit_mode(self) -> None:
@@ -180,13 +182,13 @@ class Baseline:
             average.note(self.trace.median)  # They may still be on their way there.
         if not math.isnan(self.cycle.usual):
             self.hourly.note(self.trace.median - self.cycle.usual)
-        for view in self.views:
+        for view in self.views():
             view.admit(math.inf)
 
     def persist(self, tape: Tape) -> None:
         self.trace.persist(tape)
         self.cycle.persist(tape)
-        for view in self.views:
+        for view in self.views():
             view.persist(tape)
         self._lowest = tape.number(self._lowest)
         self._age = tape.number(self._age)
