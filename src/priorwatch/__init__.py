@@ -11,6 +11,7 @@ Models and tests for several channels are in `priorwatch.core.vector`, which loa
 
 from priorwatch.core.alarm import Alarm
 from priorwatch.core.costs import Costs
+from priorwatch.core.hypotheses.anomaly import Anomaly
 from priorwatch.core.hypotheses.limit import Limit
 from priorwatch.core.hypotheses.states import States
 from priorwatch.core.models.base import Posterior
@@ -20,6 +21,7 @@ from priorwatch.core.stream import Decision, Stream
 
 __all__ = [
     "Alarm",
+    "Anomaly",
     "Costs",
     "Decision",
     "Limit",

@@ -66,7 +66,7 @@ def test_labels_price_every_row_at_the_configured_costs(replay):
     assert done.status == 0
     assert "unlabelled 1; '?' is not a label" in done.err
     table = scores(done.err)
-    assert table["decisions"] == ["8", "1", "2", "1", "1 of 2", "60m"]
+    assert table["decisions"] == ["8", "1", "2", "1", "1 of 2", "1h"]
     assert table["decisions at miss 30"] == ["5", "1", "1", "1", "2 of 2", "30m"]
     assert "plain threshold" not in table
 

@@ -80,7 +80,7 @@ def _test(monitor: MonitorSettings, stream: Stream, unit: str) -> str:
         case AnomalySettings():
             test: Any = getattr(stream.test, "test", stream.test)  # That of a difference wraps a scalar one.
             return (
-                f"H1 is anything unusual (prior_h1 {getattr(test, 'prior_h1', 0.01):g}); learns from {test.learn} readings first, "
+                f"H1 is anything unusual (prior_h1 {test.prior_h1:g}); learns from {test.learn} readings first, "
                 f"and {_acceptance(test.accept_readings, test.accept_seconds)}"
             )
 

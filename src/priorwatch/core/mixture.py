@@ -4,12 +4,11 @@ import math
 from typing import Final
 
 from priorwatch.core.distributions import Distribution
-from priorwatch.core.special import ROOT_HALF, Z95
+from priorwatch.core.special import Z95
 
-TOLERANCE: Final = 1e-3
+TOLERANCE: Final = 9e-4
 """How far, in probability, a quantile may be off."""
 
-NORMAL_PEAK: Final = 0.3989422804014327
 
 
 class Component:
@@ -74,8 +73,10 @@ class Mixture(Distribution):
                 if u > 5.0:
                     error += part.weight
                 elif u > -5.0:
-                    error += part.weight * 0.5 * math.erfc(-u * ROOT_HALF)
-                    slope += part.weight * NORMAL_PEAK * math.exp(-0.5 * u * u) / part.scale
+                    # Φ(u) to within 0.00015 (E. Page, 1977), in a form whose slope comes with it.
+                    below = 1.0 / (1.0 + math.exp(-u * (1.5976 + 0.070566 * u * u)))
+                    error += part.weight * below
+                    slope += part.weight * below * (1.0 - below) * (1.5976 + 0.211698 * u * u) / part.scale
             if abs(error) < TOLERANCE:
                 break
             low, high = (low, x) if error > 0.0 else (x, high)

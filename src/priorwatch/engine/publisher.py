@@ -15,9 +15,10 @@ from priorwatch.engine.rule import Rule
 _OPTIONS: Final[int] = orjson.OPT_UTC_Z | orjson.OPT_SERIALIZE_NUMPY
 
 
-def encode(fields: dict[str, Any]) -> bytes:
-    """Strict JSON: what is not finite becomes null."""
-    return orjson.dumps(fields, None, _OPTIONS)
+def _members(fields: dict[str, Any]) -> bytes:
+    """Strict JSON, in which what is not finite becomes null, less its opening brace."""
+    encoded: bytes = orjson.dumps(fields, None, _OPTIONS)
+    return encoded[1:]
 
 
 class Publisher:
@@ -36,46 +37,55 @@ class Publisher:
     def _topic(self, kind: str) -> str:
         return f"{self._outputs.prefix}/{kind}/{self.label}"
 
-    def _header(self, moment: datetime) -> dict[str, Any]:
-        return {"monitor": self._rule.name, "stream": self._name, "time": moment, "seq": self._stream.seq}
+    def _header(self, time: float) -> bytes:
+        """The start of an object, which `_members` completes. Joining the two also frees orjson's large buffer."""
+        moment = datetime.fromtimestamp(time, UTC)
+        fields = {"monitor": self._rule.name, "stream": self._name, "time": moment, "seq": self._stream.seq}
+        encoded: bytes = orjson.dumps(fields, None, _OPTIONS)
+        return encoded[:-1] + b","
 
     def reading(self, value: Any, decision: Decision, time: float, qos: int) -> None:
-        self._outputs.posterior = None
-        every = self._rule.publish_every
-        if decision.h1 == self._h1 and abs(time - self._published) < every:
+        outputs = self._outputs
+        outputs.posterior = None
+        if decision.h1 == self._h1 and abs(time - self._published) < self._rule.publish_every:
             return
         self._h1, self._published = decision.h1, time
-        outputs, stream = self._outputs, self._stream
         if not (outputs.posteriors or outputs.decisions):
             return
-        moment = datetime.fromtimestamp(time, UTC)
+        header = self._header(time)
         if outputs.posteriors:
-            posterior = outputs.posterior = stream.model.posterior()
-            fields = self._header(moment)
-            fields["kind"] = posterior.kind
-            fields["n"] = posterior.n
-            fields["params"] = posterior.params
-            fields["estimate"] = posterior.estimate
-            fields["interval"] = posterior.interval
-            outputs.messages.append(Message(self._posterior_topic, encode(fields)))
+            posterior = outputs.posterior = self._stream.model.posterior()
+            fields = {
+                "kind": posterior.kind,
+                "n": posterior.n,
+                "params": posterior.params,
+                "estimate": posterior.estimate,
+                "interval": posterior.interval,
+            }
+            outputs.messages.append(Message(self._posterior_topic, header + _members(fields)))
         if outputs.decisions:
-            fields = self._header(moment)
-            fields["value"] = value
-            fields["decision"] = "H1" if decision.h1 else "H0"
-            fields["p_h1"] = decision.p_h1
-            fields["threshold"] = stream.costs.threshold
-            fields["risk"] = None
-            fields["learning"] = decision.p_h1 is None
-            if decision.p_h1 is not None:
-                h0, h1 = stream.costs.risks(decision.p_h1)
-                fields["risk"] = {"h0": h0, "h1": h1}
-            if decision.h1:
-                fields["reason"] = decision.reason
-            if self._rule.vector:
-                distance = stream.test.distance()
-                if distance is not None:
-                    fields["distance"] = distance
-            outputs.messages.append(Message(self._decision_topic, encode(fields), min(qos, 1)))
+            payload = header + _members(self._decision(value, decision))
+            outputs.messages.append(Message(self._decision_topic, payload, min(qos, 1)))
+
+    def _decision(self, value: Any, decision: Decision) -> dict[str, Any]:
+        costs, risk = self._stream.costs, None
+        if decision.p_h1 is not None:
+            h0, h1 = costs.risks(decision.p_h1)
+            risk = {"h0": h0, "h1": h1}
+        fields: dict[str, Any] = {
+            "value": value,
+            "decision": "H1" if decision.h1 else "H0",
+            "p_h1": decision.p_h1,
+            "threshold": costs.threshold,
+            "risk": risk,
+            "learning": risk is None,
+        }
+        if decision.h1:
+            fields["reason"] = decision.reason
+        distance = self._stream.test.distance()
+        if distance is not None:
+            fields["distance"] = distance
+        return fields
 
     def alarm(
         self,
@@ -90,9 +100,8 @@ class Publisher:
         outputs = self._outputs
         if not self.alarm_payload and outputs.discovery:
             outputs.messages.append(self._discovery())
-        fields = self._header(datetime.fromtimestamp(time, UTC))
-        fields.update({"state": state, "value": value, "p_h1": p_h1, "reason": reason, "message": message})
-        self.alarm_payload = encode(fields).decode()
+        fields = {"state": state, "value": value, "p_h1": p_h1, "reason": reason, "message": message}
+        self.alarm_payload = (self._header(time) + _members(fields)).decode()
         if outputs.alarms:
             outputs.messages.append(self._alarm())
         if noteworthy:

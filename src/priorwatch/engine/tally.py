@@ -3,10 +3,11 @@
 import math
 from typing import Any, Final
 
+import orjson
+
 from priorwatch.engine.clock import Clock, Timed
 from priorwatch.engine.messages import Message, Note, Outputs
 from priorwatch.engine.numbers import numeric_fields
-from priorwatch.engine.publisher import encode
 from priorwatch.engine.rule import Rule
 from priorwatch.engine.topics import UNSENDABLE
 
@@ -96,5 +97,5 @@ class Tally(Timed):
         name, outputs = self._rule.name, self._outputs
         outputs.notes.append(Note(f"{name}: {topic}: {cause}" if topic else f"{name}: {cause}", name))
         if outputs.errors:
-            payload = encode({"topic": topic, "cause": cause, "count": self.rejections})
+            payload = orjson.dumps({"topic": topic, "cause": cause, "count": self.rejections})
             outputs.messages.append(Message(f"{outputs.prefix}/error/{name}", payload, 1))

@@ -13,7 +13,7 @@ CALM: Final = 8.0
 
 def floored(variance: float, level: float) -> float:
     """A constant sensor has no variance, but nothing is known to more than twelve digits."""
-    return max(variance, 1e-24 * level * level, SMALLEST_VARIANCE)
+    return max(variance, 1e-24 * level * level + SMALLEST_VARIANCE)
 
 
 class Noise:
