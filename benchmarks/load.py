@@ -69,14 +69,15 @@ class Counter(Wire):
         time.sleep(0.001)  # Fewer, larger reads leave more of the core to the broker.
 
 
-def wait_until_answering(port):
+def wait_until_answering(port, contender):
     with Publisher(port) as publisher, Counter(port) as counter:
-        for _ in range(150):
+        for _ in range(300):
+            assert contender.child.poll() is None, contender.log()
             publisher.publish([("bench/beacon", b'{"v":1}')], qos=0)
             if counter.progress.acquire(timeout=0.2):
                 time.sleep(0.5)
                 return
-    raise TimeoutError("the contender does not answer")
+    raise TimeoutError(f"the contender does not answer: {contender.log()}")
 
 
 def throughput(port, messages, qos, seconds=5.0, at_least=0):

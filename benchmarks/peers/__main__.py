@@ -25,7 +25,7 @@ CONTENDERS = {
 
 def measure(name, qos, seconds):
     with load.stage() as (folder, broker), load.on_its_own_core(CONTENDERS[name](folder, broker, qos)) as contender:
-        load.wait_until_answering(broker.port)
+        load.wait_until_answering(broker.port, contender)
         messages = load.readings(100, 100_000)
         load.throughput(broker.port, messages, qos, seconds=2)  # Past learning, and past the JIT's warm-up.
         rate, answered = load.throughput(broker.port, messages, qos, seconds)

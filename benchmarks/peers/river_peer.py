@@ -13,7 +13,10 @@ from river.anomaly import GaussianScorer
 async def main(port):
     scorers = defaultdict(GaussianScorer)
     logging.getLogger("mqtt").setLevel(logging.ERROR)
-    async with aiomqtt.Client("127.0.0.1", port, protocol=aiomqtt.ProtocolVersion.V5) as client, asyncio.TaskGroup() as tasks:
+    async with (
+        aiomqtt.Client("127.0.0.1", port, protocol=aiomqtt.ProtocolVersion.V5) as client,
+        asyncio.TaskGroup() as tasks,
+    ):
         await client.subscribe("bench/#", qos=1)
         async for message in client.messages:
             name = message.topic.value.removeprefix("bench/").replace("s/", "m/")

@@ -2,7 +2,6 @@
 
 import asyncio
 import enum
-import gc
 import signal
 from pathlib import Path
 from typing import Annotated
@@ -29,7 +28,6 @@ def run(
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # Until there is something to reload.
     loaded = load_or_fail(config)
     logs.set_up(as_json=log_format is LogFormat.JSON)
-    gc.set_threshold(50_000)  # Messages make no cycles, and the default would search the streams for them.
     try:
         asyncio.run(_serve(config, loaded))
     except StateError as error:

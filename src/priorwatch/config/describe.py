@@ -112,7 +112,8 @@ def _interval(low: float, high: float) -> str:
 def _alarm(stream: Stream) -> str:
     alarm = stream.alarm
     held = f" that has stood for {show_duration(alarm.hold)}" if alarm.hold else ""
-    return f"raises on {alarm.raise_after:g} readings' worth of certainty{held}, clears on {alarm.clear_after:g}"
+    rise = f"{alarm.raise_after:g} readings' worth of certainty" if alarm.raise_after else "the first H1"
+    return f"raises on {rise}{held}; clears on {alarm.clear_after:g} readings' worth of the opposite"
 
 
 def _silence(rule: Rule) -> str:

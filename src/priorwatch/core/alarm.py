@@ -19,8 +19,8 @@ class Alarm:
     >>> alarm, costs = Alarm(raise_after=1.5, clear_after=3), Costs()
     >>> for p_h1 in (1.0, 0.0, 1.0, 1.0, 0.0):
     ...     alarm.update(p_h1, costs, time=0.0)
-    ...     print(alarm.on, end=" ")
-    False False False True True 
+    ...     print(int(alarm.on), end="")
+    00011
     """
 
     def __init__(self, raise_after: float, clear_after: float, hold: float = 0.0) -> None:

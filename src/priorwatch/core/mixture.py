@@ -10,7 +10,6 @@ TOLERANCE: Final = 9e-4
 """How far, in probability, a quantile may be off."""
 
 
-
 class Component:
     """One part of a mixture. `centre` and `scale` give the normal curve with the same 95% interval."""
 

@@ -21,7 +21,7 @@ from priorwatch.daemon.sweep import Sweep
 from priorwatch.engine.messages import Message
 
 # A sweep is due when the journal holds this many seconds of the engine's work, bytes, or seconds of time.
-MOST_WORK = 6.0
+MOST_WORK = 5.0
 MOST_BYTES = 64 << 20
 MOST_AGE = 3600.0
 SLICE = 0.015

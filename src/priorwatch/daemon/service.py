@@ -13,6 +13,7 @@ from priorwatch.config.document import ConfigError
 from priorwatch.config.load import Config, load
 from priorwatch.config.mqtt import Address
 from priorwatch.daemon.broker import BrokerError, Connection
+from priorwatch.daemon.garbage import loading_streams, release_old_streams
 from priorwatch.daemon.health import Health
 from priorwatch.daemon.inbox import Inbox
 from priorwatch.daemon.ledger import Ledger
@@ -40,7 +41,8 @@ class Service:
         self.after_reload: list[Callable[[Engine], None]] = []
         self._inbox = Inbox(self.health)
         self._outbox = Outbox(self.health)
-        self._ledger = Ledger(store, self._outbox, config, time.time())
+        with loading_streams():
+            self._ledger = Ledger(store, self._outbox, config, time.time())
         self._session: Session | None = None
         self._stopping = asyncio.Event()
 
@@ -56,13 +58,15 @@ class Service:
         """Change to the config in this file, or else to nothing."""
         try:
             config = load(path)
-            self._ledger.reconfigure(config)
+            with loading_streams():
+                self._ledger.reconfigure(config)
         except (ConfigError, sqlite3.Error, ValueError) as error:
             self.health.reload_problem = f"the reload failed and changed nothing: {error}"
             log.error("%s", self.health.reload_problem)
             return
         for follow in self.after_reload:
             follow(self.engine)
+        asyncio.get_running_loop().call_later(1.0, release_old_streams)
         old, new = self.settings, config.settings
         self.settings, self.health.reload_problem = new, ""
         log.info("reloaded %s", path)

@@ -18,6 +18,11 @@ from priorwatch.engine.messages import Message
 
 RETRY_DISK = 1.0
 STALL = 0.5
+"""An answer this many seconds slower than usual means that the broker or the network stood still."""
+
+SMALL_BATCH = 16
+GATHER = 0.002
+"""Flushing the disk costs a block or two however little was written, so after a small batch let the next one gather."""
 
 
 class Session:
@@ -96,6 +101,8 @@ class Session:
             if self._unconfirmed >= CONFIRM_EVERY:
                 await self._connection.round_trip()
                 self._unconfirmed = 0
+            if len(packets) < SMALL_BATCH:
+                await asyncio.sleep(GATHER)
 
     async def _let_time_pass(self) -> None:
         """Hearing nothing is the sensors' silence only if the broker is there, so ask it first."""

@@ -159,7 +159,7 @@ class OnDifference(HypothesisTest[Vector]):
         return self.test.reason()
 
     def expected(self, unit: str) -> str:
-        return f"a difference of {self.test.expected(unit)}"
+        return f"{self.test.expected(unit)} for the difference"
 
     def overdue(self) -> bool:
         return self.test.overdue()

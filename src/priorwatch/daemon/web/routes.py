@@ -3,6 +3,7 @@
 import time
 from importlib.resources import files
 
+import orjson
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client import CollectorRegistry, ProcessCollector
@@ -12,7 +13,6 @@ from priorwatch.daemon.web.metrics import Counts
 from priorwatch.daemon.web.status import Query, status
 from priorwatch.daemon.web.subject import Subject
 from priorwatch.engine.history import History
-from priorwatch.engine.publisher import encode
 
 MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
@@ -49,7 +49,7 @@ class Routes:
             query = Query.parse(request.query)
         except ValueError as error:
             raise web.HTTPBadRequest(text=f"{error}\n") from None
-        body = encode(status(self._subject, self._history, query))
+        body = orjson.dumps(status(self._subject, self._history, query))
         wait = (time.thread_time() - started) / SHARE_OF_TIME
         return web.Response(body=body, content_type="application/json", headers={"Poll-After": f"{wait:.2f}"})
 

@@ -1,0 +1,56 @@
+"""The long runs of the delivery promise: a hundred kills, and ten minutes of overload."""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks import load
+from tests.rig.processes import until
+from tests.rig.storm import essence, storm
+from tests.rig.wire import Publisher
+
+
+def kills():
+    for protocol in ("5", "3.1.1"):
+        for constant in (False, True):
+            with tempfile.TemporaryDirectory() as folder:
+                published, expected = storm(Path(folder), protocol, constant, readings=150_000, kills=100)
+            same = sorted(map(essence, published)) == sorted(map(essence, expected))
+            print(f"MQTT {protocol}, {'constant' if constant else 'varying'} payloads, 100 kills: ", end="")
+            print(f"{len(published):,} distinct decisions, {'the same as' if same else 'NOT'} undisturbed", flush=True)
+            assert same
+
+
+def overload(seconds):
+    messages = load.readings(100, 50_000)
+    chunks = [load.encode(messages[i : i + load.CHUNK]) for i in range(0, len(messages), load.CHUNK)]
+    with load.stage() as (folder, broker), load.daemon(folder, broker, load.monitors()) as daemon:
+        load.wait_until_answering(broker.port, daemon)
+        rate = 2 * load.throughput(broker.port, messages, qos=0)[0]
+
+        def counts():
+            return daemon.metric("priorwatch_readings_total"), daemon.metric("priorwatch_dropped_messages_total")
+
+        before, sent, start, memory = sum(counts()), 0, time.monotonic(), {}
+        with Publisher(broker.port) as publisher:
+            while (elapsed := time.monotonic() - start) < seconds:
+                time.sleep(max(0.0, sent / rate - elapsed))
+                publisher.send(chunks[sent // load.CHUNK % len(chunks)])
+                sent += load.CHUNK
+                memory[int(10 * elapsed / seconds)] = daemon.megabytes()
+            until(lambda: sum(counts()) - before == sent, explain=lambda: f"{counts()} of {sent + before}")
+        print(f"{sent:,} readings at {sent / seconds:,.0f} a second: {counts()[1]:,.0f} dropped, all the rest judged")
+        print("MB at each tenth of the run:", *(f"{megabytes:.0f}" for megabytes in memory.values()))
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.endurance", description=__doc__)
+    parser.add_argument("run", choices=["kills", "overload"])
+    parser.add_argument("--seconds", type=float, default=600, help="of overload")
+    args = parser.parse_args()
+    kills() if args.run == "kills" else overload(args.seconds)
+
+
+if __name__ == "__main__":
+    main()

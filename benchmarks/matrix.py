@@ -1,0 +1,144 @@
+"""Every model, test and payload form through the daemon, `replay` and the Python API, at two sizes."""
+
+import argparse
+import json
+import subprocess
+import time
+
+import numpy as np
+
+from benchmarks import load
+from priorwatch.config.load import load as load_config
+from tests.rig.daemons import PRIORWATCH
+
+STREAMS = 10
+NOISE = np.random.default_rng(1).normal(20, 1, (5003, 128)).round(3).tolist()
+
+
+def flat(i):
+    return json.dumps({"v": NOISE[i % 5003][0]})
+
+
+def vector(size, **settings):
+    return {"value": [f"c{k}" for k in range(size)], **settings}, lambda i: json.dumps(
+        {f"c{k}": NOISE[i % 5003][k] for k in range(size)}
+    )
+
+
+def linear(size, **settings):
+    return vector(size, model={"kind": "linear", "matrix": [[1]] * size, "noise": np.eye(size).tolist()}, **settings)
+
+
+def padded(fields):
+    return {}, lambda i: json.dumps({f"field{k}": k for k in range(fields)} | {"v": NOISE[i % 5003][0]})
+
+
+def batch(size):
+    return {"each": ".", "id": "n"}, lambda i: json.dumps([{"n": k, "v": NOISE[i % 5003][k]} for k in range(size)])
+
+
+def stamped(i):
+    return json.dumps({"a": {"v": NOISE[i % 5003][0]}, "t": time.strftime("%Y-%m-%dT%H:%M:%S")})
+
+
+LIMIT = {"test": {"kind": "limit", "above": 21}}
+STATES = {"test": {"kind": "states", "h0": {"mean": 20, "sd": 1}, "h1": {"mean": 22, "sd": 2}}}
+CASES = {
+    "normal, anomaly": ({}, flat),
+    "normal, limit": (LIMIT, flat),
+    "normal, limit, no tracking": ({**LIMIT, "model": {"tracking": False}}, flat),
+    "normal, limit on the sd": ({"test": {"kind": "limit", "above": 2, "of": "sd"}}, flat),
+    "mean, states": ({**STATES, "model": {"kind": "mean", "sd": 1}}, flat),
+    "variance, limit": ({"test": {"kind": "limit", "above": 2}, "model": {"kind": "variance", "mean": 20}}, flat),
+    "difference, limit": vector(2, model="difference", **LIMIT),
+    "linear, limit, 8 channels": linear(8, test={"kind": "limit", "above": 21, "of": 0}),
+    "linear, anomaly, 8 channels": linear(8),
+    "linear, anomaly, 80 channels": linear(80),
+    "multivariate, anomaly, 8 channels": vector(8),
+    "multivariate, anomaly, 52 channels": vector(52),
+    "multivariate, anomaly, 80 channels": vector(80),
+    "bare number": ({"value": "."}, lambda i: str(NOISE[i % 5003][0])),
+    "text with a unit": ({"value": ".", "unit": "°C"}, lambda i: f"{NOISE[i % 5003][0]:.2f} °C".replace(".", ",")),
+    "nested, with a local time": ({"value": "a.v", "time": "t"}, stamped),
+    "bare nan beside it": ({}, lambda i: '{"w": nan, ' + flat(i)[1:]),
+    "1 KB payload": padded(60),
+    "10 KB payload": padded(600),
+    "10 records a message": batch(10),
+    "100 records a message": batch(100),
+    "100 other monitors": ({"others": 100}, flat),
+    "1,000 other monitors": ({"others": 1000}, flat),
+}
+
+
+def through_api(daemon):
+    """The model, the test and the posterior, on numbers already decoded."""
+    rule = load_config(daemon.config).settings.monitors["m"].rule("m")
+    stream, values = rule.new_stream(), [row[: rule.channels] if rule.vector else row[0] for row in NOISE]
+    start = time.perf_counter()
+    for value in values:
+        stream.update(value)
+        stream.model.posterior()
+    return len(values) / (time.perf_counter() - start)
+
+
+def through_replay(daemon, lines, suffix=".jsonl", header=""):
+    """Lines a second, less the time to start."""
+
+    def seconds(count):
+        path = daemon.config.with_suffix(suffix)
+        path.write_text(header + "".join(lines[:count]))
+        start, command = time.perf_counter(), ["taskset", "-c", str(load.CORES[-1]), *PRIORWATCH, "replay"]
+        subprocess.run([*command, daemon.config, path], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+        return time.perf_counter() - start
+
+    return (len(lines) - 1) / (seconds(len(lines)) - seconds(1))
+
+
+def recorded(messages):
+    now = time.time()
+    return [
+        json.dumps({"tst": round(now + i / 1e4, 4), "topic": topic, "payload": payload.decode()}) + "\n"
+        for i, (topic, payload) in enumerate(messages)
+    ]
+
+
+def measure(name, settings, payload):
+    others = {f"o{k}": {"topic": f"other/{k}/+"} for k in range(settings.pop("others", 0))}
+    records = len(json.loads(payload(0))) if "each" in settings else 1
+    with load.stage() as (folder, broker), load.daemon(folder, broker, load.monitors(**settings) | others) as daemon:
+        load.wait_until_answering(broker.port, daemon)
+        messages = [(f"bench/s/{i % STREAMS}", payload(i).encode()) for i in range(max(500, 10_000 // records))]
+        load.throughput(broker.port, messages, 0, seconds=0, at_least=len(messages))
+        live = load.throughput(broker.port, messages, 0, seconds=1.5)[0]
+        daemon.kill()
+        replayed = through_replay(daemon, recorded(messages * max(1, round(3 * live / len(messages)))))
+        print(f"{name:38}{live * records:10,.0f}{replayed * records:10,.0f}{through_api(daemon):10,.0f}", flush=True)
+
+
+def file_lengths():
+    for count in (100_000, 1_000_000):
+        with load.stage() as (folder, broker):
+            daemon = load.daemon(folder, broker, load.monitors())
+            rate = through_replay(daemon, recorded(load.readings(100, count)))
+            print(f"{f'JSON Lines, {count:,} lines':48}{rate:10,.0f}")
+            daemon.configure({"m": {"topic": "t", "value": "v", "time": "t"}})
+            moments = np.datetime_as_string(np.datetime64("2026-01-01T00:00:00") + np.arange(count))
+            rows = [f"{moment},{NOISE[i % 5003][0]}\n" for i, moment in enumerate(moments)]
+            rate = through_replay(daemon, rows, ".csv", "t,v\n")
+            print(f"{f'CSV, {count:,} rows':48}{rate:10,.0f}", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.matrix", description=__doc__)
+    parser.add_argument("--only", default="", help="run the cases whose name has this in it")
+    only = parser.parse_args().only
+    print(f"{'Readings a second':38}{'daemon':>10}{'replay':>10}{'API':>10}")
+    for name, (settings, payload) in CASES.items():
+        if only in name:
+            measure(name, dict(settings), payload)
+    if only in "files":
+        file_lengths()
+
+
+if __name__ == "__main__":
+    main()
