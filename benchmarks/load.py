@@ -84,13 +84,14 @@ def throughput(port, messages, qos, seconds=5.0, at_least=0):
     """Send these (topic, payload) pairs round and round. Return readings a second, and decisions per reading."""
     parts = [messages[i : i + CHUNK] for i in range(0, len(messages), CHUNK)]
     chunks = [(len(part), encode([*part, ("bench/beacon", b'{"v":1}')], qos)) for part in parts]
+    ahead = min(AHEAD, max(2, (12 << 20) // len(chunks[0][1])))  # More would be an overload.
     with Publisher(port) as publisher, Counter(port) as counter:
         start, sent, count = time.perf_counter(), 0, 0
         while time.perf_counter() - start < seconds or count < at_least:
-            assert sent < AHEAD or counter.progress.acquire(timeout=120), "the contender stopped answering"
+            assert sent < ahead or counter.progress.acquire(timeout=120), "the contender stopped answering"
             size, chunk = chunks[sent % len(chunks)]
             publisher.send(chunk)
             sent, count = sent + 1, count + size
-        for _ in range(min(sent, AHEAD)):
+        for _ in range(min(sent, ahead)):
             assert counter.progress.acquire(timeout=120), "the contender stopped answering"
         return count / (time.perf_counter() - start), counter.decisions / count

@@ -15,13 +15,13 @@ const s = context.get(name) || {mean: x, variance: 1, h1: null};
 const z = (x - s.mean) / Math.sqrt(s.variance), h1 = Math.abs(z) > 4;
 s.variance += 0.02 * ((x - s.mean) ** 2 - s.variance);
 s.mean += 0.02 * (x - s.mean);
-const same = h1 === s.h1;
+const same = h1 === s.h1, decision = h1 ? "H1" : "H0";
 s.h1 = h1;
 context.set(name, s);
 if (CHANGES && same && name !== "beacon") return null;
 return [[
     {topic: "priorwatch/posterior/" + name, qos: 0, payload: {stream: name, mean: s.mean, sd: Math.sqrt(s.variance)}},
-    {topic: "priorwatch/decision/" + name, qos: msg.qos, payload: {stream: name, value: x, z, decision: h1 ? "H1" : "H0"}},
+    {topic: "priorwatch/decision/" + name, qos: msg.qos, payload: {stream: name, value: x, z, decision}},
 ]];
 """
 

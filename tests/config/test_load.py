@@ -114,7 +114,8 @@ def test_no_error_shows_a_password(loaded, mqtt):
 
 def test_scalars_mean_what_their_key_expects(loaded):
     config = loaded(
-        "mqtt: {username: no, password: 0123, protocol: 5}\nmonitors: {1: {topic: +, expect: [007, no], test: {above: 1e3}}}"
+        "mqtt: {username: no, password: 0123, protocol: 5}\n"
+        "monitors: {1: {topic: +, expect: [007, no], test: {above: 1e3}}}"
     )
     mqtt, monitor = config.settings.mqtt, config.settings.monitors["1"]
     assert (mqtt.login(mqtt.addresses()[0]), mqtt.protocol) == (("no", b"0123"), "5")

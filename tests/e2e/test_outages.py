@@ -128,9 +128,10 @@ def test_overload_drops_and_counts_qos_0_and_keeps_qos_1(start, broker):
             publisher.publish([("sure", b"1")] * 100)
     until(lambda: daemon.metric("priorwatch_dropped_messages_total"))
     resource.prlimit(daemon.child.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
-    accounted = lambda: (
-        daemon.metric("priorwatch_readings_total") + 3 * daemon.metric("priorwatch_dropped_messages_total")
-    )  # noqa: E731
+
+    def accounted():
+        return daemon.metric("priorwatch_readings_total") + 3 * daemon.metric("priorwatch_dropped_messages_total")
+
     until(lambda: accounted() == 3 * 30_000 + 300, explain=accounted)
     assert "dropping QoS 0" in daemon.log()
     assert daemon.megabytes(peak=True) < 150
