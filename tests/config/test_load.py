@@ -31,6 +31,11 @@ PAIR = "value: [a, b]\n    "
     [
         ("tset: {}", "4: monitors.m.tset: unknown key; did you mean `test`?"),
         ("test:\n      kind: limit\n      abve: 3", "6: monitors.m.test.abve: unknown key; did you mean `above`?"),
+        ("for: 15m", "4: monitors.m.for: unknown key; it belongs under `alarm`"),
+        ("test: {above: -15,5}", "4: monitors.m.test.5: unknown key; write numbers with a decimal point"),
+        ("exclude: a/*", "4: monitors.m.exclude: MQTT's wildcards are + for one level"),
+        ("id: n\n    expect: [a/b]", "5: monitors.m.expect[0]: cannot be a stream"),
+        ("test: {accept_after: 1h}\n    alarm: {for: 2h}", "5: monitors.m.alarm.for: must be shorter than"),
         ("topic: b", "4: monitors.m.topic: repeats the key on line 3; remove one"),
         ("test: {kind: limt}", "4: monitors.m.test.kind: should be one of 'anomaly', 'limit', 'states'"),
         ("test: limit", "4: monitors.m.test: a limit needs `above`, `below` or both"),
@@ -87,6 +92,7 @@ def test_a_problem_gives_file_line_key_and_remedy(loaded, lines, expected):
         ("mqtt: {url: localhost}\nmonitors: {m: {topic: a}}", "c.yaml:1: mqtt.url: should be a URL such as"),
         ("mqtt: {tls: {ca: x}}\nmonitors: {m: {topic: a}}", "c.yaml:1: mqtt.url: would not be encrypted"),
         ("mqtt: {url: 'mqtts://h', tls: {ca: x}}\nmonitors: {m: {topic: a}}", "mqtt.tls.ca: cannot be loaded"),
+        ("monitors: {m: {inputs: [{topic: a/+}, {topic: b}]}}", "inputs: never meet in one stream"),
         ("a: &a [*a]", "alias that contains itself"),
     ],
 )

@@ -67,6 +67,21 @@ def test_a_lone_glitch_raises_nothing_and_blinds_nothing(at, sd, glitch, model):
     assert alarms(stream, noisy(at, -9, sd, 3))[-1]
 
 
+@pytest.mark.parametrize("slope", [0.5, 1, 2, 4])
+def test_a_fast_ramp_is_no_string_of_glitches(slope):
+    stream, ramp = freezer(), [-18 + slope * i for i in range(1, 20)]
+    alarms(stream, noisy(1, -18, 0.05, 500))
+    assert alarms(stream, ramp)[[x > -15 for x in ramp].index(True) + 2]
+
+
+@pytest.mark.parametrize(("usual", "limit"), [(0, 0), (7, 8)])
+def test_resting_on_the_limit_is_not_being_beyond_it(usual, limit):
+    stream = Stream(Tracking(Normal()), Limit(above=limit), Costs(miss=20))
+    assert not any(alarms(stream, [usual] * 30 + [limit] * 500))
+    assert alarms(stream, [limit + 1] * 3)[-1]
+    assert not alarms(stream, [limit] * 20)[-1]
+
+
 def test_it_recovers_from_a_spell_of_garbage():
     stream = freezer()
     alarms(stream, noisy(1, -18, 0.3, 100) + noisy(2, 0, 1e38, 200) + noisy(3, -18, 0.3, 100))

@@ -54,7 +54,8 @@ class Rig:
         self.ledger.commit()
 
     def seqs(self, monitor="m"):
-        return {name: watch.stream.seq for name, watch in self.ledger.engine.monitors[monitor].watches.items()}
+        watches = self.ledger.engine.monitors[monitor].watches
+        return {name: watch.stream.seq for name, watch in watches.items() if watch.stream.seq}
 
 
 @pytest.fixture
@@ -148,6 +149,7 @@ def test_receipts_are_let_go_before_packet_ids_wrap():
             ["0", "1"],
         ),
         ({"model": {"kind": "normal", "tracking": True}, "silent_after": "1h", "publish": "changes"}, ["0", "1"]),
+        ({"max_streams": 2, "expect": ["2"]}, ["0", "1"]),
         ({"exclude": ["s/0"]}, ["1"]),
         ({"topic": "s/#"}, []),
         ({"value": "b"}, []),

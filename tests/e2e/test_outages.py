@@ -18,6 +18,15 @@ pytestmark = pytest.mark.usefixtures("needs_mosquitto")
 LIMIT = {"topic": "s/+", "test": {"kind": "limit", "above": 5}}
 
 
+def fill_the_disk(daemon):
+    size = daemon.state.with_name("priorwatch.db-wal").stat().st_size
+    resource.prlimit(daemon.child.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+
+def free_the_disk(daemon):
+    resource.prlimit(daemon.child.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+
+
 def states(client):
     return [alarm["state"] for alarm in client.payloads("alarm")]
 
@@ -83,6 +92,45 @@ def test_a_frozen_process_is_no_silence(start, broker, client, who):
     assert states(client) == ["learning"]
 
 
+@pytest.mark.parametrize("protocol", ["5", "3.1.1"])
+def test_a_backlog_gives_no_false_rate_and_no_false_repeats(start, client, protocol):
+    monitors = {"rate": {"topic": "count", "rate": "1s"}, "same": {"topic": "same", "repeat_window": "10s"}}
+    daemon = start(monitors, mqtt={"protocol": protocol})
+    client.publish("count", "0")
+    began = time.time()
+    assert daemon.stop() == 0
+    client.publish_all([message for i in range(1, 51) for message in (("count", str(i)), ("same", "1"))])
+    daemon.start()
+    assert len(client.expect("decision/same", 50)) == 50
+    assert not client.payloads("decision/rate")
+    until(lambda: client.publish("count", "51") or client.payloads("decision/rate"))
+    assert 51 / (time.time() - began + 1) < client.payloads("decision/rate")[0]["value"] < 51 / 0.2
+
+
+def test_a_full_disk_is_no_silence_and_a_stop_during_it_says_offline(start, client):
+    daemon = start({"m": LIMIT | {"silent_after": "3s"}}, mqtt={"protocol": "3.1.1"})
+    fill_the_disk(daemon)
+    for _ in range(60):  # The broker holds back all but the first 20.
+        client.publish("s/a", "1")
+        time.sleep(0.1)
+    free_the_disk(daemon)
+    client.expect("decision", 60)
+    assert "silent" not in states(client)
+    fill_the_disk(daemon)
+    client.publish("s/a", "1")
+    assert daemon.stop() == 0
+    assert client.expect("status", 2) == ["online", "offline"]
+
+
+def test_a_backlog_of_huge_messages_wedges_nothing(start, client):
+    daemon = start({"m": LIMIT})
+    daemon.stop()
+    client.publish("s/a", *[bytes(20 << 20)] * 15, "1")
+    daemon.start()
+    assert client.expect("decision")[0]["seq"] == 1
+    assert daemon.log().count("connected to") == 1
+
+
 def test_a_takeover_is_named_and_is_no_tight_loop(start, broker):
     daemon = start({"m": LIMIT}, mqtt={"client_id": "same"})
     with Client(broker.port, identifier="same"):
@@ -96,19 +144,15 @@ def test_a_full_disk_acknowledges_nothing_and_recovers(start, client):
     client.publish("s/a", "1")
     client.expect("decision")
 
-    def fill_the_disk():
-        size = daemon.state.with_name("priorwatch.db-wal").stat().st_size
-        resource.prlimit(daemon.child.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
-
-    fill_the_disk()
+    fill_the_disk(daemon)
     client.publish("s/a", "2", "3")
     until(lambda: "cannot save" in daemon.get("/healthz")[1])
     assert len(client.payloads("decision")) == 1
-    resource.prlimit(daemon.child.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    free_the_disk(daemon)
     assert [d["value"] for d in client.expect("decision", 3)] == [1, 2, 3]
     daemon.ready()
 
-    fill_the_disk()
+    fill_the_disk(daemon)
     client.publish("s/a", "4")
     until(lambda: daemon.get("/healthz")[0] == 503)
     daemon.kill()
@@ -121,13 +165,12 @@ def test_overload_drops_and_counts_qos_0_and_keeps_qos_1(start, broker):
     daemon = start({f"m{i}": LIMIT | {"publish": "changes"} for i in range(3)} | {"sure": {"topic": "sure"}})
     flood = [("s/a", b" " * 2000 + b"1")] * 10_000
     with Publisher(broker.port) as publisher:
-        size = daemon.state.with_name("priorwatch.db-wal").stat().st_size  # A stuck disk makes any load an overload.
-        resource.prlimit(daemon.child.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+        fill_the_disk(daemon)  # A stuck disk makes any load an overload.
         for _ in range(3):
             publisher.publish(flood, qos=0)
             publisher.publish([("sure", b"1")] * 100)
     until(lambda: daemon.metric("priorwatch_dropped_messages_total"))
-    resource.prlimit(daemon.child.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    free_the_disk(daemon)
 
     def accounted():
         return daemon.metric("priorwatch_readings_total") + 3 * daemon.metric("priorwatch_dropped_messages_total")

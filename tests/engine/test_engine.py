@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from paho.mqtt.client import topic_matches_sub
 
 from priorwatch.config.settings import Settings
+from priorwatch.engine.messages import Message
 from priorwatch.engine.subscriptions import covers, disjoint
 from priorwatch.engine.topics import Router
 from tests.rig.bench import NOW, Bench
@@ -76,6 +77,23 @@ def test_streams_past_the_limit_are_refused():
     bench = Bench(topic="+", max_streams=2)
     assert [bench.values(1, topic=name) for name in "abac"] == [[1], [1], [1], []]
     assert "max_streams of 2" in bench.payloads("error")[0]["cause"]
+
+
+def test_forget_clears_the_alarm_of_a_stream_that_it_does_not_know():
+    bench = Bench(topic="+")
+    bench.send("forget", topic="priorwatch/command/m/gone")
+    assert [(m.topic, m.payload) for m in bench.published if m.retain] == [("priorwatch/alarm/m/gone", b"")]
+
+
+@pytest.mark.parametrize(
+    ("topic", "payload", "warning"),
+    [("t", b'{"v": 1, "id": 1}', "has no id"), ("priorwatch/command/n", b"forget", "'n', which is no monitor")],
+)
+def test_a_wrong_name_is_warned_of(topic, payload, warning):
+    engine = Bench(value="v", id="ID").engine
+    engine.receive(Message(topic, payload, time=NOW))
+    [note] = engine.outputs.take()[1]
+    assert warning in note.text
 
 
 def test_too_many_records_are_refused_whole():

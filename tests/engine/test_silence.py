@@ -101,6 +101,14 @@ def test_a_held_raise_comes_by_the_clock():
     assert changes(bench, NOW + 900) == [("", "alarm", "above the limit")]
 
 
+def test_one_dead_channel_of_a_message_is_silence():
+    bench = Bench(value=["a", "b"], silent_after="60s")
+    bench.send({"a": 1, "b": 1})
+    bench.send({"a": 2, "b": "unavailable"}, at=NOW + 50)
+    assert changes(bench, NOW + 60) == [("", "silent", "silent")]
+    assert "silent on b for 1m" in bench.payloads("alarm")[0]["message"]
+
+
 def twins(**monitor):
     inputs = [{"topic": "left/+"}, {"topic": "right/+"}]
     return Bench(inputs=inputs, **{"model": "difference", "test": {"above": 1}} | monitor)

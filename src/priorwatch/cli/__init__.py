@@ -1,6 +1,8 @@
 """The command line: one file for each command."""
 
+import io
 import os
+import sys
 from importlib.metadata import version
 from typing import Annotated
 
@@ -35,4 +37,6 @@ def options(
 def main() -> None:
     # On matrices this small, waking other threads costs more than the arithmetic.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     app()

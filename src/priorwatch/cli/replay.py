@@ -14,6 +14,7 @@ import typer
 from priorwatch.cli.exits import FAILED, ConfigArgument, fail, load_or_fail
 from priorwatch.engine import paths
 from priorwatch.engine.messages import KINDS
+from priorwatch.engine.sentences import counted
 
 if TYPE_CHECKING:
     from priorwatch.replay.player import Player
@@ -81,7 +82,6 @@ def replay(
 def _play(player: "Player", file: Path, encoding: str, hints: "Hints", terminal: "Terminal") -> list[str]:
     """Replay and sum up. Return what was wrong with the file, if the rest of it could be used."""
     from priorwatch.replay.recording import Unreadable, open_recording
-    from priorwatch.replay.summary import counted
 
     try:
         with open_recording(file, encoding, terminal) as recording:

@@ -69,10 +69,12 @@ class Document:
         text = "".join(self._text[index : index + 1])
         if "\t" in text:
             cause = "YAML does not allow tabs: use spaces"
+        elif "\xa0" in "".join(self._text[max(index - 1, 0) : index + 1]):
+            cause = "here or on the line before is a no-break space, as web pages have: type a plain one"
         elif self._is_secret(index):
             cause = "not valid YAML: put the value in single quotes"
         else:
-            cause = f"not valid YAML ({error.problem}): check the indentation, and quote values with : [ {{ or #"
+            cause = f"not valid YAML ({error.problem}): check the indentation, and quote values with : [ {{ # % or *"
             if error.context_mark and error.context_mark.line != index:
                 cause += f", from line {error.context_mark.line + 1} on"
         return f"{self.path}:{index + 1}: {cause}"

@@ -4,7 +4,7 @@ import difflib
 import math
 import re
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -30,6 +30,8 @@ class Section(BaseModel):
     """A mapping in the config. A key left empty takes its default."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
+    belongs_under: ClassVar[dict[str, str]] = {}
+    """Keys that people put in this section, and the section within it that they meant."""
 
     @model_validator(mode="before")
     @classmethod
@@ -39,12 +41,19 @@ class Section(BaseModel):
         valid = [field.alias or name for name, field in cls.model_fields.items()]
         for key, value in data.items():
             if key not in valid:
-                near = difflib.get_close_matches(key.strip().lower(), valid, n=1, cutoff=0.5)
-                remedy = f"did you mean `{near[0]}`?" if near else f"the keys here are {', '.join(valid)}"
-                raise Invalid(key, text=f"unknown key; {remedy}")
+                raise Invalid(key, text=f"unknown key; {cls._remedy(key, valid)}")
             if value is None and key in ("topic", "value"):
                 raise Invalid(key, text="is empty; a value that starts with # needs quotes")
         return {key: value for key, value in data.items() if value is not None}
+
+    @classmethod
+    def _remedy(cls, key: str, valid: list[str]) -> str:
+        if key in cls.belongs_under:
+            return f"it belongs under {cls.belongs_under[key]}, indented further"
+        if key.isdigit():
+            return "write numbers with a decimal point and no comma"
+        near = difflib.get_close_matches(key.strip().lower(), valid, n=1, cutoff=0.5)
+        return f"did you mean `{near[0]}`?" if near else f"the keys here are {', '.join(valid)}"
 
 
 def is_off(value: Any) -> bool:
@@ -111,6 +120,8 @@ def of_kind(default: str) -> BeforeValidator:
 
 def _check_typed_filter(text: str) -> None:
     check_filter(text)
+    if "*" in text.split("/"):
+        raise ValueError("MQTT's wildcards are + for one level and # for the rest, not *")
     if text != text.strip() or text[0] in "“”‘’„«":
         raise ValueError("starts or ends with a blank or a curly quote; use straight quotes, or none")
 

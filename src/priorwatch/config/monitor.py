@@ -25,10 +25,9 @@ from priorwatch.config.sources import InputSettings, SourceSettings, Words
 from priorwatch.core.alarm import Alarm
 from priorwatch.core.costs import Costs
 from priorwatch.core.stream import Stream
-from priorwatch.engine.messages import Rejected
 from priorwatch.engine.pulse import AUTO
 from priorwatch.engine.rule import Rule
-from priorwatch.engine.topics import check_name
+from priorwatch.engine.topics import is_name
 
 Row = Annotated[list[Number], Field(min_length=2, max_length=2)]
 
@@ -60,6 +59,14 @@ class AlarmSettings(Section):
 
 
 class MonitorSettings(SourceSettings):
+    belongs_under = {
+        "kind": "`test` or `model`",
+        "tracking": "`model`",
+        **dict.fromkeys(["above", "below", "of", "learn", "accept_after", "prior_h1"], "`test`"),
+        **dict.fromkeys(["miss", "false_alarm"], "`costs`"),
+        **dict.fromkeys(["for", "raise_after", "clear_after"], "`alarm`"),
+    }
+
     inputs: Annotated[list[InputSettings], Field(min_length=1, max_length=128)] | None = None
     """In place of `topic` and its keys: one source for each component of a vector."""
     model: Annotated[AnyModel, Field(discriminator="kind"), of_kind("normal")] = Field(default_factory=NormalSettings)
@@ -101,19 +108,20 @@ class MonitorSettings(SourceSettings):
             self.model.build(len(names), False)
         with _blaming("test", self.test):
             self.test.build(self.model, names)
+        if isinstance(self.test, AnomalySettings) and 0 < (self.test.accept_after or (0, 0))[1] <= self.alarm.hold:
+            raise Invalid("alarm", "for", text="must be shorter than `accept_after`, or no alarm could ever raise")
+        if len({source.source().name_levels() == (0, 0) for source in self.sources()}) > 1:
+            raise Invalid("inputs", text="never meet in one stream: give all of them a wildcard or an `id`, or none")
         self._check_expect()
         return self
 
     def _check_expect(self) -> None:
+        fewest, most = self.sources()[0].source().name_levels()
         for i, name in enumerate(self.expect):
-            try:
-                check_name(name)
-            except Rejected as cause:
-                raise Invalid("expect", i, text=str(cause)) from None
-        if len(self.expect) > self.max_streams:
-            raise Invalid("expect", text="names more streams than max_streams allows")
-        if any(self.expect) and self.rule("").is_lone():
-            raise Invalid("expect", text="needs a wildcard or an `id`; a plain topic's one stream is expected anyway")
+            if name and not most:
+                raise Invalid("expect", text="needs a wildcard or an `id`; a plain topic's stream is expected anyway")
+            if not is_name(name) or (name and not fewest <= name.count("/") + 1 <= most):
+                raise Invalid("expect", i, text="cannot be a stream: give only what the wildcards match, then the id")
 
     def sources(self) -> list[SourceSettings]:
         return list(self.inputs) if self.inputs else [self]

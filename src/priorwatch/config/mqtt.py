@@ -2,8 +2,9 @@
 
 import ssl
 from pathlib import Path
+from string import punctuation
 from typing import Annotated, Literal, NamedTuple, Self
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationInfo, model_validator
 
@@ -36,7 +37,15 @@ class Address(NamedTuple):
             raise ValueError("should be a URL such as mqtt://host:1883, with mqtt, mqtts, ws or wss") from None
         username = None if parts.username is None else unquote(parts.username)
         password = None if parts.password is None else SecretStr(unquote(parts.password))
-        return cls(parts.scheme, parts.hostname, port, parts.path, parts.query, username, password)
+        return cls(
+            parts.scheme,
+            parts.hostname,
+            port,
+            quote(parts.path, punctuation),
+            quote(parts.query, punctuation),
+            username,
+            password,
+        )
 
     @property
     def secure(self) -> bool:

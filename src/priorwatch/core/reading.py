@@ -30,5 +30,5 @@ def show(value: float, unit: str = "", digits: int = 6) -> str:
     >>> show(-17.96000001, "°C"), show(101325.04), show(2500000.0)
     ('-17.96 °C', '101325', '2500000')
     """
-    text = f"{value:.0f}" if 10.0**digits <= abs(value) < 1e15 else f"{value:.{digits}g}"
+    text = f"{value:.0f}" if 10.0**digits <= abs(value) < 1e15 else f"{value + 0.0:.{digits}g}"  # −0 + 0 is 0
     return f"{text} {unit}" if unit else text

@@ -32,7 +32,6 @@ _VERSIONS = {"5": MQTTProtocolVersion.MQTTv5, "3.1.1": MQTTProtocolVersion.MQTTv
 _LOGIN_REFUSED = (4, 5, 0x86, 0x87, 0x8C)
 _VERSION_REFUSED = (1, 0x84)
 _TAKEN_OVER = 0x8E
-_WITH_WILL = 0x04
 
 
 class BrokerError(Exception):
@@ -68,8 +67,7 @@ class Parcel:
 class Connection:
     """Messages are acknowledged by hand. With a `will` topic, the broker keeps the session between connections."""
 
-    def __init__(self, address: Address, client_id: str, client: AsyncClient, version: str) -> None:
-        self.address = address
+    def __init__(self, client_id: str, client: AsyncClient, version: str) -> None:
         self.client_id = client_id
         self.version = version
         self.session_present = False
@@ -110,11 +108,10 @@ class Connection:
             manual_ack=True,
             maximum_packet_size=LARGEST_PACKET,
             max_inbound_inflight=65535,  # Mosquitto 2.0.11 overshoots any less.
-            max_inbound_inflight_bytes=LARGEST_PACKET + (16 << 20),
             max_iterator_bytes=None,
             max_unacknowledged_messages=4096,
         )
-        connection = cls(address, client_id, client, version)
+        connection = cls(client_id, client, version)
         with connection._explained():
             if address.scheme.startswith("ws"):
                 url = f"{address}?{address.query}".removesuffix("?")
@@ -124,11 +121,14 @@ class Connection:
         connection._opened, connection.session_present = True, answer.session_present
         return connection
 
-    async def close(self, cleanly: bool = True) -> None:
-        """Unless it ends `cleanly`, an MQTT 5 broker publishes the will."""
+    async def close(self, farewell: Message | None = None) -> None:
+        """Closing cancels the will, so a `farewell` may take its place. It overtakes what waits to be sent."""
+        with contextlib.suppress(mqttium.MQTTError, OSError):
+            if farewell:
+                self._client.publish_nowait(farewell.topic, farewell.payload, retain=farewell.retain)
         with contextlib.suppress(mqttium.MQTTError, OSError):
             async with asyncio.timeout(1.0):
-                await self._client.disconnect(0 if cleanly or self.version != "5" else _WITH_WILL)
+                await self._client.disconnect()
 
     async def listen(self, receive: Callable[[Packet], None]) -> None:
         """Hand over each message as it comes, and raise BrokerError at the end.

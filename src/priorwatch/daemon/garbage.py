@@ -5,10 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 
+def collect_seldom() -> None:
+    """Messages make no cycles either. What does, a dead connection or an old engine, is collected by hand."""
+    gc.set_threshold(50_000)
+
+
 @contextmanager
 def loading_streams() -> Iterator[None]:
-    """What is made within is never searched. Searching it as it grows would double the time to start."""
-    gc.set_threshold(50_000)
+    """What is made within is set aside. Searching it as it grows would double the time to start."""
     gc.disable()
     try:
         yield
@@ -17,8 +21,8 @@ def loading_streams() -> Iterator[None]:
         gc.enable()
 
 
-def release_old_streams() -> None:
-    """After a reload, once nothing refers to the old engine."""
+def collect_everything() -> None:
+    """Also what was set aside."""
     gc.unfreeze()
-    with loading_streams():
-        gc.collect()
+    gc.collect()
+    gc.freeze()

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections import deque
+from collections.abc import Iterator
 
 from priorwatch.daemon.broker import Packet
 from priorwatch.daemon.health import Health
@@ -17,9 +18,13 @@ OVERHEAD = 220
 
 BATCH = 2048
 BATCH_BYTES = 4 << 20
+BATCH_SECONDS = 0.05
 READ_AHEAD = 0.05
 LAPSE = 2.0
 """Seconds between two looks at the clock beyond which the process was stalled, or the clock was set."""
+
+LONGEST_BACKLOG = 60.0
+FEW = 10
 
 Delivery = tuple[Message, Packet | None]
 """A message, and the packet to acknowledge if there is one."""
@@ -34,6 +39,7 @@ class Inbox:
         self._bytes = 0
         self._arrivals = 0
         self._looked = time.time()
+        self._backlog_until = 0.0
         self._wake = asyncio.Event()
         self._overload = Seldom()
 
@@ -54,13 +60,29 @@ class Inbox:
 
     def mark_lapse(self, until: float) -> None:
         self._add(Message("", b"", 0, False, until), None)
+        self._backlog_until = until + LONGEST_BACKLOG
+
+    def expect_backlog(self) -> None:
+        """Messages were held up, so their times of arrival say nothing of when they were sent."""
+        self._backlog_until = self.now() + LONGEST_BACKLOG
+        for message, _ in self._waiting:
+            message.delayed = True
+
+    def has_backlog(self) -> bool:
+        return self._looked < self._backlog_until
+
+    def end_backlog_if_few(self) -> None:
+        """After an answer from the broker, which comes behind whatever it had for us."""
+        if len(self._waiting) < FEW:
+            self._backlog_until = 0.0
 
     def put(self, packet: Packet) -> None:
         """QoS 1 is always taken: the broker holds back more of it until this is acknowledged."""
         self._arrivals += 1
         if packet.qos or self._bytes < MOST_BYTES:
+            now = self.now()
             payload = packet.payload[: LARGEST_PAYLOAD + 1]  # Enough for the engine to refuse it.
-            message = Message(packet.topic, payload, int(packet.qos), packet.retain, self.now())
+            message = Message(packet.topic, payload, int(packet.qos), packet.retain, now, now < self._backlog_until)
             self._add(message, packet if packet.qos else None)
         else:
             self._health.dropped += 1
@@ -95,18 +117,22 @@ class Inbox:
         """When the first message waiting arrived, or now."""
         return self._waiting[0][0].time if self._waiting else self.now()
 
-    def take(self) -> list[Delivery]:
-        """The next batch. Only its first message can be a lapse."""
-        batch: list[Delivery] = []
-        waiting, size = self._waiting, 0
-        while waiting and len(batch) < BATCH and size < BATCH_BYTES:
-            message = waiting[0][0]
-            if batch and not message.topic:
-                break
-            batch.append(waiting.popleft())
-            size += len(message.topic) + len(message.payload) + OVERHEAD
-        self._bytes -= size
-        return batch
+    def take(self, packets: list[Packet]) -> Iterator[Delivery]:
+        """The next batch, cut short if it is slow to judge. What it needs acknowledged is added to `packets`."""
+        waiting, size, deadline = self._waiting, 0, time.perf_counter() + BATCH_SECONDS
+        for i in range(min(len(waiting), BATCH)):
+            message, packet = delivery = waiting[0]
+            if i and (not message.topic or size > BATCH_BYTES or time.perf_counter() > deadline):
+                return  # A step of the journal has one setting of the clock, so only its start can be a lapse.
+            waiting.popleft()
+            weight = len(message.topic) + len(message.payload) + OVERHEAD
+            size, self._bytes = size + weight, self._bytes - weight
+            if packet is not None:
+                packets.append(packet)
+            yield delivery
+
+    def unjudged(self) -> int:
+        return sum(bool(message.topic) and packet is None for message, packet in self._waiting)
 
     def drop_unacknowledged(self) -> None:
         """The connection is gone, and the broker will send these again. QoS 0 it will not."""

@@ -7,6 +7,7 @@ sweep saves the streams themselves and trims that journal; after a crash, the jo
 import math
 import secrets
 import time
+from collections.abc import Iterable
 
 import orjson
 
@@ -48,8 +49,9 @@ class Ledger:
         self._rules: str = store.fact("rules") or config.rules
         self.engine = (config.settings if self._rules == config.rules else settings_from_rules(self._rules)).engine()
         self._receipts = Receipts(recover(self.engine, store, now))
-        for self._last_row, messages in store.outbox():
-            outbox.add(messages, self._last_row)
+        for row, messages in store.outbox():
+            outbox.add(messages, row)
+            self._last_row = row
         if self._rules != config.rules or not store.fact("rules"):
             self.reconfigure(config)
 
@@ -72,7 +74,7 @@ class Ledger:
             self.engine, self._rules = old, old_rules
             raise
 
-    def take(self, batch: list[Delivery]) -> None:
+    def take(self, batch: Iterable[Delivery]) -> None:
         started, is_new = time.perf_counter(), self._receipts.is_new
         for message, packet in batch:
             if not message.topic:

@@ -18,15 +18,22 @@ class Outbox:
         self._unanswered: deque[tuple[int, Parcel]] = deque()
         self._delivered = 0
         self._refusals = Seldom()
-        self._vetting = Vetting()
+        self._restoring = Parcel([])
+        self.vetting = Vetting()
 
     def add(self, messages: list[Message], row: int = 0) -> None:
         if messages:
             self._unsent.append((row, Parcel(messages)))
 
+    def restore(self, retained: list[Message]) -> None:
+        """Send these next, in place of what is left of the last such lot."""
+        self._restoring.unsent.clear()
+        self._restoring = Parcel(retained)
+        self._unsent.append((0, self._restoring))
+
     async def send(self, connection: Connection) -> None:
         while self._unsent:
-            await self._vetting.publish(connection, self._unsent[0][1])
+            await self.vetting.publish(connection, self._unsent[0][1])
             self._unanswered.append(self._unsent.popleft())
 
     def delivered(self) -> int:
@@ -45,7 +52,6 @@ class Outbox:
 
     def readdress(self) -> None:
         """The connection is gone: whatever it left unanswered goes first on the next one."""
-        self._vetting.connection_lost()
         self._unsent.extendleft(reversed(self._unanswered))
         self._unanswered.clear()
         for _, parcel in self._unsent:

@@ -6,8 +6,8 @@ from collections.abc import Collection
 
 from priorwatch.engine.messages import Message
 
-_HEAD = struct.Struct("<dIHB?")
-"""Time, size of the payload, size of the topic, QoS and retain."""
+_HEAD = struct.Struct("<dIHB??")
+"""Time, size of the payload, size of the topic, QoS, retain and delayed."""
 
 
 def seal(content: bytes) -> bytes:
@@ -25,18 +25,19 @@ def pack_messages(messages: list[Message]) -> bytes:
     parts: list[bytes] = []
     for message in messages:
         topic, payload = message.topic.encode(), message.payload
-        parts += _HEAD.pack(message.time, len(payload), len(topic), message.qos, message.retain), topic, payload
+        head = _HEAD.pack(message.time, len(payload), len(topic), message.qos, message.retain, message.delayed)
+        parts += head, topic, payload
     return seal(b"".join(parts))
 
 
 def unpack_messages(blob: bytes) -> list[Message]:
     content, messages, end = unseal(blob), [], 0
     while end < len(content):
-        time, payload_size, topic_size, qos, retain = _HEAD.unpack_from(content, end)
+        time, payload_size, topic_size, qos, retain, delayed = _HEAD.unpack_from(content, end)
         start = end + _HEAD.size
         middle = start + topic_size
         end = middle + payload_size
-        messages.append(Message(content[start:middle].decode(), content[middle:end], qos, retain, time))
+        messages.append(Message(content[start:middle].decode(), content[middle:end], qos, retain, time, delayed))
     return messages
 
 

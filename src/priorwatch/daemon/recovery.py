@@ -22,6 +22,14 @@ def receive(engine: Engine, message: Message) -> bool:
         return True
 
 
+def advance(engine: Engine, time: float) -> None:
+    """`Engine.advance`, where a fault costs only the timer."""
+    try:
+        engine.advance(time)
+    except Exception:
+        _faults.warn("a fault in priorwatch lost a timer", exc_info=True)
+
+
 def load_streams(engine: Engine, store: Store, step: float = math.inf) -> dict[int, list[tuple[Monitor, str]]]:
     """Restore the streams saved by this step, and start. Return the others, by the step at which they were saved."""
     later = defaultdict(list)
@@ -50,7 +58,7 @@ def recover(engine: Engine, store: Store, now: float) -> deque[int]:
             later = load_streams(engine, store, number)
         for message in step.messages:
             receive(engine, message)
-        engine.advance(step.now + step.away)
+        advance(engine, step.now + step.away)
         for monitor, name in later.pop(number, ()):
             [saved] = store.streams(monitor.rule, name)
             monitor.restore(name, saved.state)

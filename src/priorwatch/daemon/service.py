@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import itertools
 import random
 import sqlite3
@@ -13,7 +14,7 @@ from priorwatch.config.document import ConfigError
 from priorwatch.config.load import Config, load
 from priorwatch.config.mqtt import Address
 from priorwatch.daemon.broker import BrokerError, Connection
-from priorwatch.daemon.garbage import loading_streams, release_old_streams
+from priorwatch.daemon.garbage import collect_everything, collect_seldom, loading_streams
 from priorwatch.daemon.health import Health
 from priorwatch.daemon.inbox import Inbox
 from priorwatch.daemon.ledger import Ledger
@@ -23,6 +24,8 @@ from priorwatch.daemon.session import Session
 from priorwatch.daemon.statefile import StateError, damaged, open_state
 from priorwatch.daemon.store import Store
 from priorwatch.engine.engine import Engine
+from priorwatch.engine.messages import Message
+from priorwatch.engine.sentences import counted
 
 FIRST_RETRY = 0.25
 LONGEST_RETRY = 10.0
@@ -41,6 +44,7 @@ class Service:
         self.after_reload: list[Callable[[Engine], None]] = []
         self._inbox = Inbox(self.health)
         self._outbox = Outbox(self.health)
+        collect_seldom()
         with loading_streams():
             self._ledger = Ledger(store, self._outbox, config, time.time())
         self._session: Session | None = None
@@ -66,7 +70,7 @@ class Service:
             return
         for follow in self.after_reload:
             follow(self.engine)
-        asyncio.get_running_loop().call_later(1.0, release_old_streams)
+        asyncio.get_running_loop().call_later(1.0, collect_everything)  # Once the old engine is out of use.
         old, new = self.settings, config.settings
         self.settings, self.health.reload_problem = new, ""
         log.info("reloaded %s", path)
@@ -91,6 +95,8 @@ class Service:
             self._ledger.commit(checkpoint=True)
         except sqlite3.Error as error:
             log.error("cannot save the state (%s); the broker still has what was not acknowledged", error)
+        if unjudged := self._inbox.unjudged():
+            log.warning("dropped %s at QoS 0 that there was no time to judge", counted(unjudged, "message"))
         log.info("stopped")
 
     async def _stay_connected(self) -> None:
@@ -120,13 +126,14 @@ class Service:
         self._session = Session(connection, self._ledger, self._inbox, self._outbox, self.health)
         if mqtt != self.settings.mqtt:  # Reloaded while connecting.
             self._session.finish()
-        cleanly = False
+        farewell: Message | None = Message(mqtt.status(), b"offline", retain=True)
         try:
             await self._session.run()
-            cleanly, self.health.broker_problem = True, "disconnected"
+            farewell, self.health.broker_problem = None, "disconnected"  # The session has said it.
         finally:
             self._session = None
-            await connection.close(cleanly)
+            await connection.close(farewell)
+            asyncio.get_running_loop().call_later(0.1, gc.collect)
 
 
 @contextlib.asynccontextmanager
@@ -142,7 +149,9 @@ async def started(config: Config) -> AsyncIterator[Service]:
         except (sqlite3.Error, ValueError) as error:
             raise damaged(path, error) from None
         streams = sum(len(monitor.watches) for monitor in service.engine.monitors.values())
-        log.info("%d monitors, %d streams, state in %s", len(service.engine.monitors), streams, path)
+        log.info(
+            "%s, %s, state in %s", counted(len(service.engine.monitors), "monitor"), counted(streams, "stream"), path
+        )
         if config.settings.http:
             from priorwatch.daemon.web.server import serving  # With `http: false`, its memory is saved.
 

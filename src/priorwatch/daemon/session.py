@@ -1,22 +1,25 @@
 """The work of one connection: subscribe, catch up, then judge, commit, publish and acknowledge in turn."""
 
 import asyncio
+import math
 import sqlite3
 import time
 from collections.abc import Callable
 from functools import partial
 
-from priorwatch.daemon.broker import Connection
+from priorwatch.daemon.broker import BrokerError, Connection, Packet
 from priorwatch.daemon.health import Health
-from priorwatch.daemon.inbox import Inbox
+from priorwatch.daemon.inbox import LAPSE, Inbox
 from priorwatch.daemon.ledger import CLOCK_EVERY, Ledger
 from priorwatch.daemon.logs import log
 from priorwatch.daemon.outbox import Outbox
 from priorwatch.daemon.receipts import CONFIRM_EVERY
+from priorwatch.daemon.recovery import advance
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.messages import Message
 
 RETRY_DISK = 1.0
+RETRY_SUBSCRIPTION = 30.0
 STALL = 0.5
 """An answer this many seconds slower than usual means that the broker or the network stood still."""
 
@@ -36,6 +39,7 @@ class Session:
         self._subscribed_for: Engine | None = None
         self._granted: set[str] = set()
         self._refused: list[str] = []
+        self._ask_again = math.inf
         self._unconfirmed = CONFIRM_EVERY  # Nobody knows how many acknowledgements the last connection lost.
         self._round_trip = 0.0
         self._finishing = False
@@ -53,6 +57,9 @@ class Session:
         try:
             done, _ = await asyncio.wait([listening, working], return_when=asyncio.FIRST_COMPLETED)
             done.pop().result()
+        except BrokerError:
+            self._outbox.vetting.connection_lost()
+            raise
         finally:
             listening.cancel()
             working.cancel()
@@ -65,18 +72,12 @@ class Session:
             self._ledger.forget_receipts()
         await self._save(self._ledger.commit)
         await self._subscribe()
-        self._outbox.add(self._ledger.engine.retained())
+        self._inbox.end_backlog_if_few()
+        self._outbox.restore(self._ledger.engine.retained())
         self._announce(b"online")
         while not self._finishing:
-            await self._outbox.send(self._connection)
-            clock = self._ledger.engine.clock
-            due = min(clock.next_due(), clock.wall() + CLOCK_EVERY)
-            await self._inbox.wait(0.0 if self._ledger.sweep else due - time.time())
-            if self._ledger.engine is not self._subscribed_for:
-                await self._subscribe()
-            if not self._inbox and time.time() >= due:
-                await self._let_time_pass()
             await self._step()
+            await self._await_work()
 
         stopped = self._inbox.now()
         while self._inbox and self._inbox.first_time() <= stopped:
@@ -90,31 +91,53 @@ class Session:
 
     async def _step(self) -> None:
         """A crash between any two of these lines loses nothing, and counts nothing twice."""
-        batch = self._inbox.take()
-        self._ledger.take(batch)
+        packets: list[Packet] = []
+        self._ledger.take(self._inbox.take(packets))
+        judged = time.monotonic()
         await self._save(self._ledger.commit)
         await self._outbox.send(self._connection)
-        packets = [packet for _, packet in batch if packet is not None]
-        if packets:
-            await self._connection.acknowledge(packets)
-            self._unconfirmed += len(packets)
-            if self._unconfirmed >= CONFIRM_EVERY:
-                await self._connection.round_trip()
-                self._unconfirmed = 0
-            if len(packets) < SMALL_BATCH:
-                await asyncio.sleep(GATHER)
+        await self._acknowledge(packets)
+        if (blocked := time.monotonic() - judged) > LAPSE:  # Meanwhile the broker may have held readings back.
+            self._ledger.engine.clock.away += blocked
+            self._inbox.expect_backlog()
+
+    async def _acknowledge(self, packets: list[Packet]) -> None:
+        if not packets:
+            return
+        await self._connection.acknowledge(packets)
+        self._unconfirmed += len(packets)
+        if self._unconfirmed >= CONFIRM_EVERY:
+            await self._connection.round_trip()
+            self._unconfirmed = 0
+        if len(packets) < SMALL_BATCH:
+            await asyncio.sleep(GATHER)
+
+    async def _await_work(self) -> None:
+        """Until there is a message, a timer or a slice of a sweep, and see to what has come up meanwhile."""
+        inbox, clock = self._inbox, self._ledger.engine.clock
+        if inbox.has_backlog() and not inbox:
+            await self._connection.round_trip()
+            inbox.end_backlog_if_few()
+        due = min(clock.next_due(), clock.wall() + CLOCK_EVERY)
+        await inbox.wait(0.0 if self._ledger.sweep else due - time.time())
+        if self._ledger.engine is not self._subscribed_for or time.monotonic() >= self._ask_again:
+            await self._subscribe()
+        if self._outbox.vetting.pardon():
+            self._outbox.restore(self._ledger.engine.retained())
+        if not inbox and time.time() >= due:
+            await self._let_time_pass()
 
     async def _let_time_pass(self) -> None:
         """Hearing nothing is the sensors' silence only if the broker is there, so ask it first."""
         asked = self._inbox.now()
         await self._connection.round_trip()
-        usual, self._round_trip = self._round_trip, self._inbox.now() - asked
-        if self._round_trip > STALL + 4 * usual:
+        taken, patience = self._inbox.now() - asked, STALL + 4 * self._round_trip
+        self._round_trip = min(taken, self._round_trip + STALL / 4)  # One stall is not what is usual.
+        if taken > patience:
             self._ledger.engine.clock.resume(self._inbox.first_time())
+            self._inbox.expect_backlog()
         elif not self._inbox:
-            self._ledger.engine.advance(asked)
-        if self._refused:
-            await self._subscribe()
+            advance(self._ledger.engine, asked)
 
     async def _save(self, write: Callable[[], None]) -> None:
         """Go no further until it is on disk."""
@@ -138,7 +161,7 @@ class Session:
         wanted = engine.subscriptions()
         stale = sorted(set(ledger.subscriptions) - set(wanted))
         await self._save(partial(ledger.remember_subscriptions, wanted + stale))
-        # Together, so that a filter which replaces another leaves neither a gap nor an overlap.
+        # Together, so that a filter which replaces another leaves no gap, and overlaps it only for an instant.
         refused, _ = await asyncio.gather(
             connection.subscribe([text for text in wanted if text not in self._granted]), connection.unsubscribe(stale)
         )
@@ -147,6 +170,7 @@ class Session:
         if refused and refused != self._refused:
             log.error("%s", problem)
         self._granted, self._refused = set(wanted) - set(refused), refused
+        self._ask_again = time.monotonic() + RETRY_SUBSCRIPTION if refused else math.inf
         self._health.broker_problem = problem
 
     def _announce(self, status: bytes) -> None:

@@ -84,9 +84,9 @@ def _is_empty_or_raise(path: Path) -> bool:
                 raise StateError(f"{path} is from a newer priorwatch (format {version}, not {FORMAT}): upgrade")
             [(verdict,)] = database.execute("PRAGMA quick_check(1)")
     except sqlite3.Error as error:
-        if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_CANTOPEN:
-            raise StateError(f"{path} cannot be opened: check that it is a file, and its owner") from None
-        raise damaged(path, error) from None
+        if error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
+            raise damaged(path, error) from None
+        raise StateError(f"{path} cannot be opened ({error}): check its owner, and the room on its disk") from None
     if verdict != "ok":
         raise damaged(path, verdict.splitlines()[-1])
     return False

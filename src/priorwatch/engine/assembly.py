@@ -15,25 +15,30 @@ class Assembly:
         self._waited = False
 
     def add(
-        self, feeds: list[Feed], index: int, values: list[float | None], partial: bool
+        self, feeds: list[Feed], index: int, values: list[float | None], partial: bool, now: float
     ) -> list[float | None] | None:
         """Take new values from one feed. Return the vector once every channel is new, or at once if `partial`."""
         for i, value in enumerate(values):
             if value is not None:
                 self._values[index + i] = value  # Either one feed has every channel, or each has one.
-        if not partial and (None in self._values or self._should_wait(feeds, feeds[index].pulse.heard)):
+        if not partial and (None in self._values or self._should_wait(feeds, feeds[index], now)):
             return None
         vector = self._values
         self._values, self._waited = [None] * len(vector), False
         return vector
 
-    def _should_wait(self, feeds: list[Feed], now: float) -> bool:
+    def missing(self) -> list[int]:
+        """The channels that it waits for, if others have come."""
+        empty = [i for i, value in enumerate(self._values) if value is None]
+        return empty if len(empty) < len(self._values) else []
+
+    def _should_wait(self, feeds: list[Feed], latest: Feed, now: float) -> bool:
         """After one lost message, probes that report together would stay paired a whole period apart."""
         if self._waited:
             return False
         for feed in feeds:
             pulse = feed.pulse
-            if pulse.gap >= 1.0 and STALE * pulse.gap < now - pulse.heard < pulse.gap / STALE:
+            if feed is not latest and pulse.gap >= 1.0 and STALE * pulse.gap < now - pulse.heard < pulse.gap / STALE:
                 self._waited = True
         return self._waited
 

@@ -6,8 +6,9 @@ from typing import Any
 
 from priorwatch.engine.clock import Clock
 from priorwatch.engine.homeassistant import BIRTH_TOPIC, DISCOVERY_START
-from priorwatch.engine.messages import Message, Outputs, Rejected
+from priorwatch.engine.messages import Message, Note, Outputs, Rejected
 from priorwatch.engine.monitor import Monitor, Observer
+from priorwatch.engine.numbers import excerpt
 from priorwatch.engine.payloads import parse
 from priorwatch.engine.rule import Rule
 from priorwatch.engine.subscriptions import covers, disjoint
@@ -108,7 +109,10 @@ class Engine:
     def _command(self, message: Message) -> bool:
         monitor_name, _, stream = message.topic.removeprefix(self._commands).partition("/")
         monitor = self.monitors.get(monitor_name)
-        if monitor is None or message.retain or not message.payload:
+        if message.retain or not message.payload:
+            return False
+        if monitor is None:
+            self.outputs.notes.append(Note(f"a command came for {excerpt(monitor_name)}, which is no monitor", ""))
             return False
         monitor.command(stream, message)
         return True

@@ -12,6 +12,7 @@ from priorwatch.engine.source import Sample, Source
 RETAINED: Final = "retained replay"
 REPEAT: Final = "repeat"
 LATE: Final = "late"
+QUEUED: Final = "counter queued with no time"
 NO_RATE: Final = "counter start or reset"
 
 STEPPED_BACK: Final = 60.0
@@ -30,14 +31,17 @@ class Feed:
         self._late_since = math.inf
         self._counters: list[float | None] = []  # For a rate: each channel's last count, then its time.
 
-    def admit(self, sample: Sample, message: int, now: float) -> str:
+    def admit(self, sample: Sample, message: int, now: float, delayed: bool) -> str:
         """Why this sample is no new reading, or "" if it is one. A counter's values become its rates."""
         if sample.stamped and sample.time < self._stamp:
             self._late_since = min(self._late_since, now)
             if now - self._late_since < STEPPED_BACK:
                 return LATE
         self._late_since = math.inf
-        if sample.values == self._values:
+        timeless = delayed and not sample.stamped  # Nothing says when it was taken.
+        if timeless and self._counters:
+            return QUEUED  # The next rate spans the whole delay, so no count is lost.
+        if sample.values == self._values and not timeless:
             if sample.stamped and sample.time == self._stamp and message != self._message:
                 return REPEAT
             if self.source.repeat_window and 0.0 <= sample.time - self._time <= self.source.repeat_window:

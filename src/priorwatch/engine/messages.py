@@ -12,14 +12,27 @@ _UNDER_PREFIX: Final = ("posterior", "decision", "alarm", "error", "command", "s
 
 
 class Message:
-    """An MQTT message. On the way in, `time` is its arrival and `retain` marks a replay on subscribing."""
+    """An MQTT message.
 
-    def __init__(self, topic: str, payload: bytes, qos: int = 0, retain: bool = False, time: float = math.nan) -> None:
+    On the way in, `time` is its arrival, `retain` marks a replay on subscribing, and `delayed` one that
+    waited in a queue.
+    """
+
+    def __init__(
+        self,
+        topic: str,
+        payload: bytes,
+        qos: int = 0,
+        retain: bool = False,
+        time: float = math.nan,
+        delayed: bool = False,
+    ) -> None:
         self.topic = topic
         self.payload = payload
         self.qos = qos
         self.retain = retain
         self.time = time
+        self.delayed = delayed
 
     def __repr__(self) -> str:
         return f"Message({self.topic!r}, {self.payload!r}, qos={self.qos}, retain={self.retain})"

@@ -14,7 +14,7 @@ from priorwatch.engine.rule import Rule
 from priorwatch.engine.source import ABSENT, EMPTY, UNWANTED, Sample, Source
 from priorwatch.engine.tally import Tally
 from priorwatch.engine.times import Zone
-from priorwatch.engine.topics import check_name
+from priorwatch.engine.topics import check_name, is_name
 from priorwatch.engine.watch import Watch
 
 AHEAD: Final = 300.0
@@ -86,6 +86,8 @@ class Monitor:
                 if sample.skip == ABSENT:
                     self.tally.note_fields(record)
                 continue
+            if source.ids and sample.stream == name and not sample.skip:
+                self.tally.no_id(message.topic)
             if source.time is not None and not sample.skip:
                 self._stamp(sample, source.time.find(record), message)
             samples.append(sample)
@@ -114,11 +116,12 @@ class Monitor:
 
         feed, now = watch.feeds[index], self._clock.now
         feed.topic = feed.topic or message.topic
-        feed.pulse.beat(now)
-        skip = sample.skip or feed.admit(sample, self._messages, now)
+        skip = sample.skip or feed.admit(sample, self._messages, now, message.delayed)
         values: list[float | None] | None = sample.values
         if not skip and watch.assembly is not None:
-            values = watch.assembly.add(watch.feeds, index, sample.values, watch.stream.model.takes_partial())
+            values = watch.assembly.add(watch.feeds, index, sample.values, watch.stream.model.takes_partial(), now)
+        if values is not None or len(watch.feeds) > 1:  # One dead channel of a message leaves nothing to judge.
+            feed.pulse.beat(now)
         if skip or values is None:
             watch.settle(message.time)
             return skip or WAITING
@@ -131,7 +134,7 @@ class Monitor:
 
     def _add(self, name: str) -> Watch:
         check_name(name)
-        if len(self.watches) + len(self.awaited) >= self.rule.max_streams:
+        if len(self.watches) + len(self.awaited) >= self.rule.max_streams and name not in self.rule.expected:
             raise Rejected(f"a new stream, but the monitor has its max_streams of {self.rule.max_streams}")
         watch = self.watches[name] = Watch(self.rule, name, self._clock, self._outputs)
         self._clock.schedule(watch)
@@ -144,6 +147,8 @@ class Monitor:
             self.tally.reject(message.topic, f"{excerpt(word)} is no command: send accept or forget")
         elif watch is None:
             self.tally.reject(message.topic, f"there is no stream named {excerpt(name)}")
+            if word == "forget" and is_name(name):  # A restored backup may have left its alarm on the broker.
+                Watch(self.rule, name, self._clock, self._outputs).retire()
         elif word == "forget":
             self.watches.pop(name).retire()
             self.forgotten.add(name)
@@ -159,7 +164,7 @@ class Monitor:
         watch.persist(Tape(saved))
         watch.postpone(paused)
         watch.unsaved = paused > 0.0
-        heard = [feed for feed in watch.feeds if feed.pulse.ever_heard]
+        heard = [feed for feed in watch.feeds if feed.topic]
         excluded = any(feed.source.excludes(feed.topic.split("/")) for feed in heard)
         if excluded or not (heard or name in self.rule.expected):
             self.forgotten.add(name)

@@ -115,15 +115,14 @@ class Publisher:
 
     def retained(self) -> list[Message]:
         """What a broker should be holding for this stream."""
-        messages = []
-        if self.alarm_payload and self._outputs.discovery:
-            messages.append(self._discovery())
-        if self.alarm_payload and self._outputs.alarms:
-            messages.append(self._alarm())
-        return messages
+        return self._retainable() if self.alarm_payload else []
 
     def clear(self) -> None:
-        self._outputs.messages.extend([Message(kept.topic, b"", 1, True) for kept in self.retained()])
+        self._outputs.messages.extend([Message(kept.topic, b"", 1, True) for kept in self._retainable()])
+
+    def _retainable(self) -> list[Message]:
+        messages = [self._discovery()] if self._outputs.discovery else []
+        return [*messages, self._alarm()] if self._outputs.alarms else messages
 
     def persist(self, tape: Tape) -> None:
         self._h1 = tape.flag(self._h1)

@@ -42,7 +42,7 @@ class Rule:
 
     def is_lone(self) -> bool:
         """Whether there can only be one stream, the one with no name."""
-        return not any(source.filter.has_wildcard or source.ids for source in self.sources)
+        return all(source.name_levels() == (0, 0) for source in self.sources)
 
 
 def shown_unit(sources: Sequence[Source]) -> str:

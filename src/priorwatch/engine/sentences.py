@@ -1,7 +1,15 @@
-"""The `message` of an alarm: one sentence for a person."""
+"""Words for people, above all the `message` of an alarm."""
 
 from priorwatch.core.reading import show
 from priorwatch.engine.times import show_duration
+
+
+def counted(count: int, noun: str) -> str:
+    """
+    >>> counted(1, "stream"), counted(2000, "reading")
+    ('1 stream', '2,000 readings')
+    """
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def values(numbers: list[float | None], unit: str) -> str:
@@ -19,8 +27,8 @@ def alarm(label: str, value: str, finding: str, reason: str, expected: str) -> s
     return f"{label} reads {value}{', with ' if finding else ''}{finding} ({reason}); expected {expected}."
 
 
-def silent(label: str, value: str, waited: float, topic: str) -> str:
-    where = f" on {topic}" if topic else ""
+def silent(label: str, value: str, waited: float, part: str) -> str:
+    where = f" on {part}" if part else ""
     last = f"its last value was {value}" if value else "it has never given a reading"
     return f"{label} has been silent{where} for {show_duration(waited)}; {last}."
 

@@ -8,7 +8,7 @@ from priorwatch.engine.messages import Rejected
 from priorwatch.engine.numbers import to_number, within_range
 from priorwatch.engine.paths import Path
 from priorwatch.engine.times import show_duration
-from priorwatch.engine.topics import Filter, Router, as_level
+from priorwatch.engine.topics import DEEPEST_NAME, Filter, Router, as_level
 
 # Why a record was skipped.
 ABSENT: Final = "field absent or null"
@@ -61,6 +61,11 @@ class Source:
 
     def excludes(self, levels: list[str]) -> bool:
         return self._excluded is not None and bool(self._excluded.match(levels))
+
+    def name_levels(self) -> tuple[int, int]:
+        """The fewest and the most levels that the name of one of its streams can have."""
+        singles = self.filter.levels.count("+")
+        return singles, DEEPEST_NAME if self.filter.levels[-1] == "#" else singles + len(self.ids)
 
     def shown_unit(self) -> str:
         return f"{self.unit} per {show_duration(self.rate)}".lstrip() if self.rate else self.unit
@@ -128,10 +133,12 @@ def _same(found: Any, wanted: str | None) -> bool:
         return found is None and wanted is None
     if isinstance(found, (dict, list)):
         return False
+    if isinstance(found, bool):
+        return wanted.lower() in (("true", "yes", "on") if found else ("false", "no", "off"))
     if wanted.lower() in ("true", "false"):
         return _text(found).lower() == wanted.lower()
-    if isinstance(found, (str, bool)):
-        return _text(found) == wanted
+    if isinstance(found, str):
+        return found == wanted
     try:
         return bool(found == (int(wanted) if wanted.isdigit() else float(wanted)))
     except ValueError:

@@ -33,7 +33,7 @@ class Tally(Timed):
         self._idle_at = math.inf
         self._unreported = False
         self._next_report = -math.inf
-        self._next_warning = -math.inf
+        self._next_warning: dict[str, float] = {}
 
     def start(self) -> None:
         self._idle_at = self._clock.now + IDLE_AFTER
@@ -58,10 +58,15 @@ class Tally(Timed):
 
     def bad_clock(self, topic: str, fault: str) -> None:
         self.bad_clocks += 1
-        if self._clock.now >= self._next_warning:
-            self._next_warning = self._clock.now + WARN_EVERY
-            text = f"{self._rule.name}: the time on {topic[:300]!r} is {fault}; using the time of arrival"
-            self._outputs.notes.append(Note(text, self._rule.name))
+        self._warn("time", f"the time on {topic[:300]!r} is {fault}; using the time of arrival")
+
+    def no_id(self, topic: str) -> None:
+        self._warn("id", f"a reading on {topic[:300]!r} has no id: check the path, or several sensors share a stream")
+
+    def _warn(self, key: str, text: str) -> None:
+        if self._clock.now >= self._next_warning.get(key, -math.inf):
+            self._next_warning[key] = self._clock.now + WARN_EVERY
+            self._outputs.notes.append(Note(f"{self._rule.name}: {text}", self._rule.name))
 
     def why_no_reading(self) -> str:
         """For a monitor that has had none."""

@@ -29,12 +29,19 @@ def check_filter(text: str) -> None:
         raise ValueError("a shared subscription would split a sensor's readings; use the plain topic")
 
 
-def check_name(name: str) -> None:
-    """Raise Rejected unless a stream of this name can be published."""
+def is_name(name: str) -> bool:
+    """Whether a stream of this name can be published."""
     if UNSENDABLE.search(name) or "+" in name or "#" in name:
-        raise Rejected("the stream's name has a control character or a wildcard in it")
-    if len(name.encode()) > LONGEST_NAME or name.count("/") >= DEEPEST_NAME:
-        raise Rejected(f"the stream's name is over {LONGEST_NAME} bytes or {DEEPEST_NAME} levels")
+        return False
+    return len(name.encode()) <= LONGEST_NAME and name.count("/") < DEEPEST_NAME
+
+
+def check_name(name: str) -> None:
+    if not is_name(name):
+        raise Rejected(
+            f"the stream's name is over {LONGEST_NAME} bytes or {DEEPEST_NAME} levels, "
+            "or has a control character or a wildcard in it"
+        )
 
 
 def as_level(text: str) -> str:
@@ -62,7 +69,6 @@ class Filter:
         self.levels = text.split("/")
         self._singles = [i for i, level in enumerate(self.levels) if level == "+"]
         self._rest = len(self.levels) - 1 if self.levels[-1] == "#" else -1
-        self.has_wildcard = bool(self._singles) or self._rest >= 0
 
     def name(self, levels: list[str]) -> str:
         """The levels of a matching topic that the wildcards stood for."""

@@ -92,8 +92,7 @@ class Watch(Timed):
         reason: str | None = None
         if quiet is not None:
             waited = self._clock.now - quiet.pulse.heard
-            which = (quiet.topic or quiet.source.filter.text) if len(self.feeds) > 1 else ""
-            reason, message = SILENT, sentences.silent(label, value, waited, which)
+            reason, message = SILENT, sentences.silent(label, value, waited, self._where(quiet))
         elif state == ALARM:
             test, unit, reason = self.stream.test, self.rule.unit, self._reason
             message = sentences.alarm(
@@ -108,6 +107,12 @@ class Watch(Timed):
         noteworthy = state in (ALARM, SILENT) or self.state in (ALARM, SILENT)
         self.state, self.silent = state, silent
         self.publisher.alarm(state, self.value(), self.p_h1, reason, message, time, noteworthy)
+
+    def _where(self, quiet: Feed) -> str:
+        """The topic or the fields that are silent, where the stream has several."""
+        if len(self.feeds) > 1:
+            return quiet.topic or quiet.source.filter.text
+        return ", ".join([quiet.source.values[i].text for i in self.assembly.missing()][:8]) if self.assembly else ""
 
     def postpone(self, seconds: float) -> None:
         self._lag += seconds

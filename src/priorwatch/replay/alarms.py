@@ -32,7 +32,7 @@ class Spell:
             self.spans = [(spans[i][0], spans[j - 1][1]) for i, j in zip(starts, [*starts[1:], 0], strict=True)]
 
 
-class History:
+class AlarmRecord:
     """One stream's."""
 
     def __init__(self, time: float) -> None:
@@ -52,7 +52,7 @@ class AlarmLog:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self.topics = f"{engine.outputs.prefix}/alarm/"
-        self.histories: dict[str, dict[str, History]] = {name: {} for name in engine.monitors}
+        self.histories: dict[str, dict[str, AlarmRecord]] = {name: {} for name in engine.monitors}
 
     def take(self, message: Message) -> None:
         monitor, _, stream = message.topic.removeprefix(self.topics).partition("/")
@@ -63,7 +63,7 @@ class AlarmLog:
         else:
             state, time = "", self._engine.clock.wall()  # The stream is forgotten.
         if stream not in histories:
-            histories[stream] = History(time)
+            histories[stream] = AlarmRecord(time)
         histories[stream].enter(state, time)
 
     def close(self) -> None:

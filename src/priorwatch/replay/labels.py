@@ -13,9 +13,9 @@ from priorwatch.engine.engine import Engine
 from priorwatch.engine.messages import Rejected
 from priorwatch.engine.numbers import excerpt, to_number
 from priorwatch.engine.paths import Path
+from priorwatch.engine.sentences import counted
 from priorwatch.engine.times import show_duration
 from priorwatch.engine.watch import Watch
-from priorwatch.replay.summary import counted
 
 MISS_FACTORS: Final = (0.1, 10.0)
 """The recording is also run with a miss costing this many times what the config says."""

@@ -17,9 +17,10 @@ from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
 from priorwatch.core.reading import show
+from priorwatch.engine.sentences import counted
 from priorwatch.engine.times import show_duration
-from priorwatch.replay.alarms import History
-from priorwatch.replay.summary import DAY, counted
+from priorwatch.replay.alarms import AlarmRecord
+from priorwatch.replay.summary import DAY
 from priorwatch.replay.traces import Trace
 
 Array = NDArray[np.float64]
@@ -66,7 +67,7 @@ def draw(
     path: Path,
     title: str,
     traces: Mapping[tuple[str, str], Trace],
-    histories: Mapping[str, Mapping[str, History]],
+    histories: Mapping[str, Mapping[str, AlarmRecord]],
     zone: tzinfo,
 ) -> None:
     """Write a PNG or an SVG, by the path's suffix, with the most troubled streams first."""
@@ -94,7 +95,7 @@ def draw(
         figure.savefig(path, metadata={"Date": None})
 
 
-def _trouble(history: History) -> tuple[float, int, float, int]:
+def _trouble(history: AlarmRecord) -> tuple[float, int, float, int]:
     return history.alarm.seconds, history.alarm.count, history.silence.seconds, history.silence.count
 
 
@@ -116,7 +117,7 @@ def _heading(figure: Figure, title: str, subtitle: str) -> None:
     figure.legend(keys.values(), keys, loc="upper left", ncols=len(keys), frameon=False, borderpad=0, **placing)
 
 
-def _panel(axes: list[Axes], trace: Trace, history: History, zone: tzinfo) -> None:
+def _panel(axes: list[Axes], trace: Trace, history: AlarmRecord, zone: tzinfo) -> None:
     """Readings, posterior and P(H1), of which the first two may share their axes."""
     chart = trace.chart
     time, least, most, estimate, low, high, least_p, most_p = _with_gaps(np.array(trace.bins), history).T
@@ -154,7 +155,7 @@ def _panel(axes: list[Axes], trace: Trace, history: History, zone: tzinfo) -> No
     probability.xaxis.set_major_formatter(ConciseDateFormatter(locator, zone, **DATES))  # type: ignore[no-untyped-call]
 
 
-def _with_gaps(bins: Array, history: History) -> Array:
+def _with_gaps(bins: Array, history: AlarmRecord) -> Array:
     """Nothing is drawn across a silence."""
     starts = [start for start, _ in history.silence.spans]
     gaps = np.full((len(starts), bins.shape[1]), np.nan)
@@ -194,7 +195,7 @@ def _level(ax: Axes, level: float, digits: int = 6) -> None:
     ax.text(1.008, level, show(level, digits=digits), color=LIMIT, va="center", transform=ax.get_yaxis_transform())
 
 
-def _spans(ax: Axes, history: History) -> None:
+def _spans(ax: Axes, history: AlarmRecord) -> None:
     """Each has an edge, so that the briefest still shows."""
     for spell, colour in ((history.silence, SILENT), (history.alarm, ALARM)):
         spans = [(start / DAY, (end - start) / DAY) for start, end in spell.spans]
@@ -202,7 +203,7 @@ def _spans(ax: Axes, history: History) -> None:
         ax.broken_barh(spans, (0, 1), transform=ax.get_xaxis_transform(), linewidth=0.6, zorder=1, **paint)
 
 
-def _titles(ax: Axes, trace: Trace, history: History) -> None:
+def _titles(ax: Axes, trace: Trace, history: AlarmRecord) -> None:
     alarm = history.alarm
     verdict = f"{counted(alarm.count, 'alarm')}, {show_duration(alarm.seconds)} in alarm" if alarm.count else "no alarm"
     ax.set_title(_shortened(trace.label, 56), loc="left", size=11, weight="bold", pad=9)

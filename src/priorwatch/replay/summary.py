@@ -4,13 +4,14 @@ from collections.abc import Collection, Iterator
 
 from priorwatch.core.reading import show
 from priorwatch.engine.monitor import Monitor
+from priorwatch.engine.sentences import counted
 from priorwatch.engine.times import show_duration
-from priorwatch.replay.alarms import History
+from priorwatch.replay.alarms import AlarmRecord
 
 DAY = 86400.0
 
 
-def summary(monitor: Monitor, histories: Collection[History]) -> Iterator[str]:
+def summary(monitor: Monitor, histories: Collection[AlarmRecord]) -> Iterator[str]:
     tally = monitor.tally
     if not tally.readings:
         yield f"{monitor.rule.name}: no readings: {tally.why_no_reading()}"
@@ -21,7 +22,7 @@ def summary(monitor: Monitor, histories: Collection[History]) -> Iterator[str]:
     yield from (f"  {name:<11}{text}" for name, text in _details(monitor, histories, duration))
 
 
-def _details(monitor: Monitor, histories: Collection[History], duration: float) -> Iterator[tuple[str, str]]:
+def _details(monitor: Monitor, histories: Collection[AlarmRecord], duration: float) -> Iterator[tuple[str, str]]:
     tally = monitor.tally
     watched = sum(history.end - history.start for history in histories)
 
@@ -41,11 +42,3 @@ def _details(monitor: Monitor, histories: Collection[History], duration: float) 
         yield "rejected", f"{tally.rejections:,}, the last{where}: {tally.last_cause}"
     if tally.bad_clocks:
         yield "bad times", f"{tally.bad_clocks:,}, replaced by the time of arrival"
-
-
-def counted(count: int, noun: str) -> str:
-    """
-    >>> counted(1, "stream"), counted(2000, "reading")
-    ('1 stream', '2,000 readings')
-    """
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

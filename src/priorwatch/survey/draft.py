@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from priorwatch.config.mqtt import MqttSettings
 from priorwatch.engine.paths import as_yaml
+from priorwatch.engine.sentences import counted
 from priorwatch.survey.proposals import Proposal
 
 PASSWORD_VARIABLE = "PRIORWATCH_PASSWORD"
@@ -34,10 +35,6 @@ def draft(mqtt: MqttSettings, proposals: Sequence[Proposal], left_out: Sequence[
 def printable(text: str) -> str:
     """A sender's text, made safe for a comment or a terminal."""
     return "".join(character if character.isprintable() else "\ufffd" for character in text)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _mqtt(mqtt: MqttSettings) -> Iterator[str]:

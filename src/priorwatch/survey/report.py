@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from priorwatch.survey.draft import counted, printable
+from priorwatch.engine.sentences import counted
+from priorwatch.survey.draft import printable
 from priorwatch.survey.heard import Survey
 from priorwatch.survey.proposals import Proposal
 

@@ -25,6 +25,13 @@ TAPER: Final = 4.0
 """How fast the log Bayes factor falls, per scale, on the way back into the usual range."""
 
 FEWEST_TO_LEARN: Final = 5
+YOUNG: Final = 16
+"""With a short `learn`, only a gross spike counts until this reading, and the first block is then learned anew."""
+
+BOOT: Final = 4
+BOOT_APART: Final = 20.0
+"""Readings among the first few that lie this many ranges from the next dozen are a sensor's starting up."""
+
 OBJECTS: Final = 3.0
 """A view this many scales out is taken to be part of what is wrong."""
 
@@ -74,6 +81,7 @@ class Anomaly(HypothesisTest[float]):
         self._prior_log_odds = logit(prior_h1)
         self._baseline = Baseline()
         self._seen = 0
+        self._first: list[float] = []
         self._alarm_readings = 0.0
         self._alarm_start = 0.0
         self._alarm_seconds = 0.0
@@ -83,9 +91,11 @@ class Anomaly(HypothesisTest[float]):
         self._returns = 0
 
     def weigh(self, model: Model[float], reading: Reading[float], alarmed: bool) -> float | None:
+        self._seen += 1
+        if self._seen <= YOUNG and not alarmed:
+            self._review_start(reading)
         baseline, time = self._baseline, reading.time
         learn = max(self.learn, FEWEST_TO_LEARN)
-        self._seen += 1
         self._alarm_readings = self._alarm_readings + 1.0 if alarmed else 0.0
         self._alarm_start = min(self._alarm_start, time) if alarmed else time  # The clock may step back.
         self._alarm_seconds = time - self._alarm_start
@@ -97,7 +107,23 @@ class Anomaly(HypothesisTest[float]):
             z, view = baseline.furthest()
             dof = view.dof()
             baseline.learn(alarmed, self._alarm_seconds)
-        return None if self._seen <= learn else self._prior_log_odds + log_bayes_factor(z, dof)
+        if self._seen <= YOUNG:
+            z = baseline.excess(baseline.reading) / 10.0
+        return None if self._seen <= self.learn else self._prior_log_odds + log_bayes_factor(z, dof)
+
+    def _review_start(self, reading: Reading[float]) -> None:
+        """At the end of youth, start again if there were boot values, or a block was closed on next to nothing."""
+        self._first.append(reading.value)
+        if self._seen < YOUNG or len(self._first) <= BOOT:
+            return
+        first, steady, self._first = self._first[:BOOT], self._first[BOOT:], []
+        reach = BOOT_APART * (max(steady) - min(steady))
+        booted = 0.0 < reach < max(max(first) - max(steady), min(steady) - min(first))
+        if booted or self._baseline.ready():
+            self._baseline = Baseline()
+            for x in steady[:-1] if booted else first + steady[:-1]:
+                if self._baseline.observe(x, reading.time, reading.utc_offset):
+                    self._baseline.learn(False, 0.0)
 
     def _culprit(self) -> View:
         """The view that best says what is wrong. A lasting fault sets off the single-reading views too."""
@@ -131,6 +157,8 @@ class Anomaly(HypothesisTest[float]):
         if view is baseline.run:
             repeats = round(high * high)
             return f"at most {repeats + 1} equal readings in a row" if repeats else "a new value each time"
+        if view in (baseline.step, baseline.noise) and _is_rounding(high, baseline.reading.mean):
+            return "no change"
         if view is baseline.step:
             return f"steps of up to {show(high, unit, digits=2)}"
         if view is baseline.noise:
@@ -167,6 +195,7 @@ class Anomaly(HypothesisTest[float]):
     def persist(self, tape: Tape) -> None:
         self._baseline.persist(tape)
         self._seen = tape.count(self._seen)
+        self._first = tape.numbers(self._first)
         self._alarm_readings = tape.number(self._alarm_readings)
         self._alarm_start = tape.number(self._alarm_start)
         self._alarm_seconds = tape.number(self._alarm_seconds)
@@ -175,13 +204,18 @@ class Anomaly(HypothesisTest[float]):
         self._returns = tape.count(self._returns)
 
 
+def _is_rounding(width: float, level: float) -> bool:
+    """Whether a width comes from the floor that a constant stream's variance is given."""
+    return width <= 1e-10 * abs(level) + 1e-40
+
+
 def _span(low: float, high: float, unit: str) -> str:
     """A range, with enough digits to show two of its width.
 
     >>> _span(19.2345, 23.0891, "°C"), _span(101312.7, 101391.2, "Pa"), _span(5.0, 5.0, "V")
     ('19.2 to 23.1 °C', '101313 to 101391 Pa', '5 V')
     """
-    if high <= low:
-        return show(high, unit)
+    if _is_rounding(high - low, high):
+        return show(0.0 if _is_rounding(abs(high), 0.0) else high, unit)
     places = 1 - math.floor(math.log10(high - low))
     return f"{show(round(low, places) + 0.0, digits=15)} to {show(round(high, places) + 0.0, unit, digits=15)}"

@@ -47,6 +47,8 @@ ROUNDING: Final = 1e-13
 AT_REST: Final = 0.02
 """Within this many sds of its lowest level a stream may rest, as a meter does at night, and not be stuck."""
 
+LONG_REST: Final = 8.0
+
 
 class Baseline:
     """Each reading is first observed, which sets the views' values, and then learned from."""
@@ -62,6 +64,7 @@ class Baseline:
         self.noise = View(two_sided=False)
         self.run = View(two_sided=False)  # √repeats, or −∞ at rest, which says nothing about them.
         self._lowest = math.inf
+        self._rest = math.nan  # Where it last rested for long: a brief dip below does not move that.
         self._age = 0.0
         self._block_readings = 0.0
         self._block_seconds = 0.0
@@ -87,7 +90,10 @@ class Baseline:
         if not math.isnan(cycle.usual):
             self.hourly.follow(trace.tamed - cycle.usual, HOURLY_SPAN)
         self.noise.follow(trace.jitter, NOISE_SPAN)
-        self.run.value = math.sqrt(trace.repeats) if x > self._lowest + AT_REST * sd else -math.inf
+        at_rest = x <= self._lowest + AT_REST * sd or x == self._rest
+        if at_rest and trace.repeats >= LONG_REST:
+            self._rest = x
+        self.run.value = -math.inf if at_rest else math.sqrt(trace.repeats)
         return True
 
     def excess(self, view: View) -> float:
@@ -191,6 +197,7 @@ class Baseline:
         for view in self.views():
             view.persist(tape)
         self._lowest = tape.number(self._lowest)
+        self._rest = tape.number(self._rest)
         self._age = tape.number(self._age)
         self._block_readings = tape.number(self._block_readings)
         self._block_seconds = tape.number(self._block_seconds)

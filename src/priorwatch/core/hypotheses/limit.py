@@ -39,6 +39,9 @@ class Limit(HypothesisTest[Any]):
         unknown = model.marginal(self.of)
         if unknown is None:
             return None
+        resting = model.resting_at()
+        if resting == self.above or resting == self.below:  # As a leak rate of 0 does. That is not beyond.
+            return -math.inf
         over = unknown.above(self.above) if self.above < math.inf else 0.0
         under = unknown.below(self.below) if self.below > -math.inf else 0.0
         self._high = over >= under

@@ -1,5 +1,6 @@
 """What every model offers."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, Generic
 
@@ -45,6 +46,10 @@ class Model(Generic[X]):
     def observed(self, x: X, of: Of) -> float | None:
         """What this one reading says the unknown is, if one reading can say."""
         return None
+
+    def resting_at(self) -> float:
+        """The value that the last few readings all had, if the model takes that for the mean itself; else NaN."""
+        return math.nan
 
     def takes_partial(self) -> bool:
         """Whether a vector with channels missing is a reading, or has to wait for the rest."""

@@ -1,5 +1,6 @@
 """A sensor's noise, measured so that neither a glitch nor a step disturbs it."""
 
+import math
 from typing import Final
 
 from priorwatch.core.reading import SMALLEST_VARIANCE
@@ -48,6 +49,10 @@ class Noise:
             self.variance, self.count, self._calm, self._largest = self._largest, CALM, 0.0, 0.0
         self.variance = floored(self.variance, min(abs(x), abs(self._x)))
         self._x, self.latest, self._before = x, step, self.latest
+
+    def resting_at(self) -> float:
+        """The last three readings, if they are equal; else NaN."""
+        return self._x if self.latest == 0.0 and self._before == 0.0 else math.nan
 
     def persist(self, tape: Tape) -> None:
         self.variance = tape.number(self.variance)

@@ -63,6 +63,7 @@ class Tracking(Model[float]):
         self._noise = Noise()
         self._drift = 1e-3  # The variance of the mean's step per reading, over that of the noise.
         self._lag = 0.0  # The recent mean surprise, in noise sds.
+        self._strayed = 0.0  # The side of the last reading, ±1, if no run explained it.
         self._since_wild = LONE
         self._impacts = False
 
@@ -112,10 +113,14 @@ class Tracking(Model[float]):
         tail = 2.0 + z * z / (JUMP * JUMP)
         change = change_rate / (JUMP * sd * tail) / math.sqrt(tail) + 1e-300
         glitch = outlier_rate / (math.pi * GLITCH * sd * (1.0 + z * z / (GLITCH * GLITCH)))
+        leaving = z * self._strayed > 0.0 and not self._watches_sd
+        if leaving:
+            glitch = 0.0  # Glitches are lone: a second on the same side is a ramp.
         total = change
         for run in self._runs:
             run.probability *= self._go_on(run.belief, x, 1.0 - change_rate - outlier_rate, glitch)
             total += run.probability
+        self._strayed = math.copysign(1.0, z) if glitch + change > 0.9 * total else 0.0
 
         for run in self._runs:
             run.probability = max(run.probability / total, 1e-200)
@@ -178,6 +183,9 @@ class Tracking(Model[float]):
     def observed(self, x: Any, of: Of) -> float | None:
         return self.model.observed(x, of)
 
+    def resting_at(self) -> float:
+        return math.nan if self._watches_sd or self.model.belief.dof == math.inf else self._noise.resting_at()
+
     def posterior(self) -> Posterior:
         if not self._runs:
             return self.model.posterior()
@@ -196,5 +204,6 @@ class Tracking(Model[float]):
         self._noise.persist(tape)
         self._drift = tape.number(self._drift)
         self._lag = tape.number(self._lag)
+        self._strayed = tape.number(self._strayed)
         self._since_wild = tape.count(self._since_wild)
         self._impacts = tape.flag(self._impacts)

@@ -18,8 +18,6 @@ from priorwatch.core.vector.baseline import JUMP, SPIKE, WINDOW
 from priorwatch.core.vector.history import History
 from priorwatch.core.vector.views import Views, culprits
 
-__all__ = ["ACCEPT_READINGS", "ACCEPT_SECONDS", "LEARN", "PRIOR_H1", "VectorAnomaly", "default_learn"]
-
 PRIOR_H1: Final = 0.01
 LEARN: Final = 100
 """The fewest readings learned from by default; see `default_learn`."""
@@ -159,6 +157,8 @@ class VectorAnomaly(HypothesisTest[Vector]):
             return "nothing yet"
         usual = history.recent[-2] if self._worst == JUMP else history.yardstick.mean
         blamed = self._blamed()
+        if 1 < len(blamed) == len(self.names):  # Nothing is left to go by, so take the last one's word.
+            blamed = blamed[:-1]
         values = (usual + history.yardstick.implied(self._worst, history.recent[-1] - usual, blamed)).tolist()
         return _listed([f"{self.names[i]} near {show(values[i], unit, 4)}" for i in blamed])
 

@@ -23,7 +23,7 @@ from priorwatch.core.vector.arrays import (
     whitener,
 )
 from priorwatch.core.vector.base import VectorModel
-from priorwatch.core.vector.monitor import Monitor
+from priorwatch.core.vector.intervention import Intervention
 from priorwatch.core.vector.sensors import DEPENDENT, Subset, shared_sensors
 
 LONGEST_JUMP: Final = 1e6
@@ -81,7 +81,7 @@ class Linear(VectorModel):
             checked_array("matrix", matrix, (channels, unknowns)),
             checked_covariance("noise", noise, channels),
         )
-        self._monitor = Monitor(channels, change_rate, outlier_rate)
+        self._intervention = Intervention(channels, change_rate, outlier_rate)
         # [R z], with R·(θ − mean) ~ N(z, I). Once R has full rank, z is moved into the mean.
         self._known: Array = np.zeros((unknowns, unknowns + 1))
         self._root: Array | None = None  # R⁻¹, so that cov = root·rootᵀ; None while improper.
@@ -121,21 +121,21 @@ class Linear(VectorModel):
 
     def _follow(self, trial: Trial, root: Array) -> bool:
         """Widen the posterior by how far θ may have moved. False if the reading is a glitch."""
-        monitor, sensors, every = self._monitor, trial.sensors, self._sensors.all
-        if monitor.is_glitch(sensors.present, trial.distance * trial.distance):
+        intervention, sensors, every = self._intervention, trial.sensors, self._sensors.all
+        if intervention.is_glitch(sensors.present, trial.distance * trial.distance):
             return False
         # An error counts for less where θ was in doubt: by √(C / (C + A·cov·Aᵀ)), sensor by sensor.
         doubt = sensors.scaled_matrix.dot(root)
         error = trial.error / np.sqrt(1.0 + np.vecdot(doubt, doubt))
-        jumps = monitor.jumps(sensors.present, error, every.to_moves)
+        jumps = intervention.jumps(sensors.present, error, every.to_moves)
         if jumps is not None:
             jumps *= LONGEST_JUMP / max(LONGEST_JUMP, float(np.abs(jumps).max()))
             self._widen(every.to_unknowns.dot(jumps.T))
-        if monitor.changed:
+        if intervention.changed:
             self.n = 0
         self._undrifted = (self._undrifted + 1) % DRIFT_EVERY
         if self._undrifted == 0:
-            self._widen(math.sqrt(DRIFT_EVERY * monitor.drift) * every.to_unknowns)
+            self._widen(math.sqrt(DRIFT_EVERY * intervention.drift) * every.to_unknowns)
         return True
 
     def _widen(self, moves: Array) -> None:
@@ -191,7 +191,7 @@ class Linear(VectorModel):
         self._known, self._trial = persisted(tape, self._known), None
         self._root = self._invert() if tape.flag(self._root is not None) else None
         if self.tracks:
-            self._monitor.persist(tape)
+            self._intervention.persist(tape)
             self._undrifted = tape.count(self._undrifted)
 
 

@@ -22,7 +22,7 @@ from priorwatch.core.vector.arrays import (
     squared,
 )
 from priorwatch.core.vector.base import VectorModel
-from priorwatch.core.vector.monitor import Monitor
+from priorwatch.core.vector.intervention import Intervention
 from priorwatch.core.vector.noise import WARM_UP, Noise
 
 
@@ -59,7 +59,7 @@ class Multivariate(VectorModel):
             self.scatter = self.dof * checked_covariance("cov", cov, channels)
         self._channels = list(range(channels))
         self._noise = Noise(self.scatter, self.dof)
-        self._monitor = Monitor(channels, change_rate, outlier_rate)
+        self._intervention = Intervention(channels, change_rate, outlier_rate)
         if cov is None:
             self.dof = -1.0
 
@@ -100,15 +100,15 @@ class Multivariate(VectorModel):
             self.mean = np.median(self._noise.readings, axis=0)
 
     def _follow(self, offset: Array, whiten: Array) -> None:
-        monitor = self._monitor
-        spread = 1.0 / self.weight + monitor.drift  # The mean's covariance is spread·Σ.
+        intervention = self._intervention
+        spread = 1.0 / self.weight + intervention.drift  # The mean's covariance is spread·Σ.
         error = offset / math.sqrt(1.0 + spread)
-        if monitor.is_glitch(self._channels, squared(whiten.dot(error))):
+        if intervention.is_glitch(self._channels, squared(whiten.dot(error))):
             return
-        jumps = monitor.jumps(self._channels, error, whiten)
+        jumps = intervention.jumps(self._channels, error, whiten)
         if jumps is not None:
             spread += squared(jumps.ravel())
-        if monitor.changed:
+        if intervention.changed:
             self.n = 0
         self.weight = 1.0 / spread
         self._shift(offset)
@@ -162,7 +162,7 @@ class Multivariate(VectorModel):
         self.weight, self.dof = tape.number(self.weight), tape.number(self.dof)
         if self.tracks:
             self._noise.persist(tape)
-            self._monitor.persist(tape)
+            self._intervention.persist(tape)
             self.scatter = self._noise.scatter
         else:
             self.scatter = persisted(tape, self.scatter)

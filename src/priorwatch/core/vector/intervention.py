@@ -40,7 +40,7 @@ def surprise(chi_squared: float, dof: int) -> float:
     return 0.5 * (chi_squared - dof - dof * math.log(chi_squared / dof)) if chi_squared > dof else 0.0
 
 
-class Monitor:
+class Intervention:
     """Watches the errors of one model. `present` lists the channels that a reading has."""
 
     def __init__(self, channels: int, change_rate: float, outlier_rate: float) -> None:
