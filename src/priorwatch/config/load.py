@@ -55,7 +55,7 @@ def load(path: Path, connects: bool = True) -> Config:
 
 
 def settings_from_rules(rules: str) -> Settings:
-    return Settings.model_validate(orjson.loads(rules))
+    return Settings.model_validate(orjson.loads(rules) | {"http": False})
 
 
 def _problem(document: Document, details: ErrorDetails) -> tuple[Key, str]:
