@@ -38,6 +38,20 @@ def test_kills_lose_nothing_and_count_nothing_twice(tmp_path, protocol, constant
     assert sorted(map(essence, published)) == sorted(map(essence, expected))
 
 
+@pytest.mark.parametrize("protocol", ["5", "3.1.1"])
+def test_a_backlog_longer_than_there_are_packet_ids_counts_once_and_in_order(start, broker, client, protocol):
+    counter = {"topic": "s/+", "value": "v", "time": "t", "publish": "changes", "test": {"above": 5}}
+    daemon, now = start({"m": counter}, mqtt={"protocol": protocol}), time.time()
+    daemon.stop()
+    with Publisher(broker.port) as publisher:
+        publisher.publish(
+            [("s/a", b'{"v": %d, "t": %.3f}' % (9 * (i >= 99_998), now + i / 1000)) for i in range(100_000)]
+        )
+    daemon.start()
+    assert client.expect("decision", 2)[-1]["seq"] == 100_000
+    assert daemon.metric("priorwatch_skips_total") == 0  # Neither a repeat nor a late one.
+
+
 def test_a_broker_that_comes_late_and_second_in_the_list(tmp_path, running):
     broker = Mosquitto(tmp_path)
     daemon = running(Daemon(tmp_path, [f"mqtt://127.0.0.1:{free_port()}", broker.url], {"m": LIMIT}))

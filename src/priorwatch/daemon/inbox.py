@@ -40,6 +40,8 @@ class Inbox:
         self._arrivals = 0
         self._looked = time.time()
         self._backlog_until = 0.0
+        self._ids_seen = bytearray(65536)
+        self._overrun = False
         self._wake = asyncio.Event()
         self._overload = Seldom()
 
@@ -79,6 +81,8 @@ class Inbox:
     def put(self, packet: Packet) -> None:
         """QoS 1 is always taken: the broker holds back more of it until this is acknowledged."""
         self._arrivals += 1
+        if packet.mid and self._overruns(packet.mid, packet.dup):
+            return
         if packet.qos or self._bytes < MOST_BYTES:
             now = self.now()
             payload = packet.payload[: LARGEST_PAYLOAD + 1]  # Enough for the engine to refuse it.
@@ -87,6 +91,21 @@ class Inbox:
         else:
             self._health.dropped += 1
             self._overload.warn("overloaded: dropping QoS 0 messages, %d so far", self._health.dropped)
+
+    def _overruns(self, mid: int, dup: bool) -> bool:
+        """Whether a packet id has come again while it may still be in use, now or earlier on this connection.
+
+        Mosquitto 2.0.11 sends its whole queue, even beyond the 65,535 ids, and the client then shows the older
+        message in place of the newer. From there on QoS 1 is left unacknowledged, for the next connection.
+        """
+        if dup and self._ids_seen[mid]:
+            self._overrun = True
+            self._wake.set()
+        self._ids_seen[mid] = True
+        return self._overrun
+
+    def needs_new_connection(self) -> bool:
+        return self._overrun and not any(packet for _, packet in self._waiting)
 
     def _add(self, message: Message, packet: Packet | None) -> None:
         if not self._waiting:
@@ -136,6 +155,7 @@ class Inbox:
 
     def drop_unacknowledged(self) -> None:
         """The connection is gone, and the broker will send these again. QoS 0 it will not."""
+        self._ids_seen, self._overrun = bytearray(65536), False
         waiting, self._waiting, self._bytes = self._waiting, deque(), 0
         for message, packet in waiting:
             if packet is None:

@@ -115,6 +115,9 @@ class Session:
     async def _await_work(self) -> None:
         """Until there is a message, a timer or a slice of a sweep, and see to what has come up meanwhile."""
         inbox, clock = self._inbox, self._ledger.engine.clock
+        if inbox.needs_new_connection():
+            await self._connection.round_trip()
+            raise BrokerError("the broker sent more than its packet ids can tell apart, and must send the rest again")
         if inbox.has_backlog() and not inbox:
             await self._connection.round_trip()
             inbox.end_backlog_if_few()
