@@ -40,7 +40,7 @@ def with_streams(streams):
             clean = seconds_to_start(daemon)
             load.wait_until_answering(broker.port, daemon)
             messages = load.readings(streams, max(100_000, 3 * streams + 1))
-            rate, _ = load.throughput(broker.port, messages, qos=0, seconds=60)  # Long enough for several sweeps.
+            rate, _ = load.throughput(broker.port, messages, qos=0, seconds=45)  # Long enough for a sweep or two.
             memory = daemon.megabytes(peak=True)
             daemon.kill()
             crash = seconds_to_start(daemon)
@@ -86,7 +86,7 @@ def main():
     print(f"{1024 * (memory - few_memory) / 49_900:.1f} KB a stream, {rate / few_rate:.2f} of the rate")
     for per_second in (1000, 10):
         for qos in (0, 1):
-            paced(qos, per_second, seconds=20)
+            paced(qos, per_second, seconds=10)
 
 
 if __name__ == "__main__":
