@@ -3,7 +3,10 @@
 import json
 import random
 import time
+from collections import deque
+from contextlib import suppress
 
+import aiomqtt
 import pytest
 
 from tests.rig.brokers import EXAMPLES, NATS, nats_cluster
@@ -21,6 +24,20 @@ def nodes(tmp_path, running):
     return nodes
 
 
+def send(node, readings):
+    """As sensors do: NATS hangs up on a publisher while it elects a leader, and they send that reading again."""
+    left = deque(readings)
+
+    def attempt():
+        with suppress(aiomqtt.MqttError), Client(node.port, "nothing", qos=0) as sensor:
+            while left:
+                sensor.publish(f"sensors/{left[0][0]}", left[0][1])
+                left.popleft()
+        return not left
+
+    until(attempt, 120)
+
+
 def test_two_daemons_equal_one_though_a_node_is_killed(tmp_path, nodes, running):
     daemons = []
     for partition in (0, 1):
@@ -29,21 +46,19 @@ def test_two_daemons_equal_one_though_a_node_is_killed(tmp_path, nodes, running)
         daemon.env = {f"NODE{k + 1}": nodes[(partition + k) % 3].url for k in range(3)}
         daemon.env |= {"PARTITION": str(partition), "PRIORWATCH_HTTP": f"127.0.0.1:{daemon.port}"}
         daemons.append(running(daemon).ready())
-    client, rng, now = running(Client(nodes[2].port)), random.Random(1), time.time()
+    client, rng, now = running(Client(nodes[2].port, qos=0)), random.Random(1), time.time()
     readings = [
         (f"f{i % 8}", json.dumps({"celsius": round(rng.gauss(-16, 1), 2), "time": now + i / 100})) for i in range(800)
     ]
 
-    client.publish_all([(f"sensors/{name}", payload) for name, payload in readings[:400]])
-    client.expect("decision", 200)
-    nodes[0].kill()
-    daemons[0].wait_for_log("connected to", 2)
-    daemons[0].ready()
-    client.publish_all([(f"sensors/{name}", payload) for name, payload in readings[400:]])
-
     def heard():
         return {json.dumps(decision) for decision in client.payloads("decision")}
 
+    send(nodes[2], readings[:400])
+    until(lambda: len(heard()) == 400)
+    nodes[0].kill()
+    daemons[0].wait_for_log("connected to", 2)
+    send(nodes[2], readings[400:])
     until(lambda: len(heard()) >= 800, 120, lambda: f"{len(heard())} {daemons[0].log()} {daemons[1].log()}")
     alone = daemons[0].replay([(f"part/0/{name}", payload) for name, payload in readings], "decision")
     assert heard() == {json.dumps(decision) for decision in alone}

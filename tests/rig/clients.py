@@ -13,9 +13,9 @@ from tests.rig.processes import until
 class Client:
     """Subscribes to the daemon's topics, and keeps all that it hears."""
 
-    def __init__(self, port, topic="priorwatch/#", **options):
+    def __init__(self, port, topic="priorwatch/#", qos=1, **options):
         self.heard = []
-        self._port, self._topic, self._options = port, topic, options
+        self._port, self._topic, self._qos, self._options = port, topic, qos, options
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
 
@@ -56,7 +56,7 @@ class Client:
     async def _connect(self):
         self._client = await aiomqtt.Client("127.0.0.1", self._port, **self._options).__aenter__()
         self._listening = asyncio.create_task(self._listen())
-        await self._client.subscribe(self._topic, qos=1)
+        await self._client.subscribe(self._topic, self._qos)
 
     async def _listen(self):
         with contextlib.suppress(aiomqtt.MqttError):
