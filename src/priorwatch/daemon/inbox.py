@@ -25,9 +25,14 @@ LAPSE = 2.0
 
 LONGEST_BACKLOG = 60.0
 FEW = 10
+"""A backlog is over after this many seconds, or once a round trip brings fewer than this many messages."""
 
 Delivery = tuple[Message, Packet | None]
 """A message, and the packet to acknowledge if there is one."""
+
+
+def _weight(message: Message) -> int:
+    return len(message.topic) + len(message.payload) + OVERHEAD
 
 
 class Inbox:
@@ -111,7 +116,7 @@ class Inbox:
         if not self._waiting:
             self._wake.set()
         self._waiting.append((message, packet))
-        self._bytes += len(message.topic) + len(message.payload) + OVERHEAD
+        self._bytes += _weight(message)
 
     def wake(self) -> None:
         self._wake.set()
@@ -144,7 +149,7 @@ class Inbox:
             if i and (not message.topic or size > BATCH_BYTES or time.perf_counter() > deadline):
                 return  # A step of the journal has one setting of the clock, so only its start can be a lapse.
             waiting.popleft()
-            weight = len(message.topic) + len(message.payload) + OVERHEAD
+            weight = _weight(message)
             size, self._bytes = size + weight, self._bytes - weight
             if packet is not None:
                 packets.append(packet)
