@@ -13,7 +13,7 @@ def compiled() -> list[Extension]:
     from mypyc.build import mypycify
 
     package = Path("src/priorwatch")
-    modules = [*(package / "core").rglob("*.py"), *(package / "engine").glob("*.py")]
+    modules = [*(package / "core").rglob("*.py"), *(package / "engine").rglob("*.py")]
     options = ["--config-file=", "--ignore-missing-imports"]  # The build needs neither scipy nor orjson.
     paths = sorted(str(path) for path in modules if path.name != "__init__.py")
     extensions = mypycify([*options, *paths], debug_level="0", group_name="priorwatch.compiled")

@@ -6,10 +6,10 @@ import time
 from benchmarks import load
 from priorwatch.config.load import load as load_config
 from priorwatch.daemon.health import Health
-from priorwatch.daemon.ledger import Ledger
-from priorwatch.daemon.outbox import Outbox
-from priorwatch.daemon.statefile import open_state
-from priorwatch.daemon.store import Store
+from priorwatch.daemon.mqtt.outbox import Outbox
+from priorwatch.daemon.state.file import open_state
+from priorwatch.daemon.state.ledger import Ledger
+from priorwatch.daemon.state.store import Store
 from priorwatch.engine.messages import Message
 from tests.rig.processes import until
 from tests.rig.wire import Publisher, Subscriber

@@ -21,4 +21,4 @@ def test_recipe(tmp_path, topic, payload, config, stream, value):
     (tmp_path / "config.yaml").write_text(config, encoding="utf-8")
     bench = Bench(load(tmp_path / "config.yaml").settings)
     assert [reading[:2] for reading in bench.send(payload, topic)] == [(stream, float(value))]
-    assert not any(m.tally.rejections or m.tally.bad_clocks for m in bench.engine.monitors.values())
+    assert not any(m.stats.rejections or m.stats.bad_clocks for m in bench.engine.monitors.values())

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "src/priorwatch"
-HEIGHT = {"core": 0, "engine": 1, "config": 2, "daemon": 3, "replay": 3, "survey": 3, "demo": 4, "cli": 5}
+HEIGHT = {"core": 0, "engine": 1, "config": 2, "daemon": 3, "replay": 3, "discover": 3, "demo": 4, "cli": 5}
 IMPURE = {"asyncio", "io", "logging", "os", "pathlib", "pydantic", "random", "socket", "sqlite3", "sys", "time"}
 
 
@@ -28,7 +28,10 @@ def test_a_layer_imports_only_from_below(layer):
 
 
 def test_one_file_knows_the_mqtt_client():
-    assert [p.name for p in PACKAGE.rglob("*.py") if any(name[0] == "mqttium" for name in imports(p))] == ["broker.py"]
+    users = [path.name for path in PACKAGE.rglob("*.py") if any(name[0] == "mqttium" for name in imports(path))]
+    assert users == ["connection.py"]
+        "connection.py"
+    ]
 
 
 def test_a_scalar_daemon_loads_neither_numpy_nor_scipy():

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from priorwatch import Costs, Normal, Stream
-from priorwatch.core.hypotheses.anomaly import Anomaly
+from priorwatch.core.anomaly.scalar import Anomaly
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]

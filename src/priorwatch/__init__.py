@@ -10,8 +10,8 @@ Models and tests for several channels are in `priorwatch.core.vector`, which loa
 """
 
 from priorwatch.core.alarm import Alarm
+from priorwatch.core.anomaly.scalar import Anomaly
 from priorwatch.core.costs import Costs
-from priorwatch.core.hypotheses.anomaly import Anomaly
 from priorwatch.core.hypotheses.limit import Limit
 from priorwatch.core.hypotheses.states import States
 from priorwatch.core.models.base import Posterior

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from priorwatch import Costs, Normal, Stream
-from priorwatch.core.hypotheses.anomaly import ACCEPT_SECONDS, LEARN, Anomaly
+from priorwatch.core.anomaly.scalar import ACCEPT_SECONDS, LEARN, Anomaly
 
 HOUR, DAY = 3600.0, 86400.0
 

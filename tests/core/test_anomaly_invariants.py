@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from priorwatch import Normal, Stream
-from priorwatch.core.hypotheses.anomaly import WIDER, Anomaly, log_bayes_factor
-from priorwatch.core.hypotheses.daily import DAY, HOUR, DailyCycle
+from priorwatch.core.anomaly.daily import DAY, HOUR, DailyCycle
+from priorwatch.core.anomaly.scalar import WIDER, Anomaly, log_bayes_factor
 from priorwatch.core.reading import LARGEST, Reading
 from priorwatch.core.tape import Tape
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from priorwatch.core.anomaly.scalar import Anomaly
 from priorwatch.core.costs import Costs
-from priorwatch.core.hypotheses.anomaly import Anomaly
 from priorwatch.core.hypotheses.limit import Limit
 from priorwatch.core.hypotheses.states import States
 from priorwatch.core.models.tracking import CHANGE_RATE, OUTLIER_RATE

@@ -11,11 +11,11 @@ from types import SimpleNamespace
 import pytest
 
 from priorwatch.config.load import Config, settings_from_rules
-from priorwatch.daemon import ledger as ledger_module
-from priorwatch.daemon.ledger import Ledger
-from priorwatch.daemon.receipts import KEPT, Receipts
-from priorwatch.daemon.statefile import open_state
-from priorwatch.daemon.store import Store
+from priorwatch.daemon.mqtt.receipts import KEPT, Receipts
+from priorwatch.daemon.state import ledger as ledger_module
+from priorwatch.daemon.state.file import open_state
+from priorwatch.daemon.state.ledger import Ledger
+from priorwatch.daemon.state.store import Store
 from priorwatch.engine.messages import Message
 from tests.rig.recording import MONITORS, RULES, START, recording
 
@@ -54,7 +54,7 @@ class Rig:
         self.ledger.commit()
 
     def seqs(self, monitor="m"):
-        watches = self.ledger.engine.monitors[monitor].watches
+        watches = self.ledger.engine.monitors[monitor].streams
         return {name: watch.stream.seq for name, watch in watches.items() if watch.stream.seq}
 
 
@@ -201,11 +201,11 @@ def test_every_released_format_opens_whole(path, fixture):
     for name in MONITORS:
         assert rig.seqs(name) == ({"0": 298, "1": 250} if name == "rate" else {"0": 299, "1": 251})
     monitors = rig.ledger.engine.monitors
-    faulty = [name for name in MONITORS if monitors[name].watches["0"].state == "alarm"]
+    faulty = [name for name in MONITORS if monitors[name].streams["0"].state == "alarm"]
     assert {"anomaly", "limit", "states", "difference", "linear", "multivariate"} <= set(faulty)
-    assert all(monitor.watches["1"].silent for monitor in monitors.values())
-    assert monitors["mean"].watches["0"].stream.model.posterior().estimate == pytest.approx(
+    assert all(monitor.streams["1"].silent for monitor in monitors.values())
+    assert monitors["mean"].streams["0"].stream.model.posterior().estimate == pytest.approx(
         sum(json.loads(m.payload)["a"] for m in messages[:550] if m.topic == "s/0") / 299
     )
     rig.feed(messages[550:])
-    assert {monitors[name].watches["0"].state for name in ("anomaly", "limit", "multivariate")} == {"ok"}
+    assert {monitors[name].streams["0"].state for name in ("anomaly", "limit", "multivariate")} == {"ok"}

@@ -5,7 +5,7 @@ import pytest
 
 from priorwatch.config.load import load
 from priorwatch.daemon.service import started
-from priorwatch.daemon.statefile import StateError
+from priorwatch.daemon.state.file import StateError
 from priorwatch.engine.messages import Message
 
 
@@ -59,4 +59,4 @@ async def test_a_backup_taken_while_it_runs_opens(config, tmp_path):
         by_sql(f"VACUUM INTO '{tmp_path}/backup.db'")(config.settings.state)
     (tmp_path / "backup.db").replace(config.settings.state)
     async with started(config) as service:
-        assert [watch.stream.seq for watch in service.engine.watches()] == [1]
+        assert [watch.stream.seq for watch in service.engine.streams()] == [1]

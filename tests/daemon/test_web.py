@@ -28,7 +28,7 @@ MONITORS = {
 }
 
 
-class Subject:
+class DaemonView:
     def __init__(self):
         self.health = Health(broker_problem="")
         self.after_reload = []
@@ -37,8 +37,8 @@ class Subject:
 
 
 class Site:
-    def __init__(self, subject, url, session):
-        self.health, self.engine, self.url, self.session = subject.health, subject.engine, url, session
+    def __init__(self, daemon, url, session):
+        self.health, self.engine, self.url, self.session = daemon.health, daemon.engine, url, session
 
     def send(self, topic, *payloads):
         for payload in payloads:
@@ -62,9 +62,9 @@ class Site:
 
 @pytest.fixture
 async def site():
-    subject = Subject()
-    async with serving(("127.0.0.1", 0), subject) as url, aiohttp.ClientSession() as session:
-        yield Site(subject, url, session)
+    daemon = DaemonView()
+    async with serving(("127.0.0.1", 0), daemon) as url, aiohttp.ClientSession() as session:
+        yield Site(daemon, url, session)
 
 
 async def test_trouble_comes_first(site):
@@ -193,7 +193,7 @@ async def test_no_request_is_logged(site, caplog):
 
 async def test_the_address_is_logged(caplog):
     caplog.set_level(logging.INFO)
-    async with serving(("127.0.0.1", 0), Subject()) as url:
+    async with serving(("127.0.0.1", 0), DaemonView()) as url:
         assert re.fullmatch(r"http://127\.0\.0\.1:[1-9]\d+/", url)
         assert caplog.messages == [f"status page at {url}"]
 
@@ -201,7 +201,7 @@ async def test_the_address_is_logged(caplog):
 async def test_a_busy_port_is_one_clear_line(caplog):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         host, port = taken.getsockname()
-        async with serving((host, port), Subject()) as url:
+        async with serving((host, port), DaemonView()) as url:
             assert url is None
     [line] = caplog.messages
     assert line.startswith(f"cannot listen on 127.0.0.1:{port} (Address already in use): monitoring goes on")

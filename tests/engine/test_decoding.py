@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from priorwatch.engine.topics import UNSENDABLE
+from priorwatch.engine.routing.topics import UNSENDABLE
 from tests.rig.bench import NOW, Bench
 
 MIB = 1 << 20
@@ -29,7 +29,7 @@ def test_a_neighbour_that_is_not_finite_does_no_harm(neighbour):
 def test_no_reading_is_skipped_and_counted(payload):
     bench = Bench(invalid=["-127"])
     assert bench.send(payload) == []
-    assert (sum(bench.tally.skips.values()), bench.tally.rejections) == (1, 0)
+    assert (sum(bench.stats.skips.values()), bench.stats.rejections) == (1, 0)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_a_rejection_is_reported_with_its_cause(payload, cause):
 def test_sparkplug_is_refused_by_name():
     bench = Bench(topic="#")
     bench.send(b"\x08\x80\xca", "spBv1.0/plant/DDATA/edge")
-    assert "Sparkplug B" in bench.tally.last_cause
+    assert "Sparkplug B" in bench.stats.last_cause
 
 
 def test_a_name_is_the_wildcards_then_the_encoded_ids():
@@ -71,7 +71,7 @@ def test_a_name_is_the_wildcards_then_the_encoded_ids():
 def test_a_name_that_is_too_long_is_rejected(topic):
     bench = Bench(topic="#")
     assert bench.send("1", topic) == []
-    assert "256 bytes or 32 levels" in bench.tally.last_cause
+    assert "256 bytes or 32 levels" in bench.stats.last_cause
 
 
 @pytest.mark.parametrize(("payload", "cause"), [(None, "no messages"), ({"temp": 1}, "fields seen are temp")])
@@ -117,7 +117,7 @@ def test_a_large_payload_takes_memory_in_proportion(kind):
         assert tracemalloc.get_traced_memory()[1] < 40 * MIB
     finally:
         tracemalloc.stop()
-    assert len(bench.tally.last_cause) < 5000
+    assert len(bench.stats.last_cause) < 5000
 
 
 KEYS = st.sampled_from(["v", "t", "n", "e", "bn", "bt", "bv", "q"])

@@ -9,8 +9,8 @@ from paho.mqtt.client import topic_matches_sub
 
 from priorwatch.config.settings import Settings
 from priorwatch.engine.messages import Message
-from priorwatch.engine.subscriptions import covers, disjoint
-from priorwatch.engine.topics import Router
+from priorwatch.engine.routing.subscriptions import covers, disjoint
+from priorwatch.engine.routing.topics import Router
 from tests.rig.bench import NOW, Bench
 
 topics = st.lists(st.sampled_from(["a", "b", "", "$S"]), min_size=1, max_size=4).map("/".join).filter(bool)
@@ -106,7 +106,7 @@ def alarmed(**monitor):
     bench, rng = Bench(**monitor), random.Random(1)
     for i in range(620):
         bench.send(rng.gauss(0 if i < 600 else 30, 1), at=NOW + i - 620)
-    assert bench.engine.monitors["m"].watches[""].state == "alarm"
+    assert bench.engine.monitors["m"].streams[""].state == "alarm"
     return bench
 
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from priorwatch.config.document import Document
-from priorwatch.engine.paths import Path, as_yaml, spell
+from priorwatch.engine.decode.paths import Path, as_yaml, spell
 
 DOCUMENT = {"a": {"b-1": [1, 2], "PM2.5": 3}}
 

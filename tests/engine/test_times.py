@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from priorwatch.engine.times import Zone
+from priorwatch.engine.decode.times import Zone
 from tests.rig.bench import NOW
 
 ZURICH = Zone(ZoneInfo("Europe/Zurich"))

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from priorwatch.config.settings import Settings
-from priorwatch.engine.chart import Point
 from priorwatch.engine.messages import Message
-from priorwatch.replay import plot, traces
+from priorwatch.engine.output.chart import Point
+from priorwatch.replay import curves, plot
 
 
 def recording(levels, length=40):
@@ -54,23 +54,23 @@ def test_nothing_to_draw(replay):
 
 @given(st.lists(st.floats(-1e6, 1e6) | st.just(math.nan), min_size=1, max_size=200), st.integers(2, 16))
 def test_each_bin_keeps_the_extremes_of_its_readings(values, most):
-    trace = traces.Trace("", chart=None)
+    curve = curves.Curve("", chart=None)
     for time, value in enumerate(values):
-        trace.add(Point(time, value, 0, 0, 0, value, False))
-        trace.thin(most)
-    assert len(trace.bins) <= most
-    for i, kept in enumerate(trace.bins):
-        known = [x for x in values[i * trace.stride : (i + 1) * trace.stride] if not math.isnan(x)]
+        curve.add(Point(time, value, 0, 0, 0, value, False))
+        curve.thin(most)
+    assert len(curve.bins) <= most
+    for i, kept in enumerate(curve.bins):
+        known = [x for x in values[i * curve.stride : (i + 1) * curve.stride] if not math.isnan(x)]
         if known:
             assert (kept.least, kept.most) == (kept.least_p, kept.most_p) == (min(known), max(known))
 
 
 def test_many_streams_share_a_budget_but_one_in_alarm_keeps_its_detail(monkeypatch):
-    monkeypatch.setattr(traces, "BUDGET", 200)
+    monkeypatch.setattr(curves, "BUDGET", 200)
     monitors = {"m": {"topic": "s/+", "test": {"above": 5}}}
-    engine, seen = Settings.model_validate({"monitors": monitors}, context=Path()).engine(), traces.Traces()
+    engine, seen = Settings.model_validate({"monitors": monitors}, context=Path()).engine(), curves.Curves()
     engine.observe(seen.observe)
     for line in recording({"hot": 9} | dict.fromkeys(range(20), 0), length=50):
         engine.receive(Message(line["topic"], str(line["payload"]).encode(), time=float(line["tst"])))
     assert len(seen.streams.pop(("m", "hot")).bins) == 50
-    assert sum(len(trace.bins) for trace in seen.streams.values()) <= 200
+    assert sum(len(curve.bins) for curve in seen.streams.values()) <= 200

@@ -27,8 +27,8 @@ class Bench:
         self.published = []
 
     @property
-    def tally(self):
-        return self.engine.monitors["m"].tally
+    def stats(self):
+        return self.engine.monitors["m"].stats
 
     def send(self, payload, topic="t", at=NOW, retain=False):
         """The readings that a message gives, as (stream, value, time)."""

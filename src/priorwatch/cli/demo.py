@@ -11,7 +11,7 @@ from priorwatch.cli.exits import FAILED, fail
 
 
 def demo(seconds: Annotated[float | None, typer.Option(min=0, help="Stop after this long.")] = None) -> None:
-    """Watch the daemon catch faults in simulated sensors, on a broker of its own."""
+    """WatchedStream the daemon catch faults in simulated sensors, on a broker of its own."""
     if importlib.util.find_spec("amqtt") is None:
         fail("The demo's broker is missing: install priorwatch with its extra, as in pip install '.[demo]'", FAILED)
     asyncio.run(_show(seconds))

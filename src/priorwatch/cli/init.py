@@ -12,11 +12,11 @@ from pydantic import SecretStr, ValidationError
 from priorwatch.cli.exits import FAILED, fail
 from priorwatch.config.fields import Invalid
 from priorwatch.config.mqtt import Address, MqttSettings, TlsSettings
-from priorwatch.engine.subscriptions import disjoint
-from priorwatch.engine.topics import check_filter
-from priorwatch.survey.draft import PASSWORD_VARIABLE, draft
-from priorwatch.survey.proposals import propose
-from priorwatch.survey.report import findings, why_nothing
+from priorwatch.discover.draft import PASSWORD_VARIABLE, draft
+from priorwatch.discover.proposals import propose
+from priorwatch.discover.report import findings, why_nothing
+from priorwatch.engine.routing.subscriptions import disjoint
+from priorwatch.engine.routing.topics import check_filter
 
 _USER_HELP = f"The password comes from --password-file, {PASSWORD_VARIABLE}, the URL or a prompt."
 

@@ -12,18 +12,18 @@ from tzlocal import get_localzone
 
 from priorwatch.cli.exits import FAILED, fail
 from priorwatch.config.mqtt import MqttSettings
-from priorwatch.daemon.broker import BrokerError, Connection, Packet
+from priorwatch.daemon.mqtt.connection import BrokerError, Connection, Packet
+from priorwatch.discover.heard import Census
+from priorwatch.discover.report import progress
+from priorwatch.engine.decode.times import Zone
 from priorwatch.engine.messages import Message
-from priorwatch.engine.times import Zone
-from priorwatch.survey.heard import Survey
-from priorwatch.survey.report import progress
 
 TICK = 0.1
 
 
-async def listen(mqtt: MqttSettings, filters: list[str], seconds: float) -> Survey:
+async def listen(mqtt: MqttSettings, filters: list[str], seconds: float) -> Census:
     """Until the time is up, Ctrl-C is pressed or the connection is lost. It leaves no session on the broker."""
-    address, survey = mqtt.addresses()[0], Survey(Zone(get_localzone()))
+    address, survey = mqtt.addresses()[0], Census(Zone(get_localzone()))
     try:
         connection = await Connection.open(mqtt, address, f"priorwatch-{secrets.token_hex(6)}")
     except BrokerError as error:

@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from priorwatch.cli.exits import FAILED, ConfigArgument, fail, load_or_fail
-from priorwatch.engine import paths
+from priorwatch.engine.decode import paths
 from priorwatch.engine.messages import KINDS
-from priorwatch.engine.sentences import counted
+from priorwatch.engine.output.sentences import counted
 
 if TYPE_CHECKING:
+    from priorwatch.replay.curves import Curves
     from priorwatch.replay.player import Player
     from priorwatch.replay.table.survey import Hints
     from priorwatch.replay.terminal import Terminal
-    from priorwatch.replay.traces import Traces
 
 _FILE = "CSV, or JSON Lines as `mosquitto_sub -F %j` writes them. - is standard input."
 _CSV = "CSV"
@@ -54,11 +54,11 @@ def replay(
 ) -> None:
     """Run the engine on recorded data, and print what the daemon would publish."""
     # Imported here, so that the daemon does not carry them.
+    from priorwatch.replay.curves import Curves
     from priorwatch.replay.player import Player
     from priorwatch.replay.table.dates import Order
     from priorwatch.replay.table.survey import Hints
     from priorwatch.replay.terminal import Terminal
-    from priorwatch.replay.traces import Traces
 
     orders = [order for order, given in zip(Order, (day_first, month_first, year_first), strict=True) if given]
     if len(orders) > 1:
@@ -68,11 +68,11 @@ def replay(
     if plot:
         _check_plot(plot)
 
-    settings, terminal, traces = load_or_fail(config, connects=False).settings, Terminal(), Traces()
-    player = Player(settings, _kinds(only), terminal, _field(labels), [traces.observe] if plot else [])
+    settings, terminal, curves = load_or_fail(config, connects=False).settings, Terminal(), Curves()
+    player = Player(settings, _kinds(only), terminal, _field(labels), [curves.observe] if plot else [])
     faults = _play(player, file, _encoding(encoding), hints, terminal)
     if plot:
-        faults += _draw(plot, "standard input" if str(file) == "-" else file.name, traces, player)
+        faults += _draw(plot, "standard input" if str(file) == "-" else file.name, curves, player)
     if player.comparison and not player.comparison.found_labels():
         faults.append(f"--labels: no reading has a label at {labels}")
     if faults:
@@ -109,13 +109,13 @@ def _check_plot(path: Path) -> None:
         fail("--plot needs matplotlib: install priorwatch with its extra `plot`, or run: pip install matplotlib")
 
 
-def _draw(path: Path, title: str, traces: "Traces", player: "Player") -> list[str]:
+def _draw(path: Path, title: str, curves: "Curves", player: "Player") -> list[str]:
     from priorwatch.replay.plot import draw
 
-    if not traces.streams:
+    if not curves.streams:
         return ["--plot: there are no readings to draw"]
     try:
-        draw(path, title, traces.streams, player.alarms.histories, player.engine.zone.info)
+        draw(path, title, curves.streams, player.alarms.histories, player.engine.zone.info)
     except OSError as error:
         fail(f"--plot: {path}: {error.strerror}", FAILED)
     return []

@@ -23,7 +23,7 @@ def run(
 ) -> None:
     """Run the daemon. SIGTERM stops it cleanly, and SIGHUP reloads the config."""
     from priorwatch.daemon import logs
-    from priorwatch.daemon.statefile import StateError
+    from priorwatch.daemon.state.file import StateError
 
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # Until there is something to reload.
     loaded = load_or_fail(config)

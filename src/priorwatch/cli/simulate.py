@@ -16,7 +16,7 @@ def simulate(
     seconds: Annotated[float | None, typer.Option(min=0, help="Stop after this long.")] = None,
 ) -> None:
     """Publish the demo's simulated sensors, under demo/, to the broker of a config."""
-    from priorwatch.daemon.broker import BrokerError
+    from priorwatch.daemon.mqtt.connection import BrokerError
 
     mqtt = load_or_fail(config).settings.mqtt
     try:
@@ -26,7 +26,7 @@ def simulate(
 
 
 async def _publish(mqtt: MqttSettings, seconds: float | None) -> None:
-    from priorwatch.daemon.broker import Connection
+    from priorwatch.daemon.mqtt.connection import Connection
     from priorwatch.demo import sensors
 
     connection = await Connection.open(mqtt, mqtt.addresses()[0], f"simulated{secrets.token_hex(6)}")

@@ -12,9 +12,9 @@ from priorwatch.core.distributions import StudentT
 from priorwatch.core.hypotheses.states import States
 from priorwatch.core.reading import show
 from priorwatch.core.stream import Stream
-from priorwatch.engine.pulse import AUTO, SHORTEST, UNLEARNED
+from priorwatch.engine.decode.times import show_duration
+from priorwatch.engine.inputs.silence import AUTO, SHORTEST, UNLEARNED
 from priorwatch.engine.rule import Rule
-from priorwatch.engine.times import show_duration
 
 Line = tuple[str, str]
 """A heading, and a sentence."""

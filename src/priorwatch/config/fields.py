@@ -9,9 +9,9 @@ from typing import Annotated, Any, ClassVar
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from priorwatch.core.reading import LARGEST
-from priorwatch.engine.paths import Path
-from priorwatch.engine.times import SECONDS
-from priorwatch.engine.topics import check_filter
+from priorwatch.engine.decode.paths import Path
+from priorwatch.engine.decode.times import SECONDS
+from priorwatch.engine.routing.topics import check_filter
 
 _DURATION_PART = r"(\d+(?:\.\d+)?) ?(ms|s|m|h|d)"
 _OFF = ("false", "no", "off")

@@ -14,7 +14,7 @@ from priorwatch.config.models import (
     NormalSettings,
     VarianceSettings,
 )
-from priorwatch.core.hypotheses.anomaly import Anomaly
+from priorwatch.core.anomaly.scalar import Anomaly
 from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.hypotheses.limit import Limit
 from priorwatch.core.hypotheses.states import States

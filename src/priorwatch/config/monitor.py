@@ -25,9 +25,9 @@ from priorwatch.config.sources import InputSettings, SourceSettings, Words
 from priorwatch.core.alarm import Alarm
 from priorwatch.core.costs import Costs
 from priorwatch.core.stream import Stream
-from priorwatch.engine.pulse import AUTO
+from priorwatch.engine.inputs.silence import AUTO
+from priorwatch.engine.routing.topics import is_name
 from priorwatch.engine.rule import Rule
-from priorwatch.engine.topics import is_name
 
 Row = Annotated[list[Number], Field(min_length=2, max_length=2)]
 

@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote, urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationInfo, model_validator
 
 from priorwatch.config.fields import Invalid, Section, checked_by, one_or_more
-from priorwatch.engine.topics import UNSENDABLE, check_filter
+from priorwatch.engine.routing.topics import UNSENDABLE, check_filter
 
 PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
 

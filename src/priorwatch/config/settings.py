@@ -13,10 +13,10 @@ from tzlocal import get_localzone
 from priorwatch.config.fields import Invalid, Section, checked_by, is_off
 from priorwatch.config.monitor import MonitorSettings
 from priorwatch.config.mqtt import ConfigPath, MqttSettings
+from priorwatch.engine.decode.times import Zone
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.messages import KINDS, Outputs
-from priorwatch.engine.times import Zone
-from priorwatch.engine.topics import UNSENDABLE
+from priorwatch.engine.routing.topics import UNSENDABLE
 
 
 def _host_and_port(value: Any) -> tuple[str, int] | None:

@@ -13,7 +13,7 @@ from priorwatch.config.fields import (
     duration_or,
     one_or_more,
 )
-from priorwatch.engine.source import Source
+from priorwatch.engine.decode.source import Source
 
 
 def _number_or_word(text: str) -> float | str:

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 import orjson
 
 from priorwatch.engine.messages import Note
-from priorwatch.engine.topics import UNSENDABLE
-from priorwatch.engine.watch import ALARM, SILENT
+from priorwatch.engine.routing.topics import UNSENDABLE
+from priorwatch.engine.watched import ALARM, SILENT
 
 log = logging.getLogger("priorwatch")
 

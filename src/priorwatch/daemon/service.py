@@ -13,19 +13,19 @@ from pathlib import Path
 from priorwatch.config.document import ConfigError
 from priorwatch.config.load import Config, load
 from priorwatch.config.mqtt import Address
-from priorwatch.daemon.broker import BrokerError, Connection
 from priorwatch.daemon.garbage import collect_everything, collect_seldom, loading_streams
 from priorwatch.daemon.health import Health
-from priorwatch.daemon.inbox import Inbox
-from priorwatch.daemon.ledger import Ledger
 from priorwatch.daemon.logs import log
-from priorwatch.daemon.outbox import Outbox
+from priorwatch.daemon.mqtt.connection import BrokerError, Connection
+from priorwatch.daemon.mqtt.inbox import Inbox
+from priorwatch.daemon.mqtt.outbox import Outbox
 from priorwatch.daemon.session import Session
-from priorwatch.daemon.statefile import StateError, damaged, open_state
-from priorwatch.daemon.store import Store
+from priorwatch.daemon.state.file import StateError, damaged, open_state
+from priorwatch.daemon.state.ledger import Ledger
+from priorwatch.daemon.state.store import Store
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.messages import Message
-from priorwatch.engine.sentences import counted
+from priorwatch.engine.output.sentences import counted
 
 FIRST_RETRY = 0.25
 LONGEST_RETRY = 10.0
@@ -148,7 +148,7 @@ async def started(config: Config) -> AsyncIterator[Service]:
             raise StateError(f"{path} cannot be written ({error})") from None
         except (sqlite3.Error, ValueError) as error:
             raise damaged(path, error) from None
-        streams = sum(len(monitor.watches) for monitor in service.engine.monitors.values())
+        streams = sum(len(monitor.streams) for monitor in service.engine.monitors.values())
         log.info(
             "%s, %s, state in %s", counted(len(service.engine.monitors), "monitor"), counted(streams, "stream"), path
         )

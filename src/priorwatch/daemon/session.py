@@ -7,14 +7,14 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from priorwatch.daemon.broker import BrokerError, Connection, Packet
 from priorwatch.daemon.health import Health
-from priorwatch.daemon.inbox import LAPSE, Inbox
-from priorwatch.daemon.ledger import CLOCK_EVERY, Ledger
 from priorwatch.daemon.logs import log
-from priorwatch.daemon.outbox import Outbox
-from priorwatch.daemon.receipts import CONFIRM_EVERY
-from priorwatch.daemon.recovery import advance
+from priorwatch.daemon.mqtt.connection import BrokerError, Connection, Packet
+from priorwatch.daemon.mqtt.inbox import LAPSE, Inbox
+from priorwatch.daemon.mqtt.outbox import Outbox
+from priorwatch.daemon.mqtt.receipts import CONFIRM_EVERY
+from priorwatch.daemon.state.ledger import CLOCK_EVERY, Ledger
+from priorwatch.daemon.state.recovery import advance
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.messages import Message
 
@@ -58,7 +58,7 @@ class Session:
             done, _ = await asyncio.wait([listening, working], return_when=asyncio.FIRST_COMPLETED)
             done.pop().result()
         except BrokerError:
-            self._outbox.vetting.connection_lost()
+            self._outbox.trials.connection_lost()
             raise
         finally:
             listening.cancel()
@@ -125,7 +125,7 @@ class Session:
         await inbox.wait(0.0 if self._ledger.sweep else due - time.time())
         if self._ledger.engine is not self._subscribed_for or time.monotonic() >= self._ask_again:
             await self._subscribe()
-        if self._outbox.vetting.pardon():
+        if self._outbox.trials.pardon():
             self._outbox.restore(self._ledger.engine.retained())
         if not inbox and time.time() >= due:
             await self._let_time_pass()

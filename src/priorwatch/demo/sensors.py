@@ -7,7 +7,7 @@ import random
 
 import orjson
 
-from priorwatch.daemon.broker import Connection, Parcel
+from priorwatch.daemon.mqtt.connection import Connection, Parcel
 from priorwatch.engine.messages import Message
 
 PER_SECOND = 10

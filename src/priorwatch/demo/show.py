@@ -11,12 +11,12 @@ from rich.console import Console
 from rich.live import Live
 
 from priorwatch.config.load import Config, load
-from priorwatch.daemon.broker import Connection, Packet
 from priorwatch.daemon.logs import log
+from priorwatch.daemon.mqtt.connection import Connection, Packet
 from priorwatch.daemon.service import started
 from priorwatch.demo.broker import embedded_broker, free_port
 from priorwatch.demo.sensors import STORY, simulate
-from priorwatch.demo.view import View
+from priorwatch.demo.view import LiveView
 
 
 def _config(folder: Path, port: int) -> Config:
@@ -45,7 +45,7 @@ async def show(stop: asyncio.Event, seconds: float | None) -> None:
         console.print(f"  Subscribe    mosquitto_sub -h 127.0.0.1 -p {port} -v -t 'priorwatch/alarm/#'", soft_wrap=True)
         console.print("  Stop         Ctrl-C\n")
 
-        view = View()
+        view = LiveView()
 
         def receive(packet: Packet) -> None:
             line = view.receive(packet.topic, packet.payload)
@@ -67,7 +67,7 @@ async def show(stop: asyncio.Event, seconds: float | None) -> None:
         await daemon
 
 
-async def _redraw(view: View, console: Console) -> None:
+async def _redraw(view: LiveView, console: Console) -> None:
     with Live(view, console=console, auto_refresh=False) as live:
         while True:
             await asyncio.sleep(0.2)

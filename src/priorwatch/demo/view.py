@@ -15,7 +15,7 @@ BARS = "▁▂▃▄▅▆▇█"
 COLOURS = {"learning": "cyan", "ok": "green", "alarm": "bold red", "silent": "yellow"}
 
 
-class View:
+class LiveView:
     def __init__(self) -> None:
         self._start = time.monotonic()
         self._latest: defaultdict[str, dict[str, Any]] = defaultdict(dict)

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from priorwatch.engine.clock import Clock
-from priorwatch.engine.homeassistant import BIRTH_TOPIC, DISCOVERY_START
+from priorwatch.engine.decode.json import parse
+from priorwatch.engine.decode.numbers import excerpt
+from priorwatch.engine.decode.times import Zone
 from priorwatch.engine.messages import Message, Note, Outputs, Rejected
 from priorwatch.engine.monitor import Monitor, Observer
-from priorwatch.engine.numbers import excerpt
-from priorwatch.engine.payloads import parse
+from priorwatch.engine.output.homeassistant import BIRTH_TOPIC, DISCOVERY_START
+from priorwatch.engine.routing.subscriptions import covers, disjoint
+from priorwatch.engine.routing.topics import Router
 from priorwatch.engine.rule import Rule
-from priorwatch.engine.subscriptions import covers, disjoint
-from priorwatch.engine.times import Zone
-from priorwatch.engine.topics import Router
-from priorwatch.engine.watch import Watch
+from priorwatch.engine.watched import WatchedStream
 
 
 class Route:
@@ -76,7 +76,7 @@ class Engine:
             document = parse(message)
         except Rejected as cause:
             for route in routes:
-                route.monitor.tally.reject(message.topic, str(cause))
+                route.monitor.stats.reject(message.topic, str(cause))
             return False
         changed = False
         for route in routes:
@@ -117,13 +117,13 @@ class Engine:
         monitor.command(stream, message)
         return True
 
-    def watches(self) -> Iterator[Watch]:
+    def streams(self) -> Iterator[WatchedStream]:
         for monitor in self.monitors.values():
-            yield from monitor.watches.values()
+            yield from monitor.streams.values()
 
     def retained(self) -> list[Message]:
         """What the broker should be holding."""
-        return [message for watch in self.watches() for message in watch.publisher.retained()]
+        return [message for watch in self.streams() for message in watch.publisher.retained()]
 
     def subscriptions(self) -> list[str]:
         wanted = [route.source.filter.text for route in self.routes]

@@ -7,30 +7,30 @@ from typing import Any, Final
 from priorwatch.core.stream import Decision
 from priorwatch.core.tape import Tape
 from priorwatch.engine.clock import Clock
-from priorwatch.engine.feed import RETAINED
+from priorwatch.engine.decode.numbers import excerpt
+from priorwatch.engine.decode.source import ABSENT, EMPTY, UNWANTED, Sample, Source
+from priorwatch.engine.decode.times import Zone
+from priorwatch.engine.inputs.input import RETAINED
 from priorwatch.engine.messages import Message, Outputs, Rejected
-from priorwatch.engine.numbers import excerpt
+from priorwatch.engine.routing.topics import check_name, is_name
 from priorwatch.engine.rule import Rule
-from priorwatch.engine.source import ABSENT, EMPTY, UNWANTED, Sample, Source
-from priorwatch.engine.tally import Tally
-from priorwatch.engine.times import Zone
-from priorwatch.engine.topics import check_name, is_name
-from priorwatch.engine.watch import Watch
+from priorwatch.engine.stats import MonitorStats
+from priorwatch.engine.watched import WatchedStream
 
 AHEAD: Final = 300.0
 BEHIND: Final = 365.25 * 86400
 MOST_RECORDS: Final = 50_000
 WAITING: Final = "waiting for other channels"
 
-Observer = Callable[[Watch, Decision, Any], None]
+Observer = Callable[[WatchedStream, Decision, Any], None]
 """Is told of each reading once it is judged, and of the record that it came in."""
 
 
 class Monitor:
     def __init__(self, rule: Rule, zone: Zone, clock: Clock, outputs: Outputs) -> None:
         self.rule = rule
-        self.tally = Tally(rule, clock, outputs)
-        self.watches: dict[str, Watch] = {}
+        self.stats = MonitorStats(rule, clock, outputs)
+        self.streams: dict[str, WatchedStream] = {}
         self.forgotten: set[str] = set()  # Streams whose saved state is to be deleted.
         self.awaited: set[str] = set()  # Streams to leave alone: they will be restored as of a later moment.
         self.observer: Observer | None = None
@@ -40,11 +40,11 @@ class Monitor:
         self._messages = 0
 
     def start(self) -> None:
-        self.tally.scheduled = math.inf
-        self.tally = Tally(self.rule, self._clock, self._outputs)
-        self.tally.start()
+        self.stats.scheduled = math.inf
+        self.stats = MonitorStats(self.rule, self._clock, self._outputs)
+        self.stats.start()
         for name in sorted(self.rule.expected):
-            if name not in self.watches and name not in self.awaited:
+            if name not in self.streams and name not in self.awaited:
                 self._add(name)
 
     def read(self, index: int, name: str, document: Any, message: Message) -> bool:
@@ -58,36 +58,36 @@ class Monitor:
             try:
                 skip = self._take(index, sample, message)
             except Rejected as cause:
-                self.tally.reject(message.topic, str(cause))
+                self.stats.reject(message.topic, str(cause))
                 continue
             if skip:
-                self.tally.skip(skip)
+                self.stats.skip(skip)
         return bool(samples)
 
     def _samples(self, source: Source, name: str, document: Any, message: Message) -> list[Sample]:
         """The records that are readings or signs of life, with their times."""
         records = source.records(document)
         if len(records) > MOST_RECORDS:
-            self.tally.reject(message.topic, f"over {MOST_RECORDS} records in one message")
+            self.stats.reject(message.topic, f"over {MOST_RECORDS} records in one message")
             return []
         if not records:
-            self.tally.skip(ABSENT if isinstance(document, dict) else EMPTY)
-            self.tally.note_fields(document)
+            self.stats.skip(ABSENT if isinstance(document, dict) else EMPTY)
+            self.stats.note_fields(document)
         samples = []
         for record in records:
             try:
                 sample = source.sample(record, name)
             except Rejected as cause:
-                self.tally.reject(message.topic, str(cause))
+                self.stats.reject(message.topic, str(cause))
                 continue
             sample.time = message.time
             if sample.skip and sample.skip != UNWANTED:
-                self.tally.skip(sample.skip)
+                self.stats.skip(sample.skip)
                 if sample.skip == ABSENT:
-                    self.tally.note_fields(record)
+                    self.stats.note_fields(record)
                 continue
             if source.ids and sample.stream == name and not sample.skip:
-                self.tally.no_id(message.topic)
+                self.stats.no_id(message.topic)
             if source.time is not None and not sample.skip:
                 self._stamp(sample, source.time.find(record), message)
             samples.append(sample)
@@ -99,14 +99,14 @@ class Monitor:
             sample.time, sample.stamped = time, True
         elif math.isnan(time):
             shown = excerpt(field) if isinstance(field, str) else "no timestamp"
-            self.tally.bad_clock(message.topic, "absent" if field is None else f"unreadable ({shown})")
+            self.stats.bad_clock(message.topic, "absent" if field is None else f"unreadable ({shown})")
         else:
             fault = "over 5 minutes ahead" if time > message.time else "over a year behind"
-            self.tally.bad_clock(message.topic, fault)
+            self.stats.bad_clock(message.topic, fault)
 
     def _take(self, index: int, sample: Sample, message: Message) -> str:
         """Give a sample to its stream. Return why it was skipped, or ""."""
-        watch = self.watches.get(sample.stream)
+        watch = self.streams.get(sample.stream)
         if message.retain and not (sample.stamped if watch is None else watch.feeds[index].is_news(sample)):
             return RETAINED
         if watch is None:
@@ -127,40 +127,40 @@ class Monitor:
             return skip or WAITING
 
         decision = watch.judge(values, sample.time, self._zone.utc_offset(sample.time), message.qos)
-        self.tally.readings += 1
+        self.stats.readings += 1
         if self.observer is not None:
             self.observer(watch, decision, sample.record)
         return ""
 
-    def _add(self, name: str) -> Watch:
+    def _add(self, name: str) -> WatchedStream:
         check_name(name)
-        if len(self.watches) + len(self.awaited) >= self.rule.max_streams and name not in self.rule.expected:
+        if len(self.streams) + len(self.awaited) >= self.rule.max_streams and name not in self.rule.expected:
             raise Rejected(f"a new stream, but the monitor has its max_streams of {self.rule.max_streams}")
-        watch = self.watches[name] = Watch(self.rule, name, self._clock, self._outputs)
+        watch = self.streams[name] = WatchedStream(self.rule, name, self._clock, self._outputs)
         self._clock.schedule(watch)
         return watch
 
     def command(self, name: str, message: Message) -> None:
         word = message.payload[:100].decode(errors="replace").strip().strip('"').lower()
-        watch = self.watches.get(name)
+        watch = self.streams.get(name)
         if word not in ("accept", "forget"):
-            self.tally.reject(message.topic, f"{excerpt(word)} is no command: send accept or forget")
+            self.stats.reject(message.topic, f"{excerpt(word)} is no command: send accept or forget")
         elif watch is None:
-            self.tally.reject(message.topic, f"there is no stream named {excerpt(name)}")
+            self.stats.reject(message.topic, f"there is no stream named {excerpt(name)}")
             if word == "forget" and is_name(name):  # A restored backup may have left its alarm on the broker.
-                Watch(self.rule, name, self._clock, self._outputs).retire()
+                WatchedStream(self.rule, name, self._clock, self._outputs).retire()
         elif word == "forget":
-            self.watches.pop(name).retire()
+            self.streams.pop(name).retire()
             self.forgotten.add(name)
             if name in self.rule.expected:
                 self._add(name)
         elif not watch.accept():
-            self.tally.reject(message.topic, "only an anomaly test can accept what a sensor does as normal")
+            self.stats.reject(message.topic, "only an anomaly test can accept what a sensor does as normal")
 
     def restore(self, name: str, saved: bytes, paused: float = 0.0) -> None:
         """Bring back a saved stream, unless the rule no longer wants it. Nobody listened for it while `paused`."""
         self.awaited.discard(name)
-        watch = Watch(self.rule, name, self._clock, self._outputs)
+        watch = WatchedStream(self.rule, name, self._clock, self._outputs)
         watch.persist(Tape(saved))
         watch.postpone(paused)
         watch.unsaved = paused > 0.0
@@ -169,7 +169,7 @@ class Monitor:
         if excluded or not (heard or name in self.rule.expected):
             self.forgotten.add(name)
         else:
-            self.watches[name] = watch
+            self.streams[name] = watch
             self._clock.schedule(watch)
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from priorwatch.core.stream import Stream
-from priorwatch.engine.pulse import AUTO
-from priorwatch.engine.source import Source
+from priorwatch.engine.decode.source import Source
+from priorwatch.engine.inputs.silence import AUTO
 
 
 class Rule:

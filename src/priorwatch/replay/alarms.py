@@ -8,7 +8,7 @@ import orjson
 
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.messages import Message
-from priorwatch.engine.watch import ALARM, SILENT, Watch
+from priorwatch.engine.watched import ALARM, SILENT, WatchedStream
 
 MOST_SPANS: Final = 512
 
@@ -68,11 +68,11 @@ class AlarmLog:
 
     def close(self) -> None:
         """End every state at the end of the recording."""
-        for watch in self._engine.watches():
+        for watch in self._engine.streams():
             if history := self.histories[watch.rule.name].get(watch.name):
                 history.enter("", self._now_for(watch))
 
-    def _now_for(self, watch: Watch) -> float:
+    def _now_for(self, watch: WatchedStream) -> float:
         """By the sender's clock, which its alarms go by, and which may be far behind the recording's."""
         clock = self._engine.clock
         if watch.silent or not watch.values:

@@ -8,10 +8,10 @@ from typing import Any, Final
 
 import orjson
 
+from priorwatch.engine.decode.numbers import BLANKS, excerpt
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.messages import Message
-from priorwatch.engine.numbers import BLANKS, excerpt
-from priorwatch.engine.topics import UNSENDABLE, Router
+from priorwatch.engine.routing.topics import UNSENDABLE, Router
 from priorwatch.replay.recording import Recording
 
 _FORM: Final = 'each line should be one message, such as {"topic": "a/b", "payload": "21.5"}'

@@ -9,13 +9,13 @@ from priorwatch.core.costs import Costs
 from priorwatch.core.hypotheses.limit import Limit
 from priorwatch.core.reading import show
 from priorwatch.core.stream import Decision
+from priorwatch.engine.decode.numbers import excerpt, to_number
+from priorwatch.engine.decode.paths import Path
+from priorwatch.engine.decode.times import show_duration
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.messages import Rejected
-from priorwatch.engine.numbers import excerpt, to_number
-from priorwatch.engine.paths import Path
-from priorwatch.engine.sentences import counted
-from priorwatch.engine.times import show_duration
-from priorwatch.engine.watch import Watch
+from priorwatch.engine.output.sentences import counted
+from priorwatch.engine.watched import WatchedStream
 
 MISS_FACTORS: Final = (0.1, 10.0)
 """The recording is also run with a miss costing this many times what the config says."""
@@ -92,7 +92,7 @@ class Scorer:
         self.scores = {name: Scores() for name in engine.monitors}
         self._field = field
 
-    def observe(self, watch: Watch, decision: Decision, record: Any) -> None:
+    def observe(self, watch: WatchedStream, decision: Decision, record: Any) -> None:
         scores, label = self.scores[watch.rule.name], self._field.find(record)
         true = truth(label)
         if true is None:
@@ -129,7 +129,7 @@ class Comparison:
     def report(self, monitor: str) -> Iterator[str]:
         scores, costs = self.scorer.scores[monitor], self._settings.monitors[monitor].costs.build()
         labelled = scores.decision.readings()
-        if unlabelled := self._engine.monitors[monitor].tally.readings - labelled:
+        if unlabelled := self._engine.monitors[monitor].stats.readings - labelled:
             example = f"; {excerpt(scores.unread)} is not a label such as 0, 1, true or false" if scores.unread else ""
             yield f"  unlabelled {unlabelled:,}{example}"
         if not labelled:

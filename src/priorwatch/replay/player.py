@@ -5,9 +5,9 @@ from typing import Any
 
 from priorwatch.config.settings import Settings
 from priorwatch.core.stream import Decision
+from priorwatch.engine.decode.paths import Path
 from priorwatch.engine.monitor import Observer
-from priorwatch.engine.paths import Path
-from priorwatch.engine.watch import Watch
+from priorwatch.engine.watched import WatchedStream
 from priorwatch.replay import jsonl
 from priorwatch.replay.alarms import AlarmLog
 from priorwatch.replay.labels import Comparison
@@ -39,7 +39,7 @@ class Player:
         if self._observers:
             self.engine.observe(self._observe)
 
-    def _observe(self, watch: Watch, decision: Decision, record: Any) -> None:
+    def _observe(self, watch: WatchedStream, decision: Decision, record: Any) -> None:
         for observer in self._observers:
             observer(watch, decision, record)
 

@@ -17,11 +17,11 @@ from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
 from priorwatch.core.reading import show
-from priorwatch.engine.sentences import counted
-from priorwatch.engine.times import show_duration
+from priorwatch.engine.decode.times import show_duration
+from priorwatch.engine.output.sentences import counted
 from priorwatch.replay.alarms import AlarmRecord
+from priorwatch.replay.curves import Curve
 from priorwatch.replay.summary import DAY
-from priorwatch.replay.traces import Trace
 
 Array = NDArray[np.float64]
 
@@ -66,15 +66,15 @@ STYLE: Final[dict[Any, Any]] = {
 def draw(
     path: Path,
     title: str,
-    traces: Mapping[tuple[str, str], Trace],
+    curves: Mapping[tuple[str, str], Curve],
     histories: Mapping[str, Mapping[str, AlarmRecord]],
     zone: tzinfo,
 ) -> None:
     """Write a PNG or an SVG, by the path's suffix, with the most troubled streams first."""
-    streams = [(trace, histories[monitor][stream]) for (monitor, stream), trace in traces.items()]
+    streams = [(curve, histories[monitor][stream]) for (monitor, stream), curve in curves.items()]
     streams.sort(key=lambda stream: _trouble(stream[1]), reverse=True)
     shown = streams[:MOST_PANELS]
-    rows = [[MAIN, STRIP] if trace.chart.one_scale else [MAIN / 1.5, MAIN / 1.5, STRIP] for trace, _ in shown]
+    rows = [[MAIN, STRIP] if curve.chart.one_scale else [MAIN / 1.5, MAIN / 1.5, STRIP] for curve, _ in shown]
     height = TOP + sum(TITLE + sum(row) + GAP * (len(row) - 1) + TICKS for row in rows)
 
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
@@ -83,7 +83,7 @@ def draw(
         some = f"the {len(shown)} most troubled of " if len(shown) < len(streams) else ""
         _heading(figure, title, f"{some}{counted(len(streams), 'stream')} · times in {zone}")
         top = height - TOP
-        for (trace, history), row in zip(shown, rows, strict=True):
+        for (curve, history), row in zip(shown, rows, strict=True):
             top -= TITLE
             axes = []
             for inches in row:
@@ -91,7 +91,7 @@ def draw(
                 axes.append(figure.add_axes(box))
                 top -= inches + GAP
             top -= TICKS - GAP
-            _panel(axes, trace, history, zone)
+            _panel(axes, curve, history, zone)
         figure.savefig(path, metadata={"Date": None})
 
 
@@ -117,10 +117,10 @@ def _heading(figure: Figure, title: str, subtitle: str) -> None:
     figure.legend(keys.values(), keys, loc="upper left", ncols=len(keys), frameon=False, borderpad=0, **placing)
 
 
-def _panel(axes: list[Axes], trace: Trace, history: AlarmRecord, zone: tzinfo) -> None:
+def _panel(axes: list[Axes], curve: Curve, history: AlarmRecord, zone: tzinfo) -> None:
     """Readings, posterior and P(H1), of which the first two may share their axes."""
-    chart = trace.chart
-    time, least, most, estimate, low, high, least_p, most_p = _with_gaps(np.array(trace.bins), history).T
+    chart = curve.chart
+    time, least, most, estimate, low, high, least_p, most_p = _with_gaps(np.array(curve.bins), history).T
     days = time / DAY  # matplotlib's dates.
     readings, posterior, probability = axes[0], axes[-2], axes[-1]
 
@@ -142,7 +142,7 @@ def _panel(axes: list[Axes], trace: Trace, history: AlarmRecord, zone: tzinfo) -
     probability.set(ylim=(-0.06, 1.06), yticks=[0, 1], ylabel="P(H1)")
     _level(probability, chart.threshold, digits=3)
 
-    _titles(readings, trace, history)
+    _titles(readings, curve, history)
     start, end = min(history.start, time.min()), max(history.end, time.max())
     for ax in axes:
         _spans(ax, history)
@@ -203,11 +203,11 @@ def _spans(ax: Axes, history: AlarmRecord) -> None:
         ax.broken_barh(spans, (0, 1), transform=ax.get_xaxis_transform(), linewidth=0.6, zorder=1, **paint)
 
 
-def _titles(ax: Axes, trace: Trace, history: AlarmRecord) -> None:
+def _titles(ax: Axes, curve: Curve, history: AlarmRecord) -> None:
     alarm = history.alarm
     verdict = f"{counted(alarm.count, 'alarm')}, {show_duration(alarm.seconds)} in alarm" if alarm.count else "no alarm"
-    ax.set_title(_shortened(trace.label, 56), loc="left", size=11, weight="bold", pad=9)
-    facts = f"{counted(trace.readings, 'reading')} · {verdict}"
+    ax.set_title(_shortened(curve.label, 56), loc="left", size=11, weight="bold", pad=9)
+    facts = f"{counted(curve.readings, 'reading')} · {verdict}"
     ax.set_title(facts, loc="right", size=9, color=ALARM if alarm.count else FAINT, pad=9)
 
 

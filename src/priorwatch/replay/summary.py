@@ -3,27 +3,27 @@
 from collections.abc import Collection, Iterator
 
 from priorwatch.core.reading import show
+from priorwatch.engine.decode.times import show_duration
 from priorwatch.engine.monitor import Monitor
-from priorwatch.engine.sentences import counted
-from priorwatch.engine.times import show_duration
+from priorwatch.engine.output.sentences import counted
 from priorwatch.replay.alarms import AlarmRecord
 
 DAY = 86400.0
 
 
 def summary(monitor: Monitor, histories: Collection[AlarmRecord]) -> Iterator[str]:
-    tally = monitor.tally
-    if not tally.readings:
-        yield f"{monitor.rule.name}: no readings: {tally.why_no_reading()}"
+    stats = monitor.stats
+    if not stats.readings:
+        yield f"{monitor.rule.name}: no readings: {stats.why_no_reading()}"
         return
     duration = max(history.end for history in histories) - min(history.start for history in histories)
     streams = counted(len(histories), "stream")
-    yield f"{monitor.rule.name}: {counted(tally.readings, 'reading')} of {streams} over {show_duration(duration)}"
+    yield f"{monitor.rule.name}: {counted(stats.readings, 'reading')} of {streams} over {show_duration(duration)}"
     yield from (f"  {name:<11}{text}" for name, text in _details(monitor, histories, duration))
 
 
 def _details(monitor: Monitor, histories: Collection[AlarmRecord], duration: float) -> Iterator[tuple[str, str]]:
-    tally = monitor.tally
+    stats = monitor.stats
     watched = sum(history.end - history.start for history in histories)
 
     def spent(seconds: float) -> str:
@@ -34,11 +34,11 @@ def _details(monitor: Monitor, histories: Collection[AlarmRecord], duration: flo
     yield "in alarm", spent(sum(history.alarm.seconds for history in histories))
     if silences := sum(history.silence.count for history in histories):
         yield "silent", f"{counted(silences, 'time')}, {spent(sum(history.silence.seconds for history in histories))}"
-    if tally.skips:
-        causes = sorted(tally.skips.items(), key=lambda item: -item[1])
+    if stats.skips:
+        causes = sorted(stats.skips.items(), key=lambda item: -item[1])
         yield "skipped", ", ".join(f"{count:,} ({cause})" for cause, count in causes)
-    if tally.rejections:
-        where = f" on {tally.last_topic}" if tally.last_topic else ""
-        yield "rejected", f"{tally.rejections:,}, the last{where}: {tally.last_cause}"
-    if tally.bad_clocks:
-        yield "bad times", f"{tally.bad_clocks:,}, replaced by the time of arrival"
+    if stats.rejections:
+        where = f" on {stats.last_topic}" if stats.last_topic else ""
+        yield "rejected", f"{stats.rejections:,}, the last{where}: {stats.last_cause}"
+    if stats.bad_clocks:
+        yield "bad times", f"{stats.bad_clocks:,}, replaced by the time of arrival"

@@ -6,7 +6,10 @@ from typing import Final
 
 import numpy as np
 
-from priorwatch.core.hypotheses.anomaly import ACCEPT_READINGS, ACCEPT_SECONDS
+from priorwatch.core.anomaly.scalar import ACCEPT_READINGS, ACCEPT_SECONDS
+from priorwatch.core.anomaly.vector_baseline import JUMP, SPIKE, WINDOW
+from priorwatch.core.anomaly.vector_history import History
+from priorwatch.core.anomaly.vector_views import Views, culprits
 from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.models.base import Model
 from priorwatch.core.reading import Reading, Vector, show
@@ -14,9 +17,6 @@ from priorwatch.core.special import logit
 from priorwatch.core.tape import Tape
 from priorwatch.core.vector.arrays import Array, checked_channels, persisted, squared
 from priorwatch.core.vector.base import VectorModel
-from priorwatch.core.vector.baseline import JUMP, SPIKE, WINDOW
-from priorwatch.core.vector.history import History
-from priorwatch.core.vector.views import Views, culprits
 
 PRIOR_H1: Final = 0.01
 LEARN: Final = 100

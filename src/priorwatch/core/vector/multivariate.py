@@ -23,7 +23,7 @@ from priorwatch.core.vector.arrays import (
 )
 from priorwatch.core.vector.base import VectorModel
 from priorwatch.core.vector.intervention import Intervention
-from priorwatch.core.vector.noise import WARM_UP, Noise
+from priorwatch.core.vector.noise import WARM_UP, NoiseCovariance
 
 
 class Multivariate(VectorModel):
@@ -58,7 +58,7 @@ class Multivariate(VectorModel):
         if cov is not None:
             self.scatter = self.dof * checked_covariance("cov", cov, channels)
         self._channels = list(range(channels))
-        self._noise = Noise(self.scatter, self.dof)
+        self._noise = NoiseCovariance(self.scatter, self.dof)
         self._intervention = Intervention(channels, change_rate, outlier_rate)
         if cov is None:
             self.dof = -1.0

@@ -18,7 +18,7 @@ WILD: Final = 5.0
 """A step this many times the usual is not noise."""
 
 
-class Noise:
+class NoiseCovariance:
     """Half the mean outer product of the steps between readings (von Neumann, 1941), a block at a time.
 
     `scatter` is `dof` times the covariance. The arguments are the prior's.

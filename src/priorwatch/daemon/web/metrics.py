@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from priorwatch.daemon.web.subject import Subject, names_by_state
+from priorwatch.daemon.web.daemon_view import DaemonView, names_by_state
 
 
 class Counts(Collector):
-    def __init__(self, subject: Subject) -> None:
-        self._subject = subject
+    def __init__(self, daemon: DaemonView) -> None:
+        self._daemon = daemon
 
     def collect(self) -> Iterator[Metric]:
         yield from self._of_daemon()
         yield from self._of_monitors()
 
     def _of_daemon(self) -> Iterator[Metric]:
-        health = self._subject.health
+        health = self._daemon.health
         for name, text, holds in (
             ("healthy", "1 while subscribed and able to save.", not health.problem()),
             ("subscribed", "1 while connected to the broker and subscribed.", not health.broker_problem),
@@ -37,12 +37,12 @@ class Counts(Collector):
         rejections = _counter("rejections", "Messages or records that could not be read.")
         bad_clocks = _counter("bad_timestamps", "Readings whose time gave way to the time of arrival.")
         streams = GaugeMetricFamily("priorwatch_streams", "Streams in each state.", labels=["monitor", "state"])
-        for name, monitor in self._subject.engine.monitors.items():
-            tally = monitor.tally
-            readings.add_metric([name], tally.readings)
-            rejections.add_metric([name], tally.rejections)
-            bad_clocks.add_metric([name], tally.bad_clocks)
-            for cause, count in tally.skips.items():
+        for name, monitor in self._daemon.engine.monitors.items():
+            stats = monitor.stats
+            readings.add_metric([name], stats.readings)
+            rejections.add_metric([name], stats.rejections)
+            bad_clocks.add_metric([name], stats.bad_clocks)
+            for cause, count in stats.skips.items():
                 skips.add_metric([name, cause], count)
             for state, names in names_by_state(monitor).items():
                 streams.add_metric([name, state], len(names))

@@ -9,10 +9,10 @@ from aiohttp.typedefs import Handler
 from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.exposition import choose_encoder
 
+from priorwatch.daemon.web.daemon_view import DaemonView
 from priorwatch.daemon.web.metrics import Counts
 from priorwatch.daemon.web.status import Query, status
-from priorwatch.daemon.web.subject import Subject
-from priorwatch.engine.history import History
+from priorwatch.engine.output.recent import RecentPoints
 
 MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
@@ -21,12 +21,12 @@ SHARE_OF_TIME = 0.02
 
 
 class Routes:
-    def __init__(self, subject: Subject) -> None:
-        self._subject = subject
-        self._history = History(subject.engine)
-        subject.after_reload.append(self._history.follow)
+    def __init__(self, daemon: DaemonView) -> None:
+        self._daemon = daemon
+        self._history = RecentPoints(daemon.engine)
+        daemon.after_reload.append(self._history.follow)
         self._registry = CollectorRegistry()
-        self._registry.register(Counts(subject))
+        self._registry.register(Counts(daemon))
         ProcessCollector(namespace="priorwatch", registry=self._registry)
 
     def table(self) -> list[web.RouteDef]:
@@ -49,7 +49,7 @@ class Routes:
             query = Query.parse(request.query)
         except ValueError as error:
             raise web.HTTPBadRequest(text=f"{error}\n") from None
-        body = orjson.dumps(status(self._subject, self._history, query))
+        body = orjson.dumps(status(self._daemon, self._history, query))
         wait = (time.thread_time() - started) / SHARE_OF_TIME
         return web.Response(body=body, content_type="application/json", headers={"Poll-After": f"{wait:.2f}"})
 
@@ -58,7 +58,7 @@ class Routes:
         return web.Response(body=encoder(self._registry), headers={"Content-Type": content_type})
 
     async def _health(self, request: web.Request) -> web.Response:
-        problem = self._subject.health.problem()
+        problem = self._daemon.health.problem()
         return web.Response(text=f"{problem or 'ok'}\n", status=503 if problem else 200)
 
 

@@ -11,8 +11,8 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler, Middleware
 
 from priorwatch.daemon.logs import log
+from priorwatch.daemon.web.daemon_view import DaemonView
 from priorwatch.daemon.web.routes import Routes
-from priorwatch.daemon.web.subject import Subject
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -26,8 +26,8 @@ HEADERS = {
 
 
 @contextlib.asynccontextmanager
-async def serving(address: tuple[str, int], subject: Subject) -> AsyncIterator[str | None]:
-    """Serve the subject, and yield the page's URL; or log why that cannot be done, and yield None."""
+async def serving(address: tuple[str, int], daemon: DaemonView) -> AsyncIterator[str | None]:
+    """Serve the daemon, and yield the page's URL; or log why that cannot be done, and yield None."""
     host, port = address
     try:
         listener = socket.create_server(address, family=socket.AF_INET6 if ":" in host else socket.AF_INET)
@@ -44,7 +44,7 @@ async def serving(address: tuple[str, int], subject: Subject) -> AsyncIterator[s
 
     bound, port = listener.getsockname()[:2]
     app = web.Application(middlewares=[_local_names_only(host)] if _is_loopback(bound) else [])
-    app.add_routes(Routes(subject).table())
+    app.add_routes(Routes(daemon).table())
     app.on_response_prepare.append(_add_headers)
     logger = log.getChild("http")
     logger.addFilter(_is_our_fault)

@@ -8,11 +8,11 @@ from typing import Any, Self
 
 import orjson
 
-from priorwatch.daemon.web.subject import STATES, Subject, names_by_state
-from priorwatch.engine import sentences
-from priorwatch.engine.history import History
+from priorwatch.daemon.web.daemon_view import STATES, DaemonView, names_by_state
 from priorwatch.engine.monitor import Monitor
-from priorwatch.engine.watch import LEARNING, Watch
+from priorwatch.engine.output import sentences
+from priorwatch.engine.output.recent import RecentPoints
+from priorwatch.engine.watched import LEARNING, WatchedStream
 
 PAGE_SIZE = 12
 
@@ -44,8 +44,8 @@ class Query:
         return [name for name in names if self.search in start + name.casefold()]
 
 
-def status(subject: Subject, history: History, query: Query) -> dict[str, Any]:
-    census = [(monitor, names_by_state(monitor)) for monitor in subject.engine.monitors.values()]
+def status(daemon: DaemonView, history: RecentPoints, query: Query) -> dict[str, Any]:
+    census = [(monitor, names_by_state(monitor)) for monitor in daemon.engine.monitors.values()]
     groups = [
         (monitor, query.matching(monitor, names[state]))
         for state in ([query.state] if query.state else STATES)
@@ -56,7 +56,7 @@ def status(subject: Subject, history: History, query: Query) -> dict[str, Any]:
     page = min(max(query.page, 1), pages)
     return {
         "time": time.time(),
-        "health": asdict(subject.health) | {"problem": subject.health.problem()},
+        "health": asdict(daemon.health) | {"problem": daemon.health.problem()},
         "states": {state: sum(len(names[state]) for _, names in census) for state in STATES},
         "monitors": [_monitor(monitor) for monitor, _ in census],
         "matches": matches,
@@ -66,33 +66,33 @@ def status(subject: Subject, history: History, query: Query) -> dict[str, Any]:
     }
 
 
-def _one_page(groups: list[Group], skip: int) -> list[Watch]:
+def _one_page(groups: list[Group], skip: int) -> list[WatchedStream]:
     """Only the groups that reach into the page are sorted."""
-    watches: list[Watch] = []
+    watches: list[WatchedStream] = []
     for monitor, names in groups:
         wanted = PAGE_SIZE - len(watches)
         if wanted and skip < len(names):
-            watches += [monitor.watches[name] for name in sorted(names)[skip : skip + wanted]]
+            watches += [monitor.streams[name] for name in sorted(names)[skip : skip + wanted]]
         skip = max(0, skip - len(names))
     return watches
 
 
 def _monitor(monitor: Monitor) -> dict[str, Any]:
-    tally = monitor.tally
+    stats = monitor.stats
     return {
         "name": monitor.rule.name,
         "topics": list(dict.fromkeys(source.filter.text for source in monitor.rule.sources)),
-        "streams": len(monitor.watches),
-        "readings": tally.readings,
-        "skips": tally.skips,
-        "rejections": tally.rejections,
-        "last_rejection": {"topic": tally.last_topic, "cause": tally.last_cause} if tally.rejections else None,
-        "bad_timestamps": tally.bad_clocks,
-        "why_no_reading": None if tally.readings else tally.why_no_reading(),
+        "streams": len(monitor.streams),
+        "readings": stats.readings,
+        "skips": stats.skips,
+        "rejections": stats.rejections,
+        "last_rejection": {"topic": stats.last_topic, "cause": stats.last_cause} if stats.rejections else None,
+        "bad_timestamps": stats.bad_clocks,
+        "why_no_reading": None if stats.readings else stats.why_no_reading(),
     }
 
 
-def _stream(watch: Watch, history: History) -> dict[str, Any]:
+def _stream(watch: WatchedStream, history: RecentPoints) -> dict[str, Any]:
     label, chart = watch.publisher.label, history.charts[watch.rule.name]
     alarm = orjson.loads(watch.publisher.alarm_payload or "{}")
     return {

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
+from priorwatch.engine.decode.numbers import excerpt
+from priorwatch.engine.decode.paths import Path
 from priorwatch.engine.engine import Engine
-from priorwatch.engine.numbers import excerpt
-from priorwatch.engine.paths import Path
 from priorwatch.replay.table.sheet import Sheet
 
 Steps = tuple[str | int, ...]

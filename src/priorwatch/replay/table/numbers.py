@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Final
 
-from priorwatch.engine.numbers import BLANKS
+from priorwatch.engine.decode.numbers import BLANKS
 
 _OTHER: Final = {".": ",", ",": "."}
 _GAPS: Final = "'’ \xa0\u202f\u2009"

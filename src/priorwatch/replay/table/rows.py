@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Final
 
+from priorwatch.engine.decode.numbers import BLANKS, excerpt
+from priorwatch.engine.decode.paths import Path
 from priorwatch.engine.engine import Engine
-from priorwatch.engine.numbers import BLANKS, excerpt
-from priorwatch.engine.paths import Path
 from priorwatch.replay.recording import Recording
 from priorwatch.replay.table.layout import Kind, Layout, needs
 from priorwatch.replay.table.sheet import BATCH, Batch, Sheet

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Final
 
-from priorwatch.engine.numbers import BLANKS, excerpt
-from priorwatch.engine.paths import Path, spell
+from priorwatch.engine.decode.numbers import BLANKS, excerpt
+from priorwatch.engine.decode.paths import Path, spell
 from priorwatch.replay.recording import Recording, Unreadable
 
 DELIMITERS: Final = "\t;,|"

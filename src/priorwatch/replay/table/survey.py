@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Final
 
-from priorwatch.engine.numbers import BLANKS, excerpt
-from priorwatch.engine.paths import Path
-from priorwatch.engine.times import Zone
+from priorwatch.engine.decode.numbers import BLANKS, excerpt
+from priorwatch.engine.decode.paths import Path
+from priorwatch.engine.decode.times import Zone
 from priorwatch.replay.recording import Unreadable
 from priorwatch.replay.table import dates
 from priorwatch.replay.table.layout import Kind, Layout

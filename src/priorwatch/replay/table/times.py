@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Final
 
-from priorwatch.engine.numbers import BLANKS
-from priorwatch.engine.times import LATEST, Zone
+from priorwatch.engine.decode.numbers import BLANKS
+from priorwatch.engine.decode.times import LATEST, Zone
 from priorwatch.replay.table import dates
 from priorwatch.replay.table.numbers import NumberColumn
 

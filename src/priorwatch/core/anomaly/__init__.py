@@ -1,0 +1,1 @@
+"""The anomaly test, for single numbers and for vectors."""

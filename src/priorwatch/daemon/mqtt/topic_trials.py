@@ -1,0 +1,69 @@
+"""Finding the message that a broker hangs up on.
+
+Before MQTT 5 a broker can refuse a message only by closing the connection, as NATS does for a topic with a blank
+in it. Sent again and again, that one message would end all monitoring.
+"""
+
+import math
+import time
+from collections import Counter
+
+from priorwatch.daemon.mqtt.connection import Connection, Parcel
+
+WARY_FOR = 60.0
+STRIKES = 3
+BANNED_FOR = 600.0
+BUDGET = 0.5
+"""The most seconds of one connection that are spent on trying topics. The next goes on from there."""
+
+
+class TopicTrials:
+    """After two hang-ups in a minute, topics are tried alone. One that ends three connections is left out a while."""
+
+    def __init__(self) -> None:
+        self._last_loss = self._wary_until = -math.inf
+        self._pardon_at = math.inf
+        self._budget = 0.0
+        self._proven: set[str] = set()
+        self._strikes: Counter[str] = Counter()
+
+    def connection_lost(self) -> None:
+        now = time.monotonic()
+        is_again = now - self._last_loss < WARY_FOR
+        if self._budget > 0.0 or not is_again:
+            self._proven.clear()
+        self._last_loss, self._wary_until, self._budget = now, now + WARY_FOR, BUDGET if is_again else 0.0
+
+    def pardon(self) -> bool:
+        """Give the topics left out another chance, if it is time."""
+        if time.monotonic() < self._pardon_at:
+            return False
+        self._strikes.clear()
+        self._pardon_at = math.inf
+        return True
+
+    def _is_wary(self) -> bool:
+        return self._budget > 0.0 and time.monotonic() < self._wary_until
+
+    async def publish(self, connection: Connection, parcel: Parcel) -> None:
+        while parcel.unsent and (self._strikes or self._is_wary()):
+            topic = parcel.unsent[0].topic
+            if self._strikes[topic] >= STRIKES:
+                parcel.refused.append((parcel.unsent.popleft(), "it closes the connection"))
+            elif topic in self._strikes or (topic not in self._proven and self._is_wary()):
+                await self._try_alone(connection, parcel, topic)
+            else:
+                await connection.publish(parcel, most=1)
+        await connection.publish(parcel)
+
+    async def _try_alone(self, connection: Connection, parcel: Parcel, topic: str) -> None:
+        started = time.monotonic()
+        self._strikes[topic] += 1  # It stands if the connection ends here.
+        self._pardon_at = started + BANNED_FOR
+        await connection.publish(parcel, most=1)
+        await connection.round_trip()
+        del self._strikes[topic]
+        self._proven.add(topic)
+        self._budget -= time.monotonic() - started
+        if not self._strikes:
+            self._pardon_at = math.inf

@@ -1,0 +1,144 @@
+"""Monitors for what was heard: one for each field, with like topics folded into wildcards."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
+
+from priorwatch.discover import names
+from priorwatch.discover.heard import Census, Content, Field
+from priorwatch.engine.routing.topics import DEEPEST_NAME, LONGEST_NAME, Router
+
+T = TypeVar("T")
+
+MOST_EXCLUDED = 10
+"""A wildcard that needs more exceptions than this is no help."""
+
+
+class NumericField(NamedTuple):
+    """How a field is read. Fields that share a monitor have all of this in common."""
+
+    value: str
+    each: str
+    ids: tuple[str, ...]
+    unit: str
+    is_counter: bool
+    has_quality: bool
+    radio: bool
+
+    @classmethod
+    def of(cls, heard: Field) -> "NumericField":
+        first = heard.first
+        return cls(first.value, first.each, heard.ids(), heard.unit, heard.is_counter(), first.has_quality, first.radio)
+
+
+@dataclass
+class Proposal:
+    fields: list[Field]
+    exclude: list[str] = field(default_factory=list)
+    name: str = ""
+
+    def __post_init__(self) -> None:
+        self.reading = NumericField.of(self.fields[0])
+        self.topics = {heard.topic for heard in self.fields}
+        columns = zip(*(topic.split("/") for topic in self.topics), strict=True)
+        self.levels = [column[0] if len(set(column)) == 1 else "+" for column in columns]
+        self.topic = "/".join(self.levels)
+
+    def time(self) -> str:
+        times = {heard.time for heard in self.fields}
+        return times.pop() if len(times) == 1 else ""
+
+    def sensors(self) -> int:
+        return sum(heard.sensors() for heard in self.fields)
+
+    def example(self) -> str:
+        """A value that was heard."""
+        series = next(iter(self.fields[0].series.values()))
+        return f"{series.last:.10g} {self.reading.unit}".rstrip()
+
+
+def propose(survey: Census) -> list[Proposal]:
+    """Named monitors, in order of topic."""
+    # `each: .` also reads a record that comes alone, so that needs no monitor of its own.
+    fields = [
+        f for (topic, each, value), f in survey.fields.items() if each or (topic, ".", value) not in survey.fields
+    ]
+    folded = [proposal for alike in _grouped(fields, _kind) for proposal in _fold(alike)]
+    _exclude_strangers(folded, survey)
+    proposals = []
+    for proposal in folded:
+        unfold = len(proposal.exclude) > MOST_EXCLUDED
+        proposals += [Proposal([heard]) for heard in proposal.fields] if unfold else [proposal]
+    proposals.sort(key=lambda proposal: (proposal.topic, proposal.reading))
+    _name(proposals)
+    return proposals
+
+
+def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())
+
+
+def _kind(heard: Field) -> Hashable:
+    depth = heard.topic.count("/")
+    if len(heard.topic.encode()) > LONGEST_NAME or depth >= DEEPEST_NAME:
+        return id(heard)  # Under wildcards, its stream's name could be too long.
+    name = heard.name()
+    numbered = name if names.is_gauge(name) else re.sub(r"\d+", "0", name)  # probe1 is like probe2; pm1 is not pm10.
+    return NumericField.of(heard), depth, numbered
+
+
+def _fold(alike: list[Field]) -> list[Proposal]:
+    """Topics under one root fold together, and so do those that differ in nothing but the root."""
+
+    def tail(proposal: Proposal) -> Hashable:
+        rest = tuple(proposal.levels[1:])
+        return rest if set(rest) - {"+"} else proposal.topic
+
+    by_root = [Proposal(fields) for fields in _grouped(alike, lambda heard: heard.topic.split("/")[0])]
+    return [Proposal([heard for part in parts for heard in part.fields]) for parts in _grouped(by_root, tail)]
+
+
+def _exclude_strangers(proposals: list[Proposal], survey: Census) -> None:
+    """Keep wildcards off the topics that they would misread, or that another monitor reads."""
+    router: Router[Proposal] = Router()
+    for proposal in proposals:
+        router.add(proposal.levels, proposal)
+    for topic, content in sorted(survey.topics.items()):
+        for proposal in router.match(topic.split("/")):
+            if topic in proposal.topics or len(proposal.exclude) > MOST_EXCLUDED:
+                continue
+            reading = proposal.reading
+            wants_bare = reading.value == "." and not reading.each
+            taken = (topic, reading.each, reading.value) in survey.fields
+            if taken or content is Content.NO_SENSOR or (wants_bare and content is Content.DOCUMENT):
+                proposal.exclude.append(topic)
+
+
+def _name(proposals: list[Proposal]) -> None:
+    """Name each by what it measures; where that is not enough, by its path, its topic, and at last a number."""
+    for detail in range(3):
+        unnamed = [proposal for proposal in proposals if not proposal.name]
+        taken = {proposal.name for proposal in proposals}
+        for namesakes in _grouped([(_slug(p, detail), p) for p in unnamed], lambda pair: pair[0]):
+            name = namesakes[0][0]
+            if detail == 2 or (len(namesakes) == 1 and name not in taken):
+                for _, proposal in namesakes:
+                    proposal.name = name
+    for namesakes_left in _grouped(proposals, lambda proposal: proposal.name):
+        for number, proposal in enumerate(namesakes_left[1:], 2):
+            proposal.name += f"-{number}"
+
+
+def _slug(proposal: Proposal, detail: int) -> str:
+    heard = proposal.fields[0]
+    path = [key for key in heard.first.keys if not names.is_generic(key)][-2:]
+    parts = (path if detail else path[-1:]) or [heard.name()]
+    if detail == 2:
+        parts = [level for level in proposal.levels if level not in parts and not names.is_generic(level)] + parts
+    slug = "_".join(names.words(" ".join(parts)).split())
+    return slug.encode()[-100:].decode(errors="ignore") or "sensor"

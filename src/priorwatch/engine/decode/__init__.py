@@ -1,0 +1,1 @@
+"""From a payload's bytes to records, and from records to samples."""

@@ -1,0 +1,145 @@
+"""Where a monitor's readings are: which topics, and which fields of their messages."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Final
+
+from priorwatch.engine.decode.numbers import to_number, within_range
+from priorwatch.engine.decode.paths import Path
+from priorwatch.engine.decode.times import show_duration
+from priorwatch.engine.messages import Rejected
+from priorwatch.engine.routing.topics import DEEPEST_NAME, Filter, Router, as_level
+
+# Why a record was skipped.
+ABSENT: Final = "field absent or null"
+EMPTY: Final = "no value"
+INVALID: Final = "listed as invalid"
+UNWANTED: Final = "fails where"
+
+
+class Sample:
+    """One record's values, one for each path. `skip` is why it is no reading, if it is none."""
+
+    def __init__(self, record: Any, stream: str, values: list[float | None], skip: str) -> None:
+        self.record = record
+        self.stream = stream
+        self.values = values
+        self.skip = skip
+        self.time = math.nan
+        self.stamped = False  # Whether `time` is the sender's own, and not the time of arrival.
+
+
+class Source:
+    def __init__(
+        self,
+        topic: str,
+        value: Sequence[str] = (".",),
+        time: str | None = None,
+        id: Sequence[str] = (),
+        each: str | None = None,
+        where: dict[str, str | None] | None = None,
+        exclude: Sequence[str] = (),
+        invalid: Sequence[float | str] = (),
+        unit: str = "",
+        repeat_window: float = 0.0,
+        rate: float = 0.0,
+    ) -> None:
+        self.filter = Filter(topic)
+        self.values = [Path(text) for text in value]
+        self.time = Path(time) if time else None
+        self.ids = [Path(text) for text in id]
+        self.each = Path(each) if each else None
+        self.where = [(Path(text), wanted) for text, wanted in (where or {}).items()]
+        self.unit = unit
+        self.repeat_window = repeat_window
+        self.rate = rate
+        self._invalid = frozenset(invalid)
+        self._excluded: Router[str] | None = None
+        for text in exclude:
+            self._excluded = self._excluded or Router()
+            self._excluded.add(text.split("/"), text)
+
+    def excludes(self, levels: list[str]) -> bool:
+        return self._excluded is not None and bool(self._excluded.match(levels))
+
+    def name_levels(self) -> tuple[int, int]:
+        """The fewest and the most levels that the name of one of its streams can have."""
+        singles = self.filter.levels.count("+")
+        return singles, DEEPEST_NAME if self.filter.levels[-1] == "#" else singles + len(self.ids)
+
+    def shown_unit(self) -> str:
+        return f"{self.unit} per {show_duration(self.rate)}".lstrip() if self.rate else self.unit
+
+    def records(self, document: Any) -> list[Any]:
+        if self.each is None:
+            return [document]
+        found = self.each.find(document)
+        if isinstance(found, list):
+            return found
+        if found is None and isinstance(document, (dict, list)):
+            return []
+        return [document if found is None else found]  # Senders of batches leave the brackets off a single one.
+
+    def sample(self, record: Any, stream: str) -> Sample:
+        """Read one record, from a topic that gives this much of the stream's name."""
+        if self.ids:
+            stream = "/".join(([stream] if stream else []) + self._id_levels(record))
+        if not isinstance(record, (dict, list)) and self.values[0].steps:
+            # No path leads into bare text, but text that cannot be read at all is worth a complaint.
+            return Sample(record, stream, [], EMPTY if self._number(record) is None else ABSENT)
+        for path, wanted in self.where:
+            if not _same(path.find(record), wanted):
+                return Sample(record, stream, [], UNWANTED)
+
+        values: list[float | None] = []
+        skip = ABSENT
+        for path in self.values:
+            field = path.find(record)
+            number = self._number(field)
+            if number is None or (self._invalid and number in self._invalid):
+                values.append(None)
+                if skip and (field is not None or not path.steps):
+                    skip = EMPTY if number is None else INVALID
+            else:
+                values.append(within_range(number))
+                skip = ""
+        return Sample(record, stream, values, skip)
+
+    def _number(self, field: Any) -> float | None:
+        if isinstance(field, str) and field.strip() in self._invalid:
+            return None
+        return to_number(field, self.unit)
+
+    def _id_levels(self, record: Any) -> list[str]:
+        levels = []
+        for path in self.ids:
+            part = path.find(record)
+            if isinstance(part, (dict, list)):
+                raise Rejected(f"the id at {path.text} is neither text nor a number")
+            if part is not None and part != "":
+                levels.append(as_level(_text(part)[:1024]))
+        return levels
+
+
+def _text(part: Any) -> str:
+    if isinstance(part, bool):
+        return "true" if part else "false"
+    return str(int(part) if isinstance(part, float) and part.is_integer() else part)
+
+
+def _same(found: Any, wanted: str | None) -> bool:
+    """Whether a field has the value that the config spells; quotes on either side make no difference."""
+    if found is None or wanted is None:
+        return found is None and wanted is None
+    if isinstance(found, (dict, list)):
+        return False
+    if isinstance(found, bool):
+        return wanted.lower() in (("true", "yes", "on") if found else ("false", "no", "off"))
+    if wanted.lower() in ("true", "false"):
+        return _text(found).lower() == wanted.lower()
+    if isinstance(found, str):
+        return found == wanted
+    try:
+        return bool(found == (int(wanted) if wanted.isdigit() else float(wanted)))
+    except ValueError:
+        return False

@@ -1,0 +1,1 @@
+"""One stream's inputs: which samples are new readings, and when an input has gone silent."""

@@ -1,0 +1,1 @@
+"""From events to MQTT messages, sentences and charts."""

@@ -1,0 +1,1 @@
+"""MQTT topics: matching them to monitors, and which to subscribe to."""

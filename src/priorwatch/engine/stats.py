@@ -1,0 +1,106 @@
+"""A monitor's counts, and its complaints on the error topic."""
+
+import math
+from typing import Any, Final
+
+import orjson
+
+from priorwatch.engine.clock import Clock, Timed
+from priorwatch.engine.decode.numbers import numeric_fields
+from priorwatch.engine.messages import Message, Note, Outputs
+from priorwatch.engine.routing.topics import UNSENDABLE
+from priorwatch.engine.rule import Rule
+
+REPORT_EVERY: Final = 10.0
+WARN_EVERY: Final = 3600.0
+IDLE_AFTER: Final = 600.0
+MOST_FIELDS: Final = 40
+
+
+class MonitorStats(Timed):
+    def __init__(self, rule: Rule, clock: Clock, outputs: Outputs) -> None:
+        super().__init__()
+        self._rule = rule
+        self._clock = clock
+        self._outputs = outputs
+        self.readings = 0
+        self.skips: dict[str, int] = {}
+        self.rejections = 0
+        self.bad_clocks = 0
+        self.last_topic = ""  # Of the last rejection,
+        self.last_cause = ""  # and its cause.
+        self._fields_seen: dict[str, None] = {}
+        self._idle_at = math.inf
+        self._unreported = False
+        self._next_report = -math.inf
+        self._next_warning: dict[str, float] = {}
+
+    def start(self) -> None:
+        self._idle_at = self._clock.now + IDLE_AFTER
+        self._clock.schedule(self)
+
+    def skip(self, cause: str) -> None:
+        self.skips[cause] = self.skips.get(cause, 0) + 1
+
+    def note_fields(self, record: Any) -> None:
+        """Remember what a record did hold, in case the path never matches."""
+        if not self.readings and len(self._fields_seen) < MOST_FIELDS:
+            for path in list(numeric_fields(record))[: MOST_FIELDS - len(self._fields_seen)]:
+                self._fields_seen[path] = None
+
+    def reject(self, topic: str, cause: str) -> None:
+        self.rejections += 1
+        self.last_topic, self.last_cause = UNSENDABLE.sub("\ufffd", topic[:300]), cause
+        self._unreported = True
+        if self._clock.now >= self._next_report:
+            self._report_rejection()
+        self._clock.schedule(self)
+
+    def bad_clock(self, topic: str, fault: str) -> None:
+        self.bad_clocks += 1
+        self._warn("time", f"the time on {topic[:300]!r} is {fault}; using the time of arrival")
+
+    def no_id(self, topic: str) -> None:
+        self._warn("id", f"a reading on {topic[:300]!r} has no id: check the path, or several sensors share a stream")
+
+    def _warn(self, key: str, text: str) -> None:
+        if self._clock.now >= self._next_warning.get(key, -math.inf):
+            self._next_warning[key] = self._clock.now + WARN_EVERY
+            self._outputs.notes.append(Note(f"{self._rule.name}: {text}", self._rule.name))
+
+    def why_no_reading(self) -> str:
+        """For a monitor that has had none."""
+        sources = self._rule.sources
+        if not self.skips and not self.rejections:
+            return "no messages on " + ", ".join([source.filter.text for source in sources])
+        causes = [f"{count} skipped ({cause})" for cause, count in self.skips.items()]
+        if self.rejections:
+            causes.append(f"{self.rejections} rejected ({self.last_cause})")
+        if self._fields_seen:
+            wanted = ", ".join([path.text for source in sources for path in source.values][:8])
+            seen = ["the payload itself" if path == "." else path for path in self._fields_seen]
+            causes.append(f"looked for {wanted}, but the numeric fields seen are {', '.join(seen)}")
+        return "; ".join(causes)
+
+    def due(self) -> float:
+        return min(self._idle_at, self._next_report if self._unreported else math.inf)
+
+    def expire(self) -> None:
+        if self._idle_at <= self._clock.now:
+            self._idle_at = math.inf
+            if not self.readings:
+                cause = f"no reading in 10 minutes: {self.why_no_reading()}"
+                self._report(self._rule.sources[0].filter.text, cause)
+        else:
+            self._report_rejection()
+
+    def _report_rejection(self) -> None:
+        self._unreported, self._next_report = False, self._clock.now + REPORT_EVERY
+        self._report(self.last_topic, self.last_cause)
+
+    def _report(self, topic: str, cause: str) -> None:
+        name, outputs = self._rule.name, self._outputs
+        outputs.notes.append(Note(f"{name}: {topic}: {cause}" if topic else f"{name}: {cause}", name))
+        if outputs.errors:
+            payload = orjson.dumps({"topic": topic, "cause": cause, "count": self.rejections})
+            outputs.messages.append(Message(f"{outputs.prefix}/error/{name}", payload, 1))

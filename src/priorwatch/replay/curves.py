@@ -1,0 +1,105 @@
+"""Each stream's chart points, thinned to a bounded number in a way that keeps the extremes."""
+
+from typing import Any, Final, NamedTuple
+
+from priorwatch.core.stream import Decision
+from priorwatch.engine.output.chart import Chart, Point
+from priorwatch.engine.watched import WatchedStream
+
+MOST_BINS: Final = 2048
+"""Of one stream: about one for each pixel."""
+
+FEWEST_BINS: Final = 4
+BUDGET: Final = 100_000
+"""Bins over all streams."""
+
+SPARED: Final = 8
+"""The first streams to raise an alarm are likely to be drawn, so they keep their detail however many others come."""
+
+
+class Bin(NamedTuple):
+    """Consecutive readings: their extremes, and the posterior that the last of them left."""
+
+    time: float
+    least: float
+    most: float
+    estimate: float
+    low: float
+    high: float
+    least_p: float
+    most_p: float
+
+    @staticmethod
+    def of(point: Point) -> "Bin":
+        value, p_h1 = point.value, point.p_h1
+        return Bin(point.time, value, value, point.estimate, point.low, point.high, p_h1, p_h1)
+
+    def then(self, later: "Bin") -> "Bin":
+        least, most = _extremes(self.least, self.most, later.least, later.most)
+        least_p, most_p = _extremes(self.least_p, self.most_p, later.least_p, later.most_p)
+        return Bin(later.time, least, most, later.estimate, later.low, later.high, least_p, most_p)
+
+
+def _extremes(least: float, most: float, other_least: float, other_most: float) -> tuple[float, float]:
+    """Of two ranges, either of which may be NaN."""
+    if least != least:
+        return other_least, other_most
+    return other_least if other_least < least else least, other_most if other_most > most else most
+
+
+class Curve:
+    def __init__(self, label: str, chart: Chart) -> None:
+        self.label = label
+        self.chart = chart
+        self.bins: list[Bin] = []
+        self.readings = 0
+        self.stride = 1  # Readings to a bin.
+
+    def add(self, point: Point) -> bool:
+        """Return whether it began a new bin."""
+        begins = self.readings % self.stride == 0
+        self.readings += 1
+        if begins:
+            self.bins.append(Bin.of(point))
+        else:
+            self.bins[-1] = self.bins[-1].then(Bin.of(point))
+        return begins
+
+    def thin(self, most: int) -> None:
+        while len(self.bins) > most:
+            pairs = zip(self.bins[::2], self.bins[1::2], strict=False)
+            odd = self.bins[-1:] if len(self.bins) % 2 else []
+            self.bins = [first.then(second) for first, second in pairs] + odd
+            self.stride *= 2
+
+
+class Curves:
+    """Observes an engine."""
+
+    def __init__(self) -> None:
+        self.streams: dict[tuple[str, str], Curve] = {}  # By the names of monitor and stream.
+        self._charts: dict[str, Chart] = {}
+        self._spared: set[Curve] = set()
+        self._most = MOST_BINS
+
+    def observe(self, watch: WatchedStream, decision: Decision, record: Any) -> None:
+        curve = self.streams.get((watch.rule.name, watch.name)) or self._add(watch)
+        point = curve.chart.point(watch)
+        if point.alarm and len(self._spared) < SPARED:
+            self._spared.add(curve)
+        if curve.add(point):
+            self._thin(curve)
+
+    def _add(self, watch: WatchedStream) -> Curve:
+        monitor = watch.rule.name
+        if monitor not in self._charts:
+            self._charts[monitor] = Chart(watch.rule)
+        curve = self.streams[monitor, watch.name] = Curve(watch.publisher.label, self._charts[monitor])
+        if self._most > FEWEST_BINS and self._most * len(self.streams) > BUDGET:
+            self._most //= 2
+            for other in self.streams.values():
+                self._thin(other)
+        return curve
+
+    def _thin(self, curve: Curve) -> None:
+        curve.thin(MOST_BINS if curve in self._spared else self._most)
