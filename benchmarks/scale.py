@@ -9,7 +9,7 @@ from priorwatch.daemon.health import Health
 from priorwatch.daemon.mqtt.outbox import Outbox
 from priorwatch.daemon.state.file import open_state
 from priorwatch.daemon.state.ledger import Ledger
-from priorwatch.daemon.state.store import Store
+from priorwatch.engine.events import Detail
 from priorwatch.engine.messages import Message
 from tests.rig.processes import until
 from tests.rig.wire import Publisher, Subscriber
@@ -18,9 +18,9 @@ from tests.rig.wire import Publisher, Subscriber
 def teach(daemon, streams):
     """Give it a state file whose streams are past learning, which through a broker would take minutes."""
     config, payloads = load_config(daemon.config), [payload for _, payload in load.readings(1, 10_007)]
-    with open_state(daemon.state) as database:
-        ledger, now = Ledger(Store(database), Outbox(Health()), config, time.time()), time.time()
-        ledger.engine.outputs.posteriors = ledger.engine.outputs.decisions = False
+    with open_state(daemon.state) as store:
+        ledger, now = Ledger(store, Outbox(Health()), config, time.time()), time.time()
+        ledger.engine.want(Detail(readings=False))
         for i in range(120 * streams):
             ledger.engine.receive(Message(f"bench/s/{i % streams}", payloads[i % 10_007], time=now))
         ledger.commit(checkpoint=True)
@@ -40,7 +40,7 @@ def with_streams(streams):
             clean = seconds_to_start(daemon)
             load.wait_until_answering(broker.port, daemon)
             messages = load.readings(streams, max(100_000, 3 * streams + 1))
-            rate, _ = load.throughput(broker.port, messages, qos=0, seconds=45)  # Long enough for a sweep or two.
+            rate, _ = load.throughput(broker.port, messages, qos=0, seconds=45)  # Long enough for several checkpoints.
             memory = daemon.megabytes(peak=True)
             daemon.kill()
             crash = seconds_to_start(daemon)

@@ -30,11 +30,9 @@ def test_a_layer_imports_only_from_below(layer):
 def test_one_file_knows_the_mqtt_client():
     users = [path.name for path in PACKAGE.rglob("*.py") if any(name[0] == "mqttium" for name in imports(path))]
     assert users == ["connection.py"]
-        "connection.py"
-    ]
 
 
 def test_a_scalar_daemon_loads_neither_numpy_nor_scipy():
-    code = "import sys, priorwatch.cli, priorwatch.daemon.service, priorwatch.daemon.web.server; print(*sys.modules)"
+    code = "import sys, priorwatch.cli, priorwatch.daemon.start, priorwatch.daemon.web.server; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"numpy", "scipy", "matplotlib"} & set(loaded)

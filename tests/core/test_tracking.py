@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from priorwatch import Costs, Limit, Mean, Normal, Stream, Tracking, Variance
-from priorwatch.core.tape import Tape
+from tests.rig.saving import copy_state
 
 seeds = pytest.mark.parametrize("seed", range(5))
 
@@ -150,10 +150,9 @@ def test_any_readings_give_finite_results_and_survive_a_restart(model, tracked, 
         inner = model()
         return Stream(Tracking(inner) if tracked else inner, Limit(above=1, of=inner.unknown))
 
-    first, second, tape = new(), new(), Tape()
+    first = new()
     alarms(first, readings[:cut])
-    first.persist(tape)
-    second.persist(Tape(tape.to_bytes()))
+    second = copy_state(first, new())
     for x in readings[cut:]:
         p, posterior = first.update(x).p_h1, first.model.posterior()
         assert p is None or 0 <= p <= 1

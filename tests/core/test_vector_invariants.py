@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from priorwatch.core.hypotheses.limit import Limit
 from priorwatch.core.models.tracking import CHANGE_RATE, OUTLIER_RATE
 from priorwatch.core.stream import Stream
-from priorwatch.core.tape import Tape
 from priorwatch.core.vector.anomaly import VectorAnomaly
 from priorwatch.core.vector.difference import Difference, PairedDifference
 from priorwatch.core.vector.linear import Linear
 from priorwatch.core.vector.multivariate import Multivariate
 from priorwatch.core.vector.states import VectorStates
+from tests.rig.saving import copy_state
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -96,9 +96,6 @@ def test_a_restored_stream_continues_bit_for_bit(name):
     for x in data.tolist():
         if rng.random() < 0.1:
             x[rng.integers(2)] = None
-        tape = Tape()
-        restored.persist(tape)
-        restored = STREAMS[name]()
-        restored.persist(Tape(tape.to_bytes()))
+        restored = copy_state(restored, STREAMS[name]())
         seen = [orjson.dumps(step(s, x), option=orjson.OPT_SERIALIZE_NUMPY) for s in (original, restored)]
         assert seen[0] == seen[1]

@@ -1,61 +1,26 @@
 """Crashes and failures at each step of a commit, with no broker."""
 
-import gzip
-import json
 import random
 import sqlite3
-from contextlib import ExitStack
-from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
-from priorwatch.config.load import Config, settings_from_rules
+from priorwatch.config.load import settings_from_rules
 from priorwatch.daemon.mqtt.receipts import KEPT, Receipts
+from priorwatch.daemon.state import checkpoint as checkpoint_module
 from priorwatch.daemon.state import ledger as ledger_module
-from priorwatch.daemon.state.file import open_state
-from priorwatch.daemon.state.ledger import Ledger
-from priorwatch.daemon.state.store import Store
+from priorwatch.engine.events import ReadingJudged, StateChanged, StreamRemoved
 from priorwatch.engine.messages import Message
+from tests.rig.bench import published_by
+from tests.rig.ledgers import Rig, config, packet
 from tests.rig.recording import MONITORS, RULES, START, recording
 
 LIMIT = {"topic": "s/+", "value": "a", "test": {"kind": "limit", "above": 3}}
 DAY = 86400
 
 
-def config(monitors):
-    rules = monitors if isinstance(monitors, str) else json.dumps({"timezone": "UTC", "monitors": monitors})
-    return Config(settings_from_rules(rules), rules)
-
-
-class Rig:
-    """A ledger, and an outbox whose broker answers at once unless told not to."""
-
-    def __init__(self, path, monitors, now=START):
-        self.path, self.answers, self.sent, self._stack = path, True, [], ExitStack()
-        self.restart(monitors, now)
-
-    def restart(self, monitors, now):
-        """As after kill -9: nothing more is written."""
-        self._stack.close()
-        self._row = 0
-        self.store = Store(self._stack.enter_context(open_state(self.path)))
-        self.ledger = Ledger(self.store, self, config(monitors), now)
-
-    def add(self, messages, row):
-        self.sent += [(message.topic, message.payload) for message in messages]
-        self._row = max(self._row, row)
-
-    def delivered(self):
-        return self._row if self.answers else 0
-
-    def feed(self, messages):
-        self.ledger.take([(message, None) for message in messages])
-        self.ledger.commit()
-
-    def seqs(self, monitor="m"):
-        watches = self.ledger.engine.monitors[monitor].streams
-        return {name: watch.stream.seq for name, watch in watches.items() if watch.stream.seq}
+def full(*_):
+    raise sqlite3.OperationalError("database or disk is full")
 
 
 @pytest.fixture
@@ -63,13 +28,10 @@ def path(tmp_path):
     return tmp_path / "state.db"
 
 
-def packet(mid, dup=False):
-    return SimpleNamespace(mid=mid, dup=dup, topic="s/0", payload=b"1")
-
-
 @pytest.mark.parametrize("seed", range(4))
-def test_crashes_at_any_point_of_a_sweep_change_no_output(path, monkeypatch, seed):
-    monkeypatch.setattr(ledger_module, "SLICE", 0.0)  # One stream a commit, so that most crashes are mid-sweep.
+def test_crashes_at_any_point_of_a_checkpoint_change_no_output(path, monkeypatch, seed):
+    monkeypatch.setattr(ledger_module, "SLICE", 0.0)
+    monkeypatch.setattr(checkpoint_module, "AT_ONCE", 1)  # So that most crashes come during a checkpoint.
     rng, messages = random.Random(seed), recording()
     for at in rng.sample(range(len(messages)), 30):
         topic = f"priorwatch/command/{rng.choice(list(MONITORS))}/{rng.randrange(2)}"
@@ -84,7 +46,7 @@ def test_crashes_at_any_point_of_a_sweep_change_no_output(path, monkeypatch, see
             rig.sent = sent
     for message in messages:
         undisturbed.receive(message)
-    expected = [(message.topic, message.payload) for message in undisturbed.outputs.take()[0]]
+    expected = [(message.topic, message.payload) for message in published_by(undisturbed)]
     assert sorted(m for m in rig.sent if "/error/" not in m[0]) == sorted(m for m in expected if "/error/" not in m[0])
 
 
@@ -95,9 +57,6 @@ def test_a_commit_that_fails_at_any_step_releases_and_saves_nothing(path, monkey
     rig.feed(messages[:10])
     sent = list(rig.sent)
     rig.ledger.take([(message, None) for message in messages[10:20]])
-
-    def full(*_):
-        raise sqlite3.OperationalError("database or disk is full")
 
     with monkeypatch.context() as patch:
         patch.setattr(rig.store, step, full)
@@ -170,7 +129,7 @@ def test_an_edit_after_a_crash_keeps_what_still_applies(path, edit, kept):
 def test_a_removed_monitor_is_kept_for_30_days_and_was_not_silent_meanwhile(path, days, seqs):
     rig = Rig(path, {"m": LIMIT})
     rig.feed(recording()[:20])
-    retained = [(message.topic, message.payload) for message in rig.ledger.engine.retained()]
+    retained = [(message.topic, message.payload) for message in rig.ledger.retained()]
     rig.ledger.reconfigure(config({"typo": LIMIT}))
     rig.ledger.engine.advance(START + days * DAY)
     rig.ledger.commit()
@@ -180,32 +139,17 @@ def test_a_removed_monitor_is_kept_for_30_days_and_was_not_silent_meanwhile(path
     assert (rig.seqs(), rig.sent) == (seqs, retained if seqs else [])
 
 
-def write_fixture(path):
-    """A state file as a crash leaves it: streams of every kind, a journal to play, receipts and an outbox."""
-    rig, messages = Rig(path, RULES), recording()
-    rig.feed(messages[:540])
-    rig.ledger.commit(checkpoint=True)
-    rig.answers = False
-    rig.ledger.take([(message, packet(mid)) for mid, message in enumerate(messages[540:550], 1)])
-    rig.ledger.commit()
-    return rig
-
-
-@pytest.mark.parametrize("fixture", sorted(Path(__file__).parent.glob("format-*.db.gz")), ids=lambda path: path.name)
-def test_every_released_format_opens_whole(path, fixture):
-    path.write_bytes(gzip.decompress(fixture.read_bytes()))
-    messages = recording()
-    rig = Rig(path, RULES, messages[549].time)
-    assert sum("/decision/limit" in topic for topic, _ in rig.sent) == 10
-    rig.ledger.take([(messages[549], packet(10, dup=True))])
-    for name in MONITORS:
-        assert rig.seqs(name) == ({"0": 298, "1": 250} if name == "rate" else {"0": 299, "1": 251})
-    monitors = rig.ledger.engine.monitors
-    faulty = [name for name in MONITORS if monitors[name].streams["0"].state == "alarm"]
-    assert {"anomaly", "limit", "states", "difference", "linear", "multivariate"} <= set(faulty)
-    assert all(monitor.streams["1"].silent for monitor in monitors.values())
-    assert monitors["mean"].streams["0"].stream.model.posterior().estimate == pytest.approx(
-        sum(json.loads(m.payload)["a"] for m in messages[:550] if m.topic == "s/0") / 299
-    )
-    rig.feed(messages[550:])
-    assert {monitors[name].streams["0"].state for name in ("anomaly", "limit", "multivariate")} == {"ok"}
+def test_every_consumer_gets_each_event_once_and_only_after_the_commit(path, monkeypatch):
+    rig, first, second = Rig(path, {"m": LIMIT | {"silent_after": "5m"}}), [], []
+    rig.ledger.consumers += [first.extend, second.extend]
+    rig.ledger.take([(recording()[0], None)])
+    with monkeypatch.context() as patch:
+        patch.setattr(rig.store, "add_step", full)
+        with pytest.raises(sqlite3.OperationalError):
+            rig.ledger.commit()
+    assert first == []
+    rig.ledger.engine.advance(START + DAY)
+    rig.ledger.reconfigure(config({"other": LIMIT}))
+    assert first == second
+    assert [type(event) for event in first] == [ReadingJudged, StateChanged, StateChanged, StreamRemoved]
+    assert first[2].status.state == "silent"

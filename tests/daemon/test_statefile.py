@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from priorwatch.config.load import load
-from priorwatch.daemon.service import started
+from priorwatch.daemon.start import started
 from priorwatch.daemon.state.file import StateError
 from priorwatch.engine.messages import Message
 
@@ -40,7 +40,7 @@ def by_bytes(change):
         (by_bytes(lambda data: data[: len(data) // 2]), "is corrupt"),
         (by_bytes(lambda data: data[:3072] + b"\xff" * 2048 + data[5120:]), "is corrupt"),
         (by_bytes(lambda data: data.replace(b"still learning", b"still learnimg")), "checksum"),
-        (by_sql("PRAGMA user_version = 2"), "from a newer priorwatch"),
+        (by_sql("PRAGMA user_version = 3"), "from a newer priorwatch"),
         (by_sql("PRAGMA application_id = 1"), "not a priorwatch state file"),
     ],
 )
@@ -59,4 +59,4 @@ async def test_a_backup_taken_while_it_runs_opens(config, tmp_path):
         by_sql(f"VACUUM INTO '{tmp_path}/backup.db'")(config.settings.state)
     (tmp_path / "backup.db").replace(config.settings.state)
     async with started(config) as service:
-        assert [watch.stream.seq for watch in service.engine.streams()] == [1]
+        assert [stream.maths.seq for stream in service.engine.streams()] == [1]

@@ -13,6 +13,7 @@ from priorwatch.config.settings import Settings
 from priorwatch.daemon.health import Health
 from priorwatch.daemon.web.server import serving
 from priorwatch.daemon.web.status import PAGE_SIZE
+from priorwatch.engine.events import Detail
 from priorwatch.engine.messages import Message
 
 NOW = 1_700_000_000.0
@@ -28,21 +29,25 @@ MONITORS = {
 }
 
 
-class DaemonView:
+class StandIn:
     def __init__(self):
         self.health = Health(broker_problem="")
-        self.after_reload = []
-        self.engine = Settings.model_validate({"timezone": "UTC", "monitors": MONITORS}).engine()
+        self.after_reload, self.consumers = [], []
+        self.engine = Settings.model_validate({"timezone": "UTC", "monitors": MONITORS}).engine(Detail(charts=True))
         self.engine.advance(NOW)
 
 
 class Site:
     def __init__(self, daemon, url, session):
         self.health, self.engine, self.url, self.session = daemon.health, daemon.engine, url, session
+        self.consumers = daemon.consumers
 
     def send(self, topic, *payloads):
         for payload in payloads:
             self.engine.receive(Message(topic, str(payload).encode(), time=self.engine.clock.wall() + 1))
+        events = self.engine.take_events()
+        for consume in self.consumers:
+            consume(events)
 
     async def get(self, path, **options):
         async with self.session.get(self.url + path, **options) as response:
@@ -62,7 +67,7 @@ class Site:
 
 @pytest.fixture
 async def site():
-    daemon = DaemonView()
+    daemon = StandIn()
     async with serving(("127.0.0.1", 0), daemon) as url, aiohttp.ClientSession() as session:
         yield Site(daemon, url, session)
 
@@ -193,7 +198,7 @@ async def test_no_request_is_logged(site, caplog):
 
 async def test_the_address_is_logged(caplog):
     caplog.set_level(logging.INFO)
-    async with serving(("127.0.0.1", 0), DaemonView()) as url:
+    async with serving(("127.0.0.1", 0), StandIn()) as url:
         assert re.fullmatch(r"http://127\.0\.0\.1:[1-9]\d+/", url)
         assert caplog.messages == [f"status page at {url}"]
 
@@ -201,7 +206,7 @@ async def test_the_address_is_logged(caplog):
 async def test_a_busy_port_is_one_clear_line(caplog):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         host, port = taken.getsockname()
-        async with serving((host, port), DaemonView()) as url:
+        async with serving((host, port), StandIn()) as url:
             assert url is None
     [line] = caplog.messages
     assert line.startswith(f"cannot listen on 127.0.0.1:{port} (Address already in use): monitoring goes on")

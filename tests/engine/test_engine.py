@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from paho.mqtt.client import topic_matches_sub
 
 from priorwatch.config.settings import Settings
+from priorwatch.engine.events import Notice
 from priorwatch.engine.messages import Message
 from priorwatch.engine.routing.subscriptions import covers, disjoint
 from priorwatch.engine.routing.topics import Router
@@ -92,7 +93,7 @@ def test_forget_clears_the_alarm_of_a_stream_that_it_does_not_know():
 def test_a_wrong_name_is_warned_of(topic, payload, warning):
     engine = Bench(value="v", id="ID").engine
     engine.receive(Message(topic, payload, time=NOW))
-    [note] = engine.outputs.take()[1]
+    [note] = [event for event in engine.take_events() if isinstance(event, Notice)]
     assert warning in note.text
 
 
@@ -106,7 +107,7 @@ def alarmed(**monitor):
     bench, rng = Bench(**monitor), random.Random(1)
     for i in range(620):
         bench.send(rng.gauss(0 if i < 600 else 30, 1), at=NOW + i - 620)
-    assert bench.engine.monitors["m"].streams[""].state == "alarm"
+    assert bench.engine.monitors["m"].streams[""].status.state == "alarm"
     return bench
 
 
@@ -156,7 +157,7 @@ def test_the_sentence_gives_the_value_and_what_was_expected(monitor, reading, se
     bench = Bench(unit="°C", **monitor)
     for i in range(20):
         bench.send(reading(i), at=NOW + i)
-    assert json.loads(bench.engine.retained()[0].payload)["message"] == sentence
+    assert bench.engine.find("m").status.message == sentence
 
 
 def discovered(bench):

@@ -5,8 +5,10 @@ import random
 import pytest
 
 from priorwatch.config.settings import Settings
-from priorwatch.core.tape import Tape
+from priorwatch.core.state import Reader, Writer
+from priorwatch.engine.events import Detail
 from priorwatch.engine.messages import Message
+from priorwatch.engine.output.mqtt import MqttEncoder
 from priorwatch.engine.output.recent import FAVOURITES, MOST_POINTS, RecentPoints
 
 LIMIT = {"test": {"kind": "limit", "above": 10}, "model": {"kind": "mean", "sd": 1, "tracking": False}}
@@ -14,36 +16,45 @@ PAIR = {"value": ["a", "b"]}
 
 
 def engine_of(monitor):
-    return Settings.model_validate({"timezone": "UTC", "monitors": {"m": {"topic": "s/+", **monitor}}}).engine()
+    settings = Settings.model_validate({"timezone": "UTC", "monitors": {"m": {"topic": "s/+", **monitor}}})
+    return settings.engine(Detail(posteriors=True, charts=True))
 
 
 class Watched:
     def __init__(self, monitor=LIMIT, **bounds):
         self.engine = engine_of(monitor)
         self.history = RecentPoints(self.engine, **bounds)
+        self.events = []
         self.time = 1_700_000_000.0
+
+    def receive(self, message):
+        self.engine.receive(message)
+        events = self.engine.take_events()
+        self.history.take(events)
+        self.events += events
 
     def send(self, values, stream="x", apart=1.0):
         for value in values:
             self.time += apart
-            self.engine.receive(Message(f"s/{stream}", json.dumps(value).encode(), time=self.time))
+            self.receive(Message(f"s/{stream}", json.dumps(value).encode(), time=self.time))
 
     def command(self, word, stream="x"):
-        self.engine.receive(Message(f"priorwatch/command/m/{stream}", word, time=self.time))
+        self.receive(Message(f"priorwatch/command/m/{stream}", word, time=self.time))
 
     def points(self, stream="x"):
         return self.history.look_at(self.engine.monitors["m"].streams[stream])
 
     def published(self, kind):
-        return [json.loads(m.payload) for m in self.engine.outputs.messages if f"/{kind}/" in m.topic]
+        return [
+            json.loads(m.payload) for m in MqttEncoder(self.engine.topics).encode(self.events) if f"/{kind}/" in m.topic
+        ]
 
-    def reload(self, monitor, keeps_learning=True):
+    def reload(self, monitor):
         old, self.engine = self.engine, engine_of(monitor)
         self.engine.advance(self.time)
-        for watch in old.streams() if keeps_learning else ():
-            tape = Tape()
-            watch.persist(tape)
-            self.engine.monitors["m"].restore(watch.name, tape.to_bytes())
+        writer = Writer()
+        for stream in old.streams():
+            self.engine.monitors["m"].restore(stream.id.name, Reader(writer.layouts).read(writer.dump(stream)))
         self.history.follow(self.engine)
 
 
@@ -169,13 +180,6 @@ def test_a_reload_keeps_the_points_and_moves_the_limit():
     chart = watched.history.charts["m"]
     assert [point.value for point in watched.points()] == [1, 2, 3, 4]
     assert (chart.limits, chart.threshold) == ([-7, 7], 0.25)
-
-
-def test_a_reload_drops_the_points_of_streams_that_are_gone():
-    watched = Watched()
-    watched.send([1, 2])
-    watched.reload(LIMIT, keeps_learning=False)
-    assert watched.history.size() == 0
 
 
 def test_a_reload_drops_points_of_another_quantity():

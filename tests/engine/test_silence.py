@@ -7,8 +7,7 @@ DAY = 86400
 
 def changes(bench, at):
     """The alarm messages that the passing of time brings, as (stream, state, reason)."""
-    bench.engine.advance(at)
-    bench.published = bench.engine.outputs.take()[0]
+    bench.wait_until(at)
     return [(alarm["stream"], alarm["state"], alarm["reason"]) for alarm in bench.payloads("alarm")]
 
 

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from priorwatch.config.settings import Settings
+from priorwatch.engine.events import Detail
 from priorwatch.engine.messages import Message
 from priorwatch.engine.output.chart import Point
 from priorwatch.replay import curves, plot
@@ -68,9 +69,12 @@ def test_each_bin_keeps_the_extremes_of_its_readings(values, most):
 def test_many_streams_share_a_budget_but_one_in_alarm_keeps_its_detail(monkeypatch):
     monkeypatch.setattr(curves, "BUDGET", 200)
     monitors = {"m": {"topic": "s/+", "test": {"above": 5}}}
-    engine, seen = Settings.model_validate({"monitors": monitors}, context=Path()).engine(), curves.Curves()
-    engine.observe(seen.observe)
+    engine, seen = (
+        Settings.model_validate({"monitors": monitors}, context=Path()).engine(Detail(charts=True)),
+        curves.Curves(),
+    )
     for line in recording({"hot": 9} | dict.fromkeys(range(20), 0), length=50):
         engine.receive(Message(line["topic"], str(line["payload"]).encode(), time=float(line["tst"])))
+    seen.take(engine.take_events())
     assert len(seen.streams.pop(("m", "hot")).bins) == 50
     assert sum(len(curve.bins) for curve in seen.streams.values()) <= 200

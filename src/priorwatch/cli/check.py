@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from priorwatch.cli.exits import ConfigArgument, load_or_fail
-from priorwatch.config.describe import Line, describe_daemon, describe_monitor
+from priorwatch.config.describe import describe_daemon, describe_monitor
+from priorwatch.config.hypothesis import Line
 
 
 def check(config: ConfigArgument) -> None:

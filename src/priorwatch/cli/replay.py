@@ -13,7 +13,7 @@ import typer
 
 from priorwatch.cli.exits import FAILED, ConfigArgument, fail, load_or_fail
 from priorwatch.engine.decode import paths
-from priorwatch.engine.messages import KINDS
+from priorwatch.engine.output.mqtt import KINDS
 from priorwatch.engine.output.sentences import counted
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def replay(
         _check_plot(plot)
 
     settings, terminal, curves = load_or_fail(config, connects=False).settings, Terminal(), Curves()
-    player = Player(settings, _kinds(only), terminal, _field(labels), [curves.observe] if plot else [])
+    player = Player(settings, _kinds(only), terminal, _field(labels), curves if plot else None)
     faults = _play(player, file, _encoding(encoding), hints, terminal)
     if plot:
         faults += _draw(plot, "standard input" if str(file) == "-" else file.name, curves, player)

@@ -35,7 +35,7 @@ def run(
 
 
 async def _serve(path: Path, config: Config) -> None:
-    from priorwatch.daemon.service import started
+    from priorwatch.daemon.start import started
 
     async with started(config) as service:
         loop = asyncio.get_running_loop()

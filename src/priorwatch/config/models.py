@@ -13,6 +13,8 @@ from priorwatch.config.fields import (
     is_off,
     is_on,
 )
+from priorwatch.core.errors import BadParameter
+from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.models.base import Model
 from priorwatch.core.models.normal import Mean, Normal, Variance
 from priorwatch.core.models.tracking import CHANGE_RATE, OUTLIER_RATE, Tracking
@@ -32,6 +34,9 @@ def _rates(value: Any) -> Any:
 class ModelSettings(Section):
     channels: ClassVar[range] = range(1, 2)
     """How many numbers a reading may have."""
+    reads_vector: ClassVar[bool] = False
+    unknowns: ClassVar[list[str]] = ["mean"]
+    """What a limit may be `of`, the default first. Empty where the unknown is a vector."""
 
     tracking: Annotated[Rates | None, BeforeValidator(_rates, json_schema_input_type=Rates | bool)] = Field(
         default_factory=Rates
@@ -40,6 +45,14 @@ class ModelSettings(Section):
 
     def build(self, channels: int, watches_sd: bool) -> Model[Any]:
         raise NotImplementedError
+
+    def components(self, channels: int) -> int:
+        """The length of the unknown vector, or 0 if the unknowns are single numbers."""
+        return 0 if self.unknowns else channels
+
+    def on_readings(self, test: HypothesisTest[float]) -> HypothesisTest[Any]:
+        """A test of single numbers, made to judge this model's readings."""
+        return test
 
     def _tracked(self, model: Normal, watches_sd: bool) -> Model[Any]:
         if self.tracking is None:
@@ -66,6 +79,7 @@ class NormalPrior(Section):
 class NormalSettings(ModelSettings):
     """Unknown mean and variance."""
 
+    unknowns = ["mean", "sd"]
     kind: Literal["normal"] = "normal"
     prior: NormalPrior | None = None
 
@@ -97,6 +111,7 @@ class VariancePrior(Section):
 class VarianceSettings(ModelSettings):
     """Unknown variance, known mean."""
 
+    unknowns = ["sd"]
     kind: Literal["variance"]
     mean: Number
     prior: VariancePrior | None = None
@@ -109,6 +124,7 @@ class DifferenceSettings(ModelSettings):
     """The first mean minus the second."""
 
     channels = range(2, 3)
+    reads_vector = True
     kind: Literal["difference"]
     sd: Annotated[list[Sd], Field(min_length=2, max_length=2)] | None = None
     """The noise of each; left out, both have one unknown variance."""
@@ -118,16 +134,26 @@ class DifferenceSettings(ModelSettings):
 
         return Difference(self.sd) if self.tracking is None else PairedDifference(self.sd, **self._rates())
 
+    def on_readings(self, test: HypothesisTest[float]) -> HypothesisTest[Any]:
+        from priorwatch.core.vector.difference import OnDifference
+
+        return OnDifference(test)
+
+
+class VectorSettings(ModelSettings):
+    channels = range(1, 129)
+    reads_vector = True
+    unknowns = []
+
 
 class LinearPrior(Section):
     mean: list[Number]
     cov: Matrix
 
 
-class LinearSettings(ModelSettings):
+class LinearSettings(VectorSettings):
     """θ in x ~ N(Aθ, C)."""
 
-    channels = range(1, 129)
     kind: Literal["linear"]
     matrix: Matrix
     """A: a row for each channel, a column for each unknown."""
@@ -139,8 +165,11 @@ class LinearSettings(ModelSettings):
         from priorwatch.core.vector.linear import Linear
 
         if len(self.matrix) != channels:
-            raise ValueError(f"matrix: has {len(self.matrix)} rows, but needs one for each of {channels} channels")
+            raise BadParameter("matrix", f"has {len(self.matrix)} rows, but needs one for each of {channels} channels")
         return Linear(self.matrix, self.noise, **_given(self.prior), **self._rates())
+
+    def components(self, channels: int) -> int:
+        return len(self.matrix[0])
 
 
 class MultivariatePrior(Section):
@@ -150,10 +179,9 @@ class MultivariatePrior(Section):
     dof: NotNegative
 
 
-class MultivariateSettings(ModelSettings):
+class MultivariateSettings(VectorSettings):
     """Unknown mean vector and covariance."""
 
-    channels = range(1, 129)
     kind: Literal["multivariate"]
     prior: MultivariatePrior | None = None
 
@@ -163,5 +191,4 @@ class MultivariateSettings(ModelSettings):
         return Multivariate(channels, **_given(self.prior), **self._rates())
 
 
-ScalarModel = NormalSettings | MeanSettings | VarianceSettings
-AnyModel = ScalarModel | DifferenceSettings | LinearSettings | MultivariateSettings
+AnyModel = NormalSettings | MeanSettings | VarianceSettings | DifferenceSettings | LinearSettings | MultivariateSettings

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 import orjson
 from pydantic import Field, model_validator
 
+from priorwatch.config.anomaly import AnomalySettings
 from priorwatch.config.fields import (
     NEVER,
     Duration,
@@ -19,11 +20,12 @@ from priorwatch.config.fields import (
     duration_or,
     of_kind,
 )
-from priorwatch.config.hypotheses import AnomalySettings, AnyTest, LimitSettings
-from priorwatch.config.models import AnyModel, NormalSettings, ScalarModel
+from priorwatch.config.hypotheses import AnyTest
+from priorwatch.config.models import AnyModel, NormalSettings
 from priorwatch.config.sources import InputSettings, SourceSettings, Words
 from priorwatch.core.alarm import Alarm
 from priorwatch.core.costs import Costs
+from priorwatch.core.errors import BadParameter
 from priorwatch.core.stream import Stream
 from priorwatch.engine.inputs.silence import AUTO
 from priorwatch.engine.routing.topics import is_name
@@ -101,15 +103,15 @@ class MonitorSettings(SourceSettings):
         for key in sorted(self.model_fields_set & SourceSettings.model_fields.keys()) if self.inputs else ():
             raise Invalid(key, text="belongs in each of the `inputs`, not beside them")
         names = self.channel_names()
+        held = [False] * len(names)
         if len(names) not in self.model.channels:
-            wanted = "two numbers" if self.model.kind == "difference" else "one number"
+            wanted = "two numbers" if self.model.channels[0] == 2 else "one number"
             raise Invalid("model", "kind", text=f"{self.model.kind} reads {wanted}, but the monitor gives {len(names)}")
         with _blaming("model", self.model):
             self.model.build(len(names), False)
         with _blaming("test", self.test):
-            self.test.build(self.model, names)
-        if isinstance(self.test, AnomalySettings) and 0 < (self.test.accept_after or (0, 0))[1] <= self.alarm.hold:
-            raise Invalid("alarm", "for", text="must be shorter than `accept_after`, or no alarm could ever raise")
+            self.test.build(self.model, names, held)
+        self.test.check_hold(self.alarm.hold)
         if len({source.source().name_levels() == (0, 0) for source in self.sources()}) > 1:
             raise Invalid("inputs", text="never meet in one stream: give all of them a wildcard or an `id`, or none")
         self._check_expect()
@@ -143,13 +145,13 @@ class MonitorSettings(SourceSettings):
 
     def rule(self, name: str) -> Rule:
         names, costs, alarm = self.channel_names(), self.costs.build(), self.alarm
-        watches_sd = isinstance(self.test, LimitSettings) and self.test.of == "sd"
+        held = [False] * len(names)
 
         def new_stream() -> Stream:
-            test = self.test.build(self.model, names)
+            test = self.test.build(self.model, names, held)
             raise_after = test.raise_after if alarm.raise_after is None else alarm.raise_after
             clear_after = test.clear_after if alarm.clear_after is None else alarm.clear_after
-            model = self.model.build(len(names), watches_sd)
+            model = self.model.build(len(names), test.subject() == "sd")
             return Stream(model, test, costs, Alarm(raise_after, clear_after, alarm.hold))
 
         return Rule(
@@ -157,8 +159,7 @@ class MonitorSettings(SourceSettings):
             [source.source() for source in self.sources()],
             new_stream,
             identity=self.identity(),
-            vector=not isinstance(self.model, ScalarModel),
-            can_accept=isinstance(self.test, AnomalySettings),
+            vector=self.model.reads_vector,
             silent_after=self.silent_after,
             expect=self.expect,
             publish_every=self.publish,
@@ -168,10 +169,9 @@ class MonitorSettings(SourceSettings):
 
 @contextmanager
 def _blaming(key: str, section: Section) -> Iterator[None]:
-    """The core's errors start with the name of a parameter: find that key in the config."""
+    """Point to the key in the config that gave the maths a bad parameter."""
     try:
         yield
-    except ValueError as error:
-        parameter, _, text = str(error).partition(": ")
-        inner = [parameter] if parameter.split(".")[0] in type(section).model_fields else ["prior", parameter]
-        raise Invalid(key, *inner, text=text) from None
+    except BadParameter as error:
+        inner = [error.name] if error.name.split(".")[0] in type(section).model_fields else ["prior", error.name]
+        raise Invalid(key, *inner, text=error.problem) from None

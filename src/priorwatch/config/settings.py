@@ -15,7 +15,8 @@ from priorwatch.config.monitor import MonitorSettings
 from priorwatch.config.mqtt import ConfigPath, MqttSettings
 from priorwatch.engine.decode.times import Zone
 from priorwatch.engine.engine import Engine
-from priorwatch.engine.messages import KINDS, Outputs
+from priorwatch.engine.events import Detail
+from priorwatch.engine.routing.own import OwnTopics
 from priorwatch.engine.routing.topics import UNSENDABLE
 
 
@@ -62,16 +63,16 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _reads_others(self) -> Self:
-        outputs = self._outputs(KINDS)
+        topics = self.topics()
         for name, monitor in self.monitors.items():
-            if any(outputs.is_own(source.topic or "") for source in monitor.sources()):
+            if any(topics.include(source.topic or "") for source in monitor.sources()):
                 raise Invalid("monitors", name, "topic", text="is the daemon's own output, which it never reads")
         return self
 
-    def _outputs(self, kinds: frozenset[str]) -> Outputs:
-        return Outputs(self.mqtt.prefix, self.mqtt.status(), kinds if self.homeassistant else kinds - {"discovery"})
+    def topics(self) -> OwnTopics:
+        return OwnTopics(self.mqtt.prefix, self.mqtt.status(), self.homeassistant)
 
-    def engine(self, kinds: frozenset[str] = KINDS) -> Engine:
-        """A new engine that has learned nothing, and publishes these kinds of message."""
+    def engine(self, detail: Detail | None = None) -> Engine:
+        """A new engine that has learned nothing. Unless told otherwise, it works out all that is published."""
         rules = [monitor.rule(name) for name, monitor in self.monitors.items()]
-        return Engine(rules, Zone(_zone(self.timezone)), self._outputs(kinds))
+        return Engine(rules, Zone(_zone(self.timezone)), self.topics(), detail or Detail(posteriors=True))

@@ -13,6 +13,8 @@ from priorwatch.config.fields import (
     duration_or,
     one_or_more,
 )
+from priorwatch.engine.decode.decoder import Decoder
+from priorwatch.engine.decode.json import JSON
 from priorwatch.engine.decode.source import Source
 
 
@@ -53,11 +55,14 @@ class SourceSettings(Section):
     rate: Annotated[float, duration_or({}, zero=False)] = 0.0
     """For counters: use the increase per this duration."""
 
+    def decoder(self) -> Decoder:
+        return JSON
+
     def source(self) -> Source:
         assert self.topic is not None
         settings: dict[str, Any] = {name: getattr(self, name) for name in SourceSettings.model_fields}
         settings["invalid"] = [_number_or_word(text) for text in self.invalid]
-        return Source(**settings)
+        return Source(decoder=self.decoder(), **settings)
 
 
 class InputSettings(SourceSettings):

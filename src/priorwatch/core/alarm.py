@@ -4,13 +4,13 @@ import math
 from typing import Final
 
 from priorwatch.core.costs import Costs
-from priorwatch.core.tape import Tape
+from priorwatch.core.state import Layout, Stateful
 
 WITHDRAW_AFTER: Final = 1.5
 """A raise that is still held back has woken nobody, so it is dropped on this little regret."""
 
 
-class Alarm:
+class Alarm(Stateful):
     """Flips once staying as it is has cost enough: Page's CUSUM, on regret.
 
     `raise_after` and `clear_after` are in readings' worth of certainty. A raise is held back until it
@@ -22,6 +22,8 @@ class Alarm:
     ...     print(int(alarm.on), end="")
     00011
     """
+
+    layout = Layout("alarm", 1, "on tripped _tripped_at _standing _regret")
 
     def __init__(self, raise_after: float, clear_after: float, hold: float = 0.0) -> None:
         self.raise_after = raise_after
@@ -59,10 +61,3 @@ class Alarm:
 
     def clear(self) -> None:
         self.on, self.tripped, self._regret = False, False, 0.0
-
-    def persist(self, tape: Tape) -> None:
-        self.on = tape.flag(self.on)
-        self.tripped = tape.flag(self.tripped)
-        self._tripped_at = tape.number(self._tripped_at)
-        self._standing = tape.flag(self._standing)
-        self._regret = tape.number(self._regret)

@@ -22,6 +22,11 @@ class Distribution:
         """The central 95%. Unless `exact`, it may be slightly off where that saves a search."""
         raise NotImplementedError
 
+    def summary(self) -> tuple[float, float, float]:
+        """The estimate, and the two ends of the interval."""
+        low, high = self.interval()
+        return self.estimate(), low, high
+
 
 class StudentT(Distribution):
     """Normal when `dof` is infinite, and a point mass when `scale` is 0.

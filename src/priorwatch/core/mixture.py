@@ -47,7 +47,6 @@ class Mixture(Distribution):
         return self._quantile(0.025, -Z95), self._quantile(0.975, Z95)
 
     def summary(self) -> tuple[float, float, float]:
-        """The estimate and the interval."""
         low, high = self.interval()
         total = mass = 0.0
         for part in self.components:

@@ -8,7 +8,7 @@ from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.models.base import Model
 from priorwatch.core.reading import LARGEST, Reading
 from priorwatch.core.special import logistic
-from priorwatch.core.tape import Tape
+from priorwatch.core.state import Layout, Stateful
 
 
 class Decision:
@@ -19,13 +19,17 @@ class Decision:
         self.p_h1 = p_h1
         self.reason = reason
         self.accepted = accepted  # With this reading, a lasting anomaly became the new normal.
+        self.distance: float | None = None  # Its Mahalanobis distance, for tests that have one.
+        self.expected: tuple[float, float] | None = None  # The range in which it would have been ordinary.
 
     def __repr__(self) -> str:
         return f"Decision(h1={self.h1}, p_h1={self.p_h1}, reason={self.reason!r})"
 
 
-class Stream:
+class Stream(Stateful):
     """Takes in readings one at a time, and decides on each."""
+
+    layout = Layout("stream", 1, "seq model test alarm")
 
     def __init__(
         self,
@@ -61,7 +65,13 @@ class Stream:
         reason = test.reason() if h1 else None
         alarm.update(p_h1, self.costs, reading.time)
         accepted = alarm.tripped and test.overdue() and self.accept()
-        return Decision(h1, None if log_odds is None else p_h1, reason, accepted)
+        return self.decision(h1, None if log_odds is None else p_h1, reason, accepted)
+
+    def decision(self, h1: bool, p_h1: float | None, reason: str | None = None, accepted: bool = False) -> Decision:
+        """A verdict on the last reading, with what the test saw in it."""
+        decision = Decision(h1, p_h1, reason, accepted)
+        decision.distance, decision.expected = self.test.distance(), self.test.usual_range()
+        return decision
 
     def accept(self) -> bool:
         """Take what the sensor does now as normal. Only anomaly tests can: a limit stays a limit."""
@@ -69,12 +79,6 @@ class Stream:
             return False
         self.alarm.clear()
         return True
-
-    def persist(self, tape: Tape) -> None:
-        self.seq = tape.count(self.seq)
-        self.model.persist(tape)
-        self.test.persist(tape)
-        self.alarm.persist(tape)
 
 
 def _checked(value: Any) -> Any:

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 
 import orjson
 
-from priorwatch.engine.messages import Note
+from priorwatch.engine.events import Event, MessageRejected, Notice, StateChanged
+from priorwatch.engine.lifecycle import TROUBLE
 from priorwatch.engine.routing.topics import UNSENDABLE
-from priorwatch.engine.watched import ALARM, SILENT
 
 log = logging.getLogger("priorwatch")
 
@@ -40,9 +40,15 @@ def set_up(as_json: bool) -> None:
     log.setLevel(logging.INFO)
 
 
-def log_note(note: Note) -> None:
-    level = logging.WARNING if note.state in (None, ALARM, SILENT) else logging.INFO
-    log.log(level, "%s", note.text, extra={"monitor": note.monitor, "stream": note.stream, "state": note.state})
+def log_events(events: list[Event]) -> None:
+    """The log as a consumer: trouble and its end, and whatever could not be read."""
+    for event in events:
+        if type(event) is StateChanged and event.involves_trouble():
+            state, stream = event.status.state, event.stream
+            about = {"monitor": stream.rule.name, "stream": stream.name, "state": state}
+            log.log(logging.WARNING if state in TROUBLE else logging.INFO, "%s", event.status.message, extra=about)
+        elif type(event) is MessageRejected or type(event) is Notice:
+            log.warning("%s", event.sentence(), extra={"monitor": event.monitor})
 
 
 class Seldom:

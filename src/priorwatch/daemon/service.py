@@ -1,18 +1,17 @@
 """The daemon's life: start, connect and reconnect, reload, stop."""
 
 import asyncio
-import contextlib
 import gc
 import itertools
 import random
 import sqlite3
-import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from priorwatch.config.document import ConfigError
 from priorwatch.config.load import Config, load
-from priorwatch.config.mqtt import Address
+from priorwatch.config.mqtt import Address, MqttSettings
+from priorwatch.daemon.clock import SYSTEM_CLOCK, WallClock, steady
 from priorwatch.daemon.garbage import collect_everything, collect_seldom, loading_streams
 from priorwatch.daemon.health import Health
 from priorwatch.daemon.logs import log
@@ -20,7 +19,6 @@ from priorwatch.daemon.mqtt.connection import BrokerError, Connection
 from priorwatch.daemon.mqtt.inbox import Inbox
 from priorwatch.daemon.mqtt.outbox import Outbox
 from priorwatch.daemon.session import Session
-from priorwatch.daemon.state.file import StateError, damaged, open_state
 from priorwatch.daemon.state.ledger import Ledger
 from priorwatch.daemon.state.store import Store
 from priorwatch.engine.engine import Engine
@@ -35,18 +33,26 @@ STEADY = 20.0
 GOODBYE = 5.0
 """Seconds allowed for a clean stop. Docker kills after 10."""
 
+Connect = Callable[[MqttSettings, Address, str, str], Awaitable[Connection]]
+"""Opens a connection, given the client id and the topic of the will."""
+
 
 class Service:
-    def __init__(self, config: Config, store: Store) -> None:
+    def __init__(
+        self, config: Config, store: Store, clock: WallClock = SYSTEM_CLOCK, connect: Connect = Connection.open
+    ) -> None:
         self.settings = config.settings
         self.health = Health()
         self.page_url: str | None = None
         self.after_reload: list[Callable[[Engine], None]] = []
-        self._inbox = Inbox(self.health)
+        self._inbox = Inbox(self.health, clock)
         self._outbox = Outbox(self.health)
         collect_seldom()
         with loading_streams():
-            self._ledger = Ledger(store, self._outbox, config, time.time())
+            self._ledger = Ledger(store, self._outbox, config, clock())
+        self.consumers = self._ledger.consumers
+        self.clock = clock
+        self._connect = connect
         self._session: Session | None = None
         self._stopping = asyncio.Event()
 
@@ -83,7 +89,7 @@ class Service:
     async def run(self) -> None:
         """Monitor until `stop` is called."""
         async with asyncio.TaskGroup() as tasks:
-            clock = tasks.create_task(self._inbox.watch_the_clock())
+            clock = tasks.create_task(self._inbox.lapses.keep_looking())
             serving = tasks.create_task(self._stay_connected())
             await self._stopping.wait()
             if self._session:
@@ -105,7 +111,7 @@ class Service:
             if self._stopping.is_set():
                 return
             addresses = self.settings.mqtt.addresses()
-            address, started = addresses[attempt % len(addresses)], time.monotonic()
+            address, started = addresses[attempt % len(addresses)], steady()
             try:
                 await self._serve(address)
             except BrokerError as error:
@@ -113,14 +119,14 @@ class Service:
                 if problem != self.health.broker_problem:
                     log.warning("%s; trying again", problem)
                 self.health.broker_problem = problem
-                if time.monotonic() - started > STEADY:
+                if steady() - started > STEADY:
                     delay = FIRST_RETRY
                 await asyncio.sleep(delay * random.uniform(0.75, 1.0) / len(addresses))
                 delay = min(delay * 1.5, LONGEST_RETRY)
 
     async def _serve(self, address: Address) -> None:
         mqtt = self.settings.mqtt
-        connection = await Connection.open(mqtt, address, mqtt.client_id or self._ledger.client_id, mqtt.status())
+        connection = await self._connect(mqtt, address, mqtt.client_id or self._ledger.client_id, mqtt.status())
         self.health.connections += 1
         log.info("connected to %s as %s, with MQTT %s", address, connection.client_id, connection.version)
         self._session = Session(connection, self._ledger, self._inbox, self._outbox, self.health)
@@ -134,26 +140,3 @@ class Service:
             self._session = None
             await connection.close(farewell)
             asyncio.get_running_loop().call_later(0.1, gc.collect)
-
-
-@contextlib.asynccontextmanager
-async def started(config: Config) -> AsyncIterator[Service]:
-    """A service with its state loaded and its status page up. Raise StateError if the state cannot be used."""
-    path = config.settings.state
-    async with contextlib.AsyncExitStack() as stack:
-        store = Store(stack.enter_context(open_state(path)))
-        try:
-            service = Service(config, store)
-        except sqlite3.OperationalError as error:
-            raise StateError(f"{path} cannot be written ({error})") from None
-        except (sqlite3.Error, ValueError) as error:
-            raise damaged(path, error) from None
-        streams = sum(len(monitor.streams) for monitor in service.engine.monitors.values())
-        log.info(
-            "%s, %s, state in %s", counted(len(service.engine.monitors), "monitor"), counted(streams, "stream"), path
-        )
-        if config.settings.http:
-            from priorwatch.daemon.web.server import serving  # With `http: false`, its memory is saved.
-
-            service.page_url = await stack.enter_async_context(serving(config.settings.http, service))
-        yield service

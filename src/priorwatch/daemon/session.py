@@ -3,14 +3,14 @@
 import asyncio
 import math
 import sqlite3
-import time
 from collections.abc import Callable
 from functools import partial
 
+from priorwatch.daemon.clock import LAPSE, steady
 from priorwatch.daemon.health import Health
 from priorwatch.daemon.logs import log
 from priorwatch.daemon.mqtt.connection import BrokerError, Connection, Packet
-from priorwatch.daemon.mqtt.inbox import LAPSE, Inbox
+from priorwatch.daemon.mqtt.inbox import Inbox
 from priorwatch.daemon.mqtt.outbox import Outbox
 from priorwatch.daemon.mqtt.receipts import CONFIRM_EVERY
 from priorwatch.daemon.state.ledger import CLOCK_EVERY, Ledger
@@ -35,7 +35,7 @@ class Session:
         self._inbox = inbox
         self._outbox = outbox
         self._health = health
-        self._status_topic = ledger.engine.outputs.status_topic
+        self._status_topic = ledger.engine.topics.status
         self._subscribed_for: Engine | None = None
         self._granted: set[str] = set()
         self._refused: list[str] = []
@@ -51,7 +51,7 @@ class Session:
 
     async def run(self) -> None:
         """Raise BrokerError if the connection is lost."""
-        self._inbox.mark_lapse(self._inbox.now())
+        self._inbox.lapses.mark_lapse()
         listening = asyncio.create_task(self._connection.listen(self._inbox.put))
         working = asyncio.create_task(self._work())
         try:
@@ -73,13 +73,13 @@ class Session:
         await self._save(self._ledger.commit)
         await self._subscribe()
         self._inbox.end_backlog_if_few()
-        self._outbox.restore(self._ledger.engine.retained())
+        self._outbox.restore(self._ledger.retained())
         self._announce(b"online")
         while not self._finishing:
             await self._step()
             await self._await_work()
 
-        stopped = self._inbox.now()
+        stopped = self._inbox.lapses.now()
         while self._inbox and self._inbox.first_time() <= stopped:
             await self._step()
         await self._let_time_pass()
@@ -93,12 +93,12 @@ class Session:
         """A crash between any two of these lines loses nothing, and counts nothing twice."""
         packets: list[Packet] = []
         self._ledger.take(self._inbox.take(packets))
-        judged = time.monotonic()
+        judged = steady()
         await self._save(self._ledger.commit)
         await self._outbox.send(self._connection)
         await self._acknowledge(packets)
-        if (blocked := time.monotonic() - judged) > LAPSE:  # Meanwhile the broker may have held readings back.
-            self._ledger.engine.clock.away += blocked
+        if (blocked := steady() - judged) > LAPSE:  # Meanwhile the broker may have held readings back.
+            self._ledger.engine.clock.discount(blocked)
             self._inbox.expect_backlog()
 
     async def _acknowledge(self, packets: list[Packet]) -> None:
@@ -113,28 +113,28 @@ class Session:
             await asyncio.sleep(GATHER)
 
     async def _await_work(self) -> None:
-        """Until there is a message, a timer or a slice of a sweep, and see to what has come up meanwhile."""
+        """Until there is a message, a timer or a slice of a checkpoint, and see to what has come up meanwhile."""
         inbox, clock = self._inbox, self._ledger.engine.clock
         if inbox.needs_new_connection():
             await self._connection.round_trip()
             raise BrokerError("the broker sent more than its packet ids can tell apart, and must send the rest again")
-        if inbox.has_backlog() and not inbox:
+        if inbox.lapses.has_backlog() and not inbox:
             await self._connection.round_trip()
             inbox.end_backlog_if_few()
         due = min(clock.next_due(), clock.wall() + CLOCK_EVERY)
-        await inbox.wait(0.0 if self._ledger.sweep else due - time.time())
-        if self._ledger.engine is not self._subscribed_for or time.monotonic() >= self._ask_again:
+        await inbox.wait(0.0 if self._ledger.is_checkpointing() else due - inbox.lapses.now())
+        if self._ledger.engine is not self._subscribed_for or steady() >= self._ask_again:
             await self._subscribe()
         if self._outbox.trials.pardon():
-            self._outbox.restore(self._ledger.engine.retained())
-        if not inbox and time.time() >= due:
+            self._outbox.restore(self._ledger.retained())
+        if not inbox and inbox.lapses.now() >= due:
             await self._let_time_pass()
 
     async def _let_time_pass(self) -> None:
         """Hearing nothing is the sensors' silence only if the broker is there, so ask it first."""
-        asked = self._inbox.now()
+        asked = self._inbox.lapses.now()
         await self._connection.round_trip()
-        taken, patience = self._inbox.now() - asked, STALL + 4 * self._round_trip
+        taken, patience = self._inbox.lapses.now() - asked, STALL + 4 * self._round_trip
         self._round_trip = min(taken, self._round_trip + STALL / 4)  # One stall is not what is usual.
         if taken > patience:
             self._ledger.engine.clock.resume(self._inbox.first_time())
@@ -173,7 +173,7 @@ class Session:
         if refused and refused != self._refused:
             log.error("%s", problem)
         self._granted, self._refused = set(wanted) - set(refused), refused
-        self._ask_again = time.monotonic() + RETRY_SUBSCRIPTION if refused else math.inf
+        self._ask_again = steady() + RETRY_SUBSCRIPTION if refused else math.inf
         self._health.broker_problem = problem
 
     def _announce(self, status: bytes) -> None:

@@ -13,7 +13,7 @@ from rich.live import Live
 from priorwatch.config.load import Config, load
 from priorwatch.daemon.logs import log
 from priorwatch.daemon.mqtt.connection import Connection, Packet
-from priorwatch.daemon.service import started
+from priorwatch.daemon.start import started
 from priorwatch.demo.broker import embedded_broker, free_port
 from priorwatch.demo.sensors import STORY, simulate
 from priorwatch.demo.view import LiveView

@@ -11,10 +11,11 @@ from priorwatch.config.fields import TopicFilter
 from priorwatch.config.mqtt import MqttSettings
 from priorwatch.discover import names
 from priorwatch.discover.records import DOUBTFUL_IDS, Labels, Reader, Sighting
-from priorwatch.engine.decode.json import parse
+from priorwatch.engine.decode.json import JSON
 from priorwatch.engine.decode.numbers import to_number
 from priorwatch.engine.decode.times import Zone
-from priorwatch.engine.messages import KINDS, Message, Outputs, Rejected
+from priorwatch.engine.messages import Message, Rejected
+from priorwatch.engine.routing.own import OwnTopics
 
 MOST_TOPICS = 20_000
 MOST_SERIES = 50_000
@@ -104,12 +105,12 @@ class Census:
         self._series = 0
         self._zone = zone
         defaults = MqttSettings()
-        self._outputs = Outputs(defaults.prefix, defaults.status(), KINDS)
+        self._own_topics = OwnTopics(defaults.prefix, defaults.status())
 
     def hear(self, message: Message) -> None:
         self.messages += 1
         topic = message.topic
-        if self._outputs.is_own(topic):
+        if self._own_topics.include(topic):
             return
         if not _can_be_named(topic):
             self._note_unreadable(topic[:200], "a config cannot name this topic")
@@ -123,7 +124,7 @@ class Census:
 
     def _read(self, message: Message) -> Content:
         try:
-            document = parse(message)
+            document = JSON.decode(message)
             if _is_a_daemons(document):
                 return Content.NO_SENSOR
             reader = Reader(message, self._zone)

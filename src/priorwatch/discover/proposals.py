@@ -16,7 +16,7 @@ MOST_EXCLUDED = 10
 """A wildcard that needs more exceptions than this is no help."""
 
 
-class NumericField(NamedTuple):
+class Recipe(NamedTuple):
     """How a field is read. Fields that share a monitor have all of this in common."""
 
     value: str
@@ -28,7 +28,7 @@ class NumericField(NamedTuple):
     radio: bool
 
     @classmethod
-    def of(cls, heard: Field) -> "NumericField":
+    def of(cls, heard: Field) -> "Recipe":
         first = heard.first
         return cls(first.value, first.each, heard.ids(), heard.unit, heard.is_counter(), first.has_quality, first.radio)
 
@@ -40,7 +40,7 @@ class Proposal:
     name: str = ""
 
     def __post_init__(self) -> None:
-        self.reading = NumericField.of(self.fields[0])
+        self.reading = Recipe.of(self.fields[0])
         self.topics = {heard.topic for heard in self.fields}
         columns = zip(*(topic.split("/") for topic in self.topics), strict=True)
         self.levels = [column[0] if len(set(column)) == 1 else "+" for column in columns]
@@ -89,7 +89,7 @@ def _kind(heard: Field) -> Hashable:
         return id(heard)  # Under wildcards, its stream's name could be too long.
     name = heard.name()
     numbered = name if names.is_gauge(name) else re.sub(r"\d+", "0", name)  # probe1 is like probe2; pm1 is not pm10.
-    return NumericField.of(heard), depth, numbered
+    return Recipe.of(heard), depth, numbered
 
 
 def _fold(alike: list[Field]) -> list[Proposal]:

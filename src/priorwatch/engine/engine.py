@@ -4,13 +4,16 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from priorwatch.engine.clock import Clock
-from priorwatch.engine.decode.json import parse
+from priorwatch.engine.commands import parse_command
+from priorwatch.engine.context import Context
+from priorwatch.engine.decode.decoder import Decoder
 from priorwatch.engine.decode.numbers import excerpt
 from priorwatch.engine.decode.times import Zone
-from priorwatch.engine.messages import Message, Note, Outputs, Rejected
-from priorwatch.engine.monitor import Monitor, Observer
-from priorwatch.engine.output.homeassistant import BIRTH_TOPIC, DISCOVERY_START
+from priorwatch.engine.events import Detail, Event, HomeAssistantStarted, Notice
+from priorwatch.engine.lifecycle import UNHEARD
+from priorwatch.engine.messages import Arrival, Message, Rejected
+from priorwatch.engine.monitor import Monitor
+from priorwatch.engine.routing.own import BIRTH_TOPIC, OwnTopics
 from priorwatch.engine.routing.subscriptions import covers, disjoint
 from priorwatch.engine.routing.topics import Router
 from priorwatch.engine.rule import Rule
@@ -27,23 +30,31 @@ class Route:
 
 
 class Engine:
-    """The same messages at the same times always give the same `outputs`."""
+    """The same messages at the same times always give the same events."""
 
-    def __init__(self, rules: Sequence[Rule], zone: Zone, outputs: Outputs) -> None:
+    def __init__(self, rules: Sequence[Rule], zone: Zone, topics: OwnTopics, detail: Detail) -> None:
+        self._context = Context(zone, detail)
         self.zone = zone
-        self.outputs = outputs
-        self.clock = Clock()
-        self.monitors = {rule.name: Monitor(rule, zone, self.clock, outputs) for rule in rules}
+        self.topics = topics
+        self.clock = self._context.clock
+        self.monitors = {rule.name: Monitor(rule, self._context) for rule in rules}
         self.routes = [Route(m, i) for m in self.monitors.values() for i in range(len(m.rule.sources))]
         self._router: Router[Route] = Router()
         for route in self.routes:
             self._router.add(route.source.filter.levels, route)
-        self._commands = f"{outputs.prefix}/command/"
         self._started = False
 
-    def observe(self, observer: Observer) -> None:
-        for monitor in self.monitors.values():
-            monitor.observer = observer
+    def want(self, detail: Detail) -> None:
+        """Change how much the events say of each reading. Decisions and states do not depend on it."""
+        self._context.want(detail)
+
+    def take_events(self) -> list[Event]:
+        """What has happened since the last call, in order."""
+        return self._context.take_events()
+
+    def take_changes(self) -> dict[str, None]:
+        """The labels of the streams that have changed or gone since the last call, in order."""
+        return self._context.take_changes()
 
     def advance(self, time: float) -> None:
         """Let time pass, up to this moment."""
@@ -60,35 +71,37 @@ class Engine:
     def receive(self, message: Message) -> bool:
         """Take a message at its time of arrival. Return whether it may have changed a stream."""
         self.advance(message.time)
-        if self.outputs.is_own(message.topic):
-            return message.topic.startswith(self._commands) and self._command(message)
-        if self.outputs.discovery:
-            if message.topic == BIRTH_TOPIC and message.payload == b"online" and not message.retain:
-                self.outputs.messages.extend([m for m in self.retained() if m.topic.startswith(DISCOVERY_START)])
-            if message.topic.startswith(DISCOVERY_START):
-                return False
+        topics = self.topics
+        if topics.include(message.topic):
+            return message.topic.startswith(topics.commands) and self._command(message)
+        if (
+            topics.homeassistant
+            and message.topic == BIRTH_TOPIC
+            and message.payload == b"online"
+            and not message.retain
+        ):
+            self._context.emit(HomeAssistantStarted([stream.id for stream in self.announced()]))
 
         levels = message.topic.split("/")
-        routes = self._routes(levels)
-        if not routes:
-            return False
-        try:
-            document = parse(message)
-        except Rejected as cause:
-            for route in routes:
-                route.monitor.stats.reject(message.topic, str(cause))
-            return False
         changed = False
-        for route in routes:
-            changed |= route.monitor.read(route.index, route.source.filter.name(levels), document, message)
+        decoder: Decoder | None = None
+        document: Any = None
+        for route in self._routes(levels):
+            if route.source.decoder is not decoder:
+                decoder = route.source.decoder
+                document = _decoded(decoder, message)
+            if isinstance(document, Rejected):
+                route.monitor.stats.reject(message.topic, str(document))
+            else:
+                changed |= route.monitor.read(route.index, route.source.filter.name(levels), document, message)
         return changed
 
     def receive_row(self, row: Any, time: float) -> None:
         """Give a document that came on no topic, such as a row of a table, to every monitor."""
         self.advance(time)
-        message = Message("", b"", 0, False, time)
+        arrival = Arrival(time)
         for route in self.routes:
-            route.monitor.read(route.index, "", row, message)
+            route.monitor.read(route.index, "", row, arrival)
 
     def own_time(self, message: Message) -> float:
         """The latest `time` that the message's readings give, or NaN: for recordings with no time of arrival."""
@@ -97,7 +110,7 @@ class Engine:
         try:
             for source in sources:
                 if source.time is not None:
-                    for record in source.records(parse(message)):
+                    for record in source.records(source.decoder.decode(message)):
                         times.append(self.zone.timestamp(source.time.find(record), self.clock.wall()))
         except Rejected:
             return math.nan
@@ -107,27 +120,43 @@ class Engine:
         return [route for route in self._router.match(levels) if not route.source.excludes(levels)]
 
     def _command(self, message: Message) -> bool:
-        monitor_name, _, stream = message.topic.removeprefix(self._commands).partition("/")
+        monitor_name, _, stream = message.topic.removeprefix(self.topics.commands).partition("/")
         monitor = self.monitors.get(monitor_name)
         if message.retain or not message.payload:
             return False
         if monitor is None:
-            self.outputs.notes.append(Note(f"a command came for {excerpt(monitor_name)}, which is no monitor", ""))
+            self._context.emit(Notice(None, f"a command came for {excerpt(monitor_name)}, which is no monitor"))
             return False
-        monitor.command(stream, message)
+        try:
+            monitor.command(stream, parse_command(message.payload), message.topic)
+        except Rejected as cause:
+            monitor.stats.reject(message.topic, str(cause))
         return True
 
     def streams(self) -> Iterator[WatchedStream]:
         for monitor in self.monitors.values():
             yield from monitor.streams.values()
 
-    def retained(self) -> list[Message]:
-        """What the broker should be holding."""
-        return [message for watch in self.streams() for message in watch.publisher.retained()]
+    def announced(self) -> list[WatchedStream]:
+        """The streams that have a status to show."""
+        return [stream for stream in self.streams() if stream.status.state != UNHEARD]
+
+    def find(self, label: str) -> WatchedStream | None:
+        monitor_name, _, name = label.partition("/")
+        monitor = self.monitors.get(monitor_name)
+        return None if monitor is None else monitor.streams.get(name)
 
     def subscriptions(self) -> list[str]:
         wanted = [route.source.filter.text for route in self.routes]
-        filters = disjoint([*wanted, BIRTH_TOPIC] if self.outputs.discovery else wanted)
+        filters = disjoint([*wanted, BIRTH_TOPIC] if self.topics.homeassistant else wanted)
         # Widening a filter to keep clear of the commands could bring in all the broker's traffic.
-        commands = f"{self._commands}#"
+        commands = f"{self.topics.commands}#"
         return filters if any(covers(text, commands) for text in filters) else [*filters, commands]
+
+
+def _decoded(decoder: Decoder, message: Message) -> Any:
+    """The document, or the reason why there is none."""
+    try:
+        return decoder.decode(message)
+    except Rejected as cause:
+        return cause.with_traceback(None)

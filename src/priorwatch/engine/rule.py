@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from priorwatch.core.models.base import Of
 from priorwatch.core.stream import Stream
 from priorwatch.engine.decode.source import Source
 from priorwatch.engine.inputs.silence import AUTO
@@ -21,7 +22,6 @@ class Rule:
         new_stream: Callable[[], Stream],
         identity: str = "",
         vector: bool = False,
-        can_accept: bool = False,
         silent_after: float = AUTO,
         expect: Sequence[str] = (),
         publish_every: float = 0.0,
@@ -32,13 +32,20 @@ class Rule:
         self.new_stream = new_stream
         self.identity = identity
         self.vector = vector
-        self.can_accept = can_accept
         self.silent_after = silent_after
         self.publish_every = publish_every
         self.max_streams = max_streams
         self.channels = sum(len(source.values) for source in sources)
         self.unit = shown_unit(sources)
         self.expected = frozenset([""] if self.is_lone() else expect)
+        # What follows from the kinds of model and test.
+        example = self.example = new_stream()  # It is never given a reading.
+        subject, published = example.test.subject(), example.model.published_unknown()
+        self.costs = example.costs
+        self.can_accept = example.test.can_accept()
+        self.has_distance = example.test.has_distance()
+        self.subject: Of = published if subject is None else subject  # The unknown that charts draw,
+        self.publishes_subject = isinstance(published, str) and self.subject == published  # and if posteriors give it.
 
     def is_lone(self) -> bool:
         """Whether there can only be one stream, the one with no name."""

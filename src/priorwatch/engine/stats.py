@@ -1,13 +1,12 @@
-"""A monitor's counts, and its complaints on the error topic."""
+"""A monitor's counts, and its complaints about what it cannot read."""
 
 import math
 from typing import Any, Final
 
-import orjson
-
-from priorwatch.engine.clock import Clock, Timed
+from priorwatch.engine.clock import Timer
+from priorwatch.engine.context import Context
 from priorwatch.engine.decode.numbers import numeric_fields
-from priorwatch.engine.messages import Message, Note, Outputs
+from priorwatch.engine.events import MessageRejected, Notice
 from priorwatch.engine.routing.topics import UNSENDABLE
 from priorwatch.engine.rule import Rule
 
@@ -17,17 +16,17 @@ IDLE_AFTER: Final = 600.0
 MOST_FIELDS: Final = 40
 
 
-class MonitorStats(Timed):
-    def __init__(self, rule: Rule, clock: Clock, outputs: Outputs) -> None:
-        super().__init__()
+class MonitorStats:
+    def __init__(self, rule: Rule, context: Context) -> None:
         self._rule = rule
-        self._clock = clock
-        self._outputs = outputs
+        self._context = context
+        self._clock = context.clock
+        self._timer = Timer(self._expire)
         self.readings = 0
         self.skips: dict[str, int] = {}
         self.rejections = 0
         self.bad_clocks = 0
-        self.last_topic = ""  # Of the last rejection,
+        self.last_topic: str | None = None  # Of the last rejection,
         self.last_cause = ""  # and its cause.
         self._fields_seen: dict[str, None] = {}
         self._idle_at = math.inf
@@ -37,7 +36,13 @@ class MonitorStats(Timed):
 
     def start(self) -> None:
         self._idle_at = self._clock.now + IDLE_AFTER
-        self._clock.schedule(self)
+        self._set_timer()
+
+    def stop(self) -> None:
+        self._timer.cancel()
+
+    def count_reading(self) -> None:
+        self.readings += 1
 
     def skip(self, cause: str) -> None:
         self.skips[cause] = self.skips.get(cause, 0) + 1
@@ -48,25 +53,25 @@ class MonitorStats(Timed):
             for path in list(numeric_fields(record))[: MOST_FIELDS - len(self._fields_seen)]:
                 self._fields_seen[path] = None
 
-    def reject(self, topic: str, cause: str) -> None:
+    def reject(self, topic: str | None, cause: str) -> None:
         self.rejections += 1
-        self.last_topic, self.last_cause = UNSENDABLE.sub("\ufffd", topic[:300]), cause
+        self.last_topic, self.last_cause = topic and UNSENDABLE.sub("\ufffd", topic[:300]), cause
         self._unreported = True
         if self._clock.now >= self._next_report:
             self._report_rejection()
-        self._clock.schedule(self)
+        self._set_timer()
 
-    def bad_clock(self, topic: str, fault: str) -> None:
+    def bad_clock(self, topic: str | None, fault: str) -> None:
         self.bad_clocks += 1
-        self._warn("time", f"the time on {topic[:300]!r} is {fault}; using the time of arrival")
+        self._warn("time", f"the time{_on(topic)} is {fault}; using the time of arrival")
 
-    def no_id(self, topic: str) -> None:
-        self._warn("id", f"a reading on {topic[:300]!r} has no id: check the path, or several sensors share a stream")
+    def no_id(self, topic: str | None) -> None:
+        self._warn("id", f"a reading{_on(topic)} has no id: check the path, or several sensors share a stream")
 
     def _warn(self, key: str, text: str) -> None:
         if self._clock.now >= self._next_warning.get(key, -math.inf):
             self._next_warning[key] = self._clock.now + WARN_EVERY
-            self._outputs.notes.append(Note(f"{self._rule.name}: {text}", self._rule.name))
+            self._context.emit(Notice(self._rule.name, text))
 
     def why_no_reading(self) -> str:
         """For a monitor that has had none."""
@@ -82,10 +87,10 @@ class MonitorStats(Timed):
             causes.append(f"looked for {wanted}, but the numeric fields seen are {', '.join(seen)}")
         return "; ".join(causes)
 
-    def due(self) -> float:
-        return min(self._idle_at, self._next_report if self._unreported else math.inf)
+    def _set_timer(self) -> None:
+        self._clock.set(self._timer, min(self._idle_at, self._next_report if self._unreported else math.inf))
 
-    def expire(self) -> None:
+    def _expire(self) -> None:
         if self._idle_at <= self._clock.now:
             self._idle_at = math.inf
             if not self.readings:
@@ -93,14 +98,15 @@ class MonitorStats(Timed):
                 self._report(self._rule.sources[0].filter.text, cause)
         else:
             self._report_rejection()
+        self._set_timer()
 
     def _report_rejection(self) -> None:
         self._unreported, self._next_report = False, self._clock.now + REPORT_EVERY
         self._report(self.last_topic, self.last_cause)
 
-    def _report(self, topic: str, cause: str) -> None:
-        name, outputs = self._rule.name, self._outputs
-        outputs.notes.append(Note(f"{name}: {topic}: {cause}" if topic else f"{name}: {cause}", name))
-        if outputs.errors:
-            payload = orjson.dumps({"topic": topic, "cause": cause, "count": self.rejections})
-            outputs.messages.append(Message(f"{outputs.prefix}/error/{name}", payload, 1))
+    def _report(self, topic: str | None, cause: str) -> None:
+        self._context.emit(MessageRejected(self._rule.name, topic, cause, self.rejections))
+
+
+def _on(topic: str | None) -> str:
+    return f" on {topic[:300]!r}" if topic else ""

@@ -1,140 +1,184 @@
-"""One stream as the engine sees it: its inputs, its maths, its timers and the state that it shows."""
+"""One stream as the engine runs it: its inputs, its maths, its timer and the status that it announces."""
 
 import math
 from typing import Any, Final
 
+from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.stream import Decision
-from priorwatch.core.tape import Tape
-from priorwatch.engine.clock import Clock, Timed
+from priorwatch.engine.clock import StreamClock, Timer
+from priorwatch.engine.context import Context
+from priorwatch.engine.decode.source import Sample
+from priorwatch.engine.events import ReadingJudged, StateChanged, StreamId, StreamRemoved
 from priorwatch.engine.inputs.assembly import Assembly
-from priorwatch.engine.inputs.input import Input, persist_values
+from priorwatch.engine.inputs.input import NO_RATE, Input
 from priorwatch.engine.inputs.silence import SilenceDetector
-from priorwatch.engine.messages import Outputs
+from priorwatch.engine.lifecycle import ALARM, LEARNING, SILENT, TROUBLE, UNHEARD, Status, next_state
+from priorwatch.engine.messages import Arrival
 from priorwatch.engine.output import sentences
-from priorwatch.engine.output.mqtt import Publisher
 from priorwatch.engine.rule import Rule
 
-LEARNING: Final = "learning"
-OK: Final = "ok"
-ALARM: Final = "alarm"
-SILENT: Final = "silent"
+WAITING: Final = "waiting for other channels"
 
 
-class WatchedStream(Timed):
-    def __init__(self, rule: Rule, name: str, clock: Clock, outputs: Outputs) -> None:
-        super().__init__()
+class WatchedStream(Stateful):
+    layout = Layout(
+        "watched stream", 1, "inputs _assembly maths _elapsed status values time p_h1 _reason _h1 _published"
+    )
+
+    def __init__(self, rule: Rule, name: str, context: Context) -> None:
+        self.id = StreamId(rule, name)
         self.rule = rule
-        self.name = name
-        self.stream = rule.new_stream()
-        self.feeds = [Input(source, SilenceDetector(rule.silent_after, clock.now)) for source in rule.sources]
-        self.assembly = Assembly(rule.channels) if rule.vector else None
-        self.publisher = Publisher(rule, name, self.stream, outputs)
-        self.unsaved = True
-        self._clock = clock
+        self.maths = rule.new_stream()
+        now = context.clock.now
+        self.inputs = [Input(source, SilenceDetector(rule.silent_after, now)) for source in rule.sources]
+        self.status = Status()
+        self._assembly = Assembly(rule.channels) if rule.vector else None
+        self._context = context
+        self._elapsed = StreamClock()
+        self._timer = Timer(self._expire)
         # The last reading.
         self.values: list[float | None] = []
         self.time = 0.0
         self.p_h1: float | None = None
-        self._lag = 0.0  # From its own time to the listening clock.
         self._reason = ""  # Of the last reading that was decided H1.
-        # What the alarm topic last said; "" before it has said anything.
-        self.state = ""
-        self.silent = False
+        self._h1 = False  # The last decision published,
+        self._published = math.nan  # and its time.
 
     def value(self) -> Any:
         return None if not self.values else self.values if self.rule.vector else self.values[0]
 
-    def judge(self, values: list[float | None], time: float, utc_offset: float, qos: int) -> Decision:
-        """Take in a reading, and publish what follows from it."""
-        self.values, self.time, self._lag = values, time, self._clock.now - time
-        value = self.value()
-        decision = self.stream.update(value, time, utc_offset)
+    def take(self, index: int, sample: Sample, arrival: Arrival, message: int) -> str:
+        """Take a sample from one input, in the `message` with this serial number. Return why it was skipped, or ""."""
+        source, now = self.inputs[index], self._context.clock.now
+        source.heard_on(arrival.origin())
+        skip = sample.skip or source.admit(sample, message, now, arrival.delayed)
+        values = None if skip else source.values(sample)
+        if values is None:
+            skip = skip or NO_RATE
+        elif self._assembly is not None:
+            values = self._assembly.add(self.inputs, index, values, self.maths.model.takes_partial(), now)
+        if skip or values is not None or len(self.inputs) > 1:  # One dead channel of a message is no sign of life.
+            source.silence.beat(now)
+        if values is None:
+            self._review(arrival.time)
+            return skip or WAITING
+        self._judge(values, sample, arrival.qos)
+        return ""
+
+    def _judge(self, values: list[float | None], sample: Sample, qos: int) -> None:
+        context, time = self._context, sample.time
+        self.values, self.time = values, time
+        elapsed = self._elapsed.read(time, context.clock.now)
+        decision = self.maths.update(self.value(), elapsed, time - elapsed + context.zone.utc_offset(time))
         self.p_h1 = decision.p_h1
         self._reason = decision.reason or self._reason
-        self.publisher.reading(value, decision, time, qos)
-        self.settle(time, decision.accepted)
-        return decision
+        publishes = decision.h1 != self._h1 or not abs(time - self._published) < self.rule.publish_every
+        if publishes:
+            self._h1, self._published = decision.h1, time
+        if context.detail.readings:
+            detail = context.detail
+            event = self._judged(decision, sample.record, publishes and detail.posteriors, detail.charts)
+            event.qos = min(qos, 1) if publishes else None
+            context.emit(event)
+        self._review(time, decision.accepted)
+
+    def _judged(self, decision: Decision, record: Any, posterior: bool, chart: bool) -> ReadingJudged:
+        model, rule = self.maths.model, self.rule
+        event = ReadingJudged(self.id, self.maths.seq, self.time, self.value(), decision, self.maths.alarm.on, record)
+        if posterior:
+            event.posterior = model.posterior()
+        if chart:
+            if not rule.has_distance:
+                event.observed = model.observed(event.value, rule.subject)
+            if not (posterior and rule.publishes_subject):
+                event.unknown = model.marginal(rule.subject)
+        return event
+
+    def last_reading(self) -> ReadingJudged:
+        """The last reading with all that a chart needs, made again from how the stream stands now."""
+        return self._judged(self.maths.decision(self._h1, self.p_h1), None, False, True)
 
     def accept(self) -> bool:
-        accepted = self.stream.accept()
-        self.settle(self._clock.wall(), accepted)
+        """Take what the sensor does now as normal. Return whether its test can do that."""
+        accepted = self.maths.accept()
+        self._review(self._context.clock.wall(), accepted)
         return accepted
 
-    def due(self) -> float:
-        due = self.stream.alarm.due() + self._lag
-        for feed in self.feeds:
-            due = min(due, feed.pulse.due())
-        return due
+    def start(self) -> None:
+        """Set its timer going, once it is new or restored."""
+        due = self._elapsed.listening_time(self.maths.alarm.due())
+        for source in self.inputs:
+            due = min(due, source.silence.due())
+        self._context.clock.set(self._timer, due)
 
-    def expire(self) -> None:
-        alarm, now = self.stream.alarm, self._clock.now
-        if alarm.due() + self._lag <= now:
+    def _expire(self) -> None:
+        alarm, clock = self.maths.alarm, self._context.clock
+        if self._elapsed.listening_time(alarm.due()) <= clock.now:
             alarm.advance(alarm.due())
-        for feed in self.feeds:
-            if feed.pulse.due() <= now:
-                feed.pulse.silent = True
-        self.settle(self._clock.wall())
+        for source in self.inputs:
+            source.silence.check(clock.now)
+        self._review(clock.wall())
 
-    def settle(self, time: float, accepted: bool = False) -> None:
-        """After any change: set the timer, and publish the state if it is new."""
-        self.unsaved = True
-        self._clock.schedule(self)
-        quiet: Input | None = None
-        for feed in self.feeds:
-            if feed.pulse.silent:
-                quiet = feed
-        silent = quiet is not None
-        state = ALARM if self.stream.alarm.on else SILENT if silent else LEARNING if self.p_h1 is None else OK
-        if (state == self.state and silent == self.silent) or not (self.state or silent or self.values):
-            return
+    def _review(self, time: float, accepted: bool = False) -> None:
+        """After any change: set the timer, take the next step of the life cycle, and announce it if it is news."""
+        self._context.note_change(self.id.label)
+        self.start()
+        before, quiet = self.status, self._quiet_input()
+        state = next_state(
+            before.state, self.maths.alarm.on, quiet is not None, bool(self.values), self.p_h1 is not None
+        )
+        if state != UNHEARD and (state != before.state or (quiet is not None) != before.quiet):
+            reason, message = self._words(state, quiet, accepted)
+            seq = self.maths.seq
+            self.status = Status(state, quiet is not None, time, seq, self.value(), self.p_h1, reason, message)
+            self._context.emit(StateChanged(self.id, before, self.status))
 
-        label, value = self.publisher.label, sentences.values(self.values, self.rule.unit)
-        reason: str | None = None
+    def _quiet_input(self) -> Input | None:
+        quiet = None
+        for source in self.inputs:
+            if source.silence.silent:
+                quiet = source
+        return quiet
+
+    def _words(self, state: str, quiet: Input | None, accepted: bool) -> tuple[str | None, str]:
+        """The reason and the sentence for entering this state."""
+        label, unit = self.id.label, self.rule.unit
+        value = sentences.values(self.values, unit)
         if quiet is not None:
-            waited = self._clock.now - quiet.pulse.heard
-            reason, message = SILENT, sentences.silent(label, value, waited, self._where(quiet))
-        elif state == ALARM:
-            test, unit, reason = self.stream.test, self.rule.unit, self._reason
-            message = sentences.alarm(
-                label, value, test.finding(self.stream.model, unit), self._reason, test.expected(unit)
-            )
-        elif accepted:
-            reason, message = "accepted", sentences.accepted(label, value)
-        elif state == LEARNING:
-            message = sentences.learning(label, value)
-        else:
-            message = sentences.ok(label, value, recovered=self.state in (ALARM, SILENT))
-        noteworthy = state in (ALARM, SILENT) or self.state in (ALARM, SILENT)
-        self.state, self.silent = state, silent
-        self.publisher.alarm(state, self.value(), self.p_h1, reason, message, time, noteworthy)
+            waited = self._context.clock.now - quiet.silence.heard
+            return SILENT, sentences.silent(label, value, waited, self._where(quiet))
+        if state == ALARM:
+            test = self.maths.test
+            if story := test.story(unit):
+                return self._reason, f"{label} {story}."
+            finding = test.finding(self.maths.model, unit)
+            return self._reason, sentences.alarm(label, value, finding, self._reason, test.expected(unit))
+        if accepted:
+            return "accepted", sentences.accepted(label, value)
+        if state == LEARNING:
+            return None, sentences.learning(label, value)
+        return None, sentences.ok(label, value, recovered=self.status.state in TROUBLE)
 
     def _where(self, quiet: Input) -> str:
         """The topic or the fields that are silent, where the stream has several."""
-        if len(self.feeds) > 1:
+        if len(self.inputs) > 1:
             return quiet.topic or quiet.source.filter.text
-        return ", ".join([quiet.source.values[i].text for i in self.assembly.missing()][:8]) if self.assembly else ""
+        missing = self._assembly.missing() if self._assembly else []
+        return ", ".join([quiet.source.values[i].text for i in missing][:8])
 
     def postpone(self, seconds: float) -> None:
-        self._lag += seconds
-        for feed in self.feeds:
-            feed.pulse.heard += seconds
+        """Nobody listened for this stream for so long, though the engine ran."""
+        self._context.note_change(self.id.label)
+        self._elapsed.postpone(seconds)
+        for source in self.inputs:
+            source.silence.postpone(seconds)
 
-    def retire(self) -> None:
-        """Stop its timer and clear its retained messages."""
-        self.scheduled = math.inf
-        self.publisher.clear()
+    def discard(self) -> None:
+        """Stop it for good, and have what was saved of it deleted."""
+        self._timer.cancel()
+        self._context.note_change(self.id.label)
 
-    def persist(self, tape: Tape) -> None:
-        for feed in self.feeds:
-            feed.persist(tape)
-        if self.assembly is not None:
-            self.assembly.persist(tape)
-        self.publisher.persist(tape)
-        self.values = persist_values(tape, self.values)
-        self.time = tape.number(self.time)
-        self.p_h1 = persist_values(tape, [self.p_h1])[0]
-        self._lag = tape.number(self._lag)
-        self._reason = tape.text(self._reason)
-        self.state = tape.text(self.state)
-        self.silent = tape.flag(self.silent)
-        self.stream.persist(tape)
+    def remove(self) -> None:
+        """Discard it, and say that it is gone."""
+        self.discard()
+        self._context.emit(StreamRemoved(self.id, self._context.clock.wall()))

@@ -1,14 +1,12 @@
-"""When each stream was in alarm, from the messages on its alarm topic."""
+"""When each stream was in alarm, and when it was silent."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import Final
 
-import orjson
-
 from priorwatch.engine.engine import Engine
-from priorwatch.engine.messages import Message
-from priorwatch.engine.watched import ALARM, SILENT, WatchedStream
+from priorwatch.engine.events import Event, StateChanged, StreamId, StreamRemoved
+from priorwatch.engine.lifecycle import ALARM, SILENT
+from priorwatch.engine.watched import WatchedStream
 
 MOST_SPANS: Final = 512
 
@@ -33,7 +31,7 @@ class Spell:
 
 
 class AlarmRecord:
-    """One stream's."""
+    """The alarms and the silences of one stream."""
 
     def __init__(self, time: float) -> None:
         self.start = self.end = time
@@ -51,30 +49,29 @@ class AlarmRecord:
 class AlarmLog:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self.topics = f"{engine.outputs.prefix}/alarm/"
         self.histories: dict[str, dict[str, AlarmRecord]] = {name: {} for name in engine.monitors}
 
-    def take(self, message: Message) -> None:
-        monitor, _, stream = message.topic.removeprefix(self.topics).partition("/")
-        histories = self.histories[monitor]
-        if message.payload:
-            fields = orjson.loads(message.payload)
-            state, time = fields["state"], datetime.fromisoformat(fields["time"]).timestamp()
-        else:
-            state, time = "", self._engine.clock.wall()  # The stream is forgotten.
-        if stream not in histories:
-            histories[stream] = AlarmRecord(time)
-        histories[stream].enter(state, time)
+    def take(self, events: list[Event]) -> None:
+        for event in events:
+            if type(event) is StateChanged:
+                self._enter(event.stream, event.status.state, event.status.time)
+            elif type(event) is StreamRemoved:
+                self._enter(event.stream, "", event.time)
+
+    def _enter(self, stream: StreamId, state: str, time: float) -> None:
+        histories = self.histories[stream.rule.name]
+        if stream.name not in histories:
+            histories[stream.name] = AlarmRecord(time)
+        histories[stream.name].enter(state, time)
 
     def close(self) -> None:
         """End every state at the end of the recording."""
-        for watch in self._engine.streams():
-            if history := self.histories[watch.rule.name].get(watch.name):
-                history.enter("", self._now_for(watch))
+        for stream in self._engine.announced():
+            self._enter(stream.id, "", self._now_for(stream))
 
-    def _now_for(self, watch: WatchedStream) -> float:
+    def _now_for(self, stream: WatchedStream) -> float:
         """By the sender's clock, which its alarms go by, and which may be far behind the recording's."""
         clock = self._engine.clock
-        if watch.silent or not watch.values:
+        if stream.status.quiet or not stream.values:
             return clock.wall()
-        return watch.time + clock.now - max(feed.pulse.heard for feed in watch.feeds)
+        return stream.time + clock.now - max(source.silence.heard for source in stream.inputs)

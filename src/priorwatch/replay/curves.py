@@ -1,10 +1,9 @@
 """Each stream's chart points, thinned to a bounded number in a way that keeps the extremes."""
 
-from typing import Any, Final, NamedTuple
+from typing import Final, NamedTuple
 
-from priorwatch.core.stream import Decision
-from priorwatch.engine.output.chart import Chart, Point
-from priorwatch.engine.watched import WatchedStream
+from priorwatch.engine.events import Event, ReadingJudged, StreamId
+from priorwatch.engine.output.chart import Chart, Point, point_of
 
 MOST_BINS: Final = 2048
 """Of one stream: about one for each pixel."""
@@ -74,7 +73,7 @@ class Curve:
 
 
 class Curves:
-    """Observes an engine."""
+    """The curves of all streams, made from events that have the detail for charts."""
 
     def __init__(self) -> None:
         self.streams: dict[tuple[str, str], Curve] = {}  # By the names of monitor and stream.
@@ -82,19 +81,23 @@ class Curves:
         self._spared: set[Curve] = set()
         self._most = MOST_BINS
 
-    def observe(self, watch: WatchedStream, decision: Decision, record: Any) -> None:
-        curve = self.streams.get((watch.rule.name, watch.name)) or self._add(watch)
-        point = curve.chart.point(watch)
+    def take(self, events: list[Event]) -> None:
+        for event in events:
+            if type(event) is ReadingJudged:
+                self._draw(event.stream, point_of(event))
+
+    def _draw(self, stream: StreamId, point: Point) -> None:
+        curve = self.streams.get((stream.rule.name, stream.name)) or self._add(stream)
         if point.alarm and len(self._spared) < SPARED:
             self._spared.add(curve)
         if curve.add(point):
             self._thin(curve)
 
-    def _add(self, watch: WatchedStream) -> Curve:
-        monitor = watch.rule.name
+    def _add(self, stream: StreamId) -> Curve:
+        monitor = stream.rule.name
         if monitor not in self._charts:
-            self._charts[monitor] = Chart(watch.rule)
-        curve = self.streams[monitor, watch.name] = Curve(watch.publisher.label, self._charts[monitor])
+            self._charts[monitor] = Chart(stream.rule)
+        curve = self.streams[monitor, stream.name] = Curve(stream.label, self._charts[monitor])
         if self._most > FEWEST_BINS and self._most * len(self.streams) > BUDGET:
             self._most //= 2
             for other in self.streams.values():

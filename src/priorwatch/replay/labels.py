@@ -6,16 +6,14 @@ from typing import Any, Final
 from priorwatch.config.monitor import CostSettings, MonitorSettings
 from priorwatch.config.settings import Settings
 from priorwatch.core.costs import Costs
-from priorwatch.core.hypotheses.limit import Limit
 from priorwatch.core.reading import show
-from priorwatch.core.stream import Decision
 from priorwatch.engine.decode.numbers import excerpt, to_number
 from priorwatch.engine.decode.paths import Path
 from priorwatch.engine.decode.times import show_duration
 from priorwatch.engine.engine import Engine
+from priorwatch.engine.events import Detail, Event, ReadingJudged
 from priorwatch.engine.messages import Rejected
 from priorwatch.engine.output.sentences import counted
-from priorwatch.engine.watched import WatchedStream
 
 MISS_FACTORS: Final = (0.1, 10.0)
 """The recording is also run with a miss costing this many times what the config says."""
@@ -86,25 +84,28 @@ class Scores:
 
 
 class Scorer:
-    """Observes one engine."""
+    """Scores the events of one engine."""
 
     def __init__(self, engine: Engine, field: Path) -> None:
         self.scores = {name: Scores() for name in engine.monitors}
         self._field = field
 
-    def observe(self, watch: WatchedStream, decision: Decision, record: Any) -> None:
-        scores, label = self.scores[watch.rule.name], self._field.find(record)
+    def take(self, events: list[Event]) -> None:
+        for event in events:
+            if type(event) is ReadingJudged:
+                self._score(event)
+
+    def _score(self, event: ReadingJudged) -> None:
+        rule, name = event.stream.rule, event.stream.name
+        scores, label = self.scores[rule.name], self._field.find(event.record)
         true = truth(label)
         if true is None:
             scores.unread = scores.unread if label is None else str(label)
             return
-        stream = watch.stream
-        scores.decision.add(watch.name, watch.time, decision.h1, true)
-        scores.alarm.add(watch.name, watch.time, stream.alarm.on, true)
-        if isinstance(stream.test, Limit):
-            x = stream.model.observed(watch.value(), stream.test.of)
-            if x is not None:
-                scores.threshold.add(watch.name, watch.time, not stream.test.below <= x <= stream.test.above, true)
+        scores.decision.add(name, event.time, event.decision.h1, true)
+        scores.alarm.add(name, event.time, event.in_alarm, true)
+        if event.observed is not None and (beyond := rule.example.test.plain_verdict(event.observed)) is not None:
+            scores.threshold.add(name, event.time, beyond, true)
 
 
 class Comparison:
@@ -118,10 +119,14 @@ class Comparison:
         self._settings = settings
         self._engine = engine
         self.scorer = Scorer(engine, field)
-        self.rivals = [_with_miss_times(settings, factor).engine(frozenset()) for factor in MISS_FACTORS]
+        self.rivals = [_with_miss_times(settings, factor).engine(Detail()) for factor in MISS_FACTORS]
         self._rival_scorers = [Scorer(rival, field) for rival in self.rivals]
+
+    def take(self, events: list[Event]) -> None:
+        """Score the engine's events, and those that the rivals have made of the same readings."""
+        self.scorer.take(events)
         for rival, scorer in zip(self.rivals, self._rival_scorers, strict=True):
-            rival.observe(scorer.observe)
+            scorer.take(rival.take_events())
 
     def found_labels(self) -> bool:
         return any(scores.decision.readings() for scores in self.scorer.scores.values())

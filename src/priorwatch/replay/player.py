@@ -1,15 +1,14 @@
 """Feeds a recording to the engine, and passes on what the engine says."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
 
 from priorwatch.config.settings import Settings
-from priorwatch.core.stream import Decision
 from priorwatch.engine.decode.paths import Path
-from priorwatch.engine.monitor import Observer
-from priorwatch.engine.watched import WatchedStream
+from priorwatch.engine.events import Consumer, Detail, Event, MessageRejected, Notice
+from priorwatch.engine.output.mqtt import MqttEncoder
 from priorwatch.replay import jsonl
 from priorwatch.replay.alarms import AlarmLog
+from priorwatch.replay.curves import Curves
 from priorwatch.replay.labels import Comparison
 from priorwatch.replay.recording import Recording
 from priorwatch.replay.summary import summary
@@ -19,7 +18,7 @@ from priorwatch.replay.terminal import Terminal
 
 
 class Player:
-    """Prints these `kinds` of message, and scores against `labels` if there are any."""
+    """Prints these `kinds` of message. It scores against `labels` and fills in `curves`, if it is given them."""
 
     def __init__(
         self,
@@ -27,21 +26,18 @@ class Player:
         kinds: frozenset[str],
         terminal: Terminal,
         labels: Path | None = None,
-        observers: Sequence[Observer] = (),
+        curves: Curves | None = None,
     ) -> None:
-        self.engine = settings.engine(kinds | {"alarm"})  # The summary needs them, printed or not.
+        charts = bool(labels or curves)
+        readings = charts or not kinds.isdisjoint(["posterior", "decision"])
+        self.engine = settings.engine(Detail("posterior" in kinds, charts, readings))
         self.alarms = AlarmLog(self.engine)
         self.comparison = Comparison(settings, self.engine, labels) if labels else None
         self._rivals = self.comparison.rivals if self.comparison else []
-        self._prints_alarms = "alarm" in kinds
+        self._encoder = MqttEncoder(self.engine.topics, kinds)
         self._terminal = terminal
-        self._observers = [*observers, self.comparison.scorer.observe] if self.comparison else observers
-        if self._observers:
-            self.engine.observe(self._observe)
-
-    def _observe(self, watch: WatchedStream, decision: Decision, record: Any) -> None:
-        for observer in self._observers:
-            observer(watch, decision, record)
+        self._consumers: list[Consumer] = [self._print, self.alarms.take]
+        self._consumers += [consumer.take for consumer in (self.comparison, curves) if consumer]
 
     def play(self, recording: Recording, hints: Hints) -> None:
         if recording.is_table:
@@ -59,27 +55,20 @@ class Player:
 
     def _play_messages(self, recording: Recording) -> None:
         receivers = [engine.receive for engine in (self.engine, *self._rivals)]
-        outputs = self.engine.outputs
         for message in jsonl.messages(recording, self.engine, before_read=self._pass_on):
             for receive in receivers:
                 receive(message)
-            if outputs.messages and not outputs.messages[-1].payload:  # A stream forgotten: only the clock says when.
-                self._pass_on()
 
     def _pass_on(self) -> None:
-        messages, notes = self.engine.outputs.take()
-        alarms = [message for message in messages if message.retain and message.topic.startswith(self.alarms.topics)]
-        for message in alarms:
-            self.alarms.take(message)
-        if alarms and not self._prints_alarms:
-            unwanted = set(alarms)
-            messages = [message for message in messages if message not in unwanted]
-        self._terminal.publish(messages)
-        for note in notes:
-            if note.state is None:
-                self._terminal.warn(note.text)
-        for rival in self._rivals:
-            rival.outputs.take()
+        events = self.engine.take_events()
+        for consume in self._consumers:
+            consume(events)
+
+    def _print(self, events: list[Event]) -> None:
+        self._terminal.publish(self._encoder.encode(events))
+        for event in events:
+            if type(event) is MessageRejected or type(event) is Notice:
+                self._terminal.warn(event.sentence())
 
     def finish(self) -> Iterator[str]:
         """End the replay where it stands, and give the lines of its summary."""

@@ -7,7 +7,7 @@ from priorwatch.core.anomaly.daily import DAY, HOUR, DailyCycle
 from priorwatch.core.anomaly.extremes import CLIP, View
 from priorwatch.core.anomaly.trace import Trace
 from priorwatch.core.reading import SMALLEST_VARIANCE
-from priorwatch.core.tape import Tape
+from priorwatch.core.state import Layout, Stateful
 
 # How many readings each average spans.
 FAST_SPAN: Final = 12.0
@@ -50,8 +50,14 @@ AT_REST: Final = 0.02
 LONG_REST: Final = 8.0
 
 
-class Baseline:
+class Baseline(Stateful):
     """Each reading is first observed, which sets the views' values, and then learned from."""
+
+    layout = Layout(
+        "baseline",
+        1,
+        "trace cycle reading step fast slow hourly noise run _lowest _rest _age _block_readings _block_seconds",
+    )
 
     def __init__(self) -> None:
         self.trace = Trace()
@@ -190,17 +196,6 @@ class Baseline:
             self.hourly.note(self.trace.median - self.cycle.usual)
         for view in self.views():
             view.admit(math.inf)
-
-    def persist(self, tape: Tape) -> None:
-        self.trace.persist(tape)
-        self.cycle.persist(tape)
-        for view in self.views():
-            view.persist(tape)
-        self._lowest = tape.number(self._lowest)
-        self._rest = tape.number(self._rest)
-        self._age = tape.number(self._age)
-        self._block_readings = tape.number(self._block_readings)
-        self._block_seconds = tape.number(self._block_seconds)
 
 
 def _learn(view: View, healthy: bool) -> None:

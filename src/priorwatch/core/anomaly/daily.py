@@ -4,7 +4,7 @@ import math
 from array import array
 from typing import Final
 
-from priorwatch.core.tape import Tape
+from priorwatch.core.state import Layout, Stateful
 
 HOUR: Final = 3600.0
 DAY: Final = 86400.0
@@ -12,7 +12,7 @@ DAYS: Final = 7.0
 """How many days each hour's mean is averaged over."""
 
 
-class DailyCycle:
+class DailyCycle(Stateful):
     """The mean of each hour of the day, joined by straight lines.
 
     >>> cycle = DailyCycle()
@@ -23,6 +23,8 @@ class DailyCycle:
     >>> cycle.usual
     16.25
     """
+
+    layout = Layout("daily cycle", 1, "usual _means _hours_seen _hour _count _mean")
 
     def __init__(self) -> None:
         self.usual = math.nan  # At the time last advanced to. NaN until this hour has been seen.
@@ -60,11 +62,3 @@ class DailyCycle:
         old: float = self._means[slot]
         self._means[slot] = self._mean if math.isnan(old) else old + (self._mean - old) / days
         self.discard_hour()
-
-    def persist(self, tape: Tape) -> None:
-        self.usual = tape.number(self.usual)
-        self._means = array("d", tape.numbers(list(self._means)))
-        self._hours_seen = tape.number(self._hours_seen)
-        self._hour = tape.number(self._hour)
-        self._count = tape.number(self._count)
-        self._mean = tape.number(self._mean)

@@ -8,7 +8,7 @@ import math
 from typing import Final
 
 from priorwatch.core.reading import SMALLEST_VARIANCE
-from priorwatch.core.tape import Tape
+from priorwatch.core.state import Layout, Stateful
 
 MEMORY: Final = 64.0
 """Blocks after which what was learned has faded to 1/e."""
@@ -32,7 +32,7 @@ RECORD_SCALES: Final = 3.7
 """The record is never more scales out than this, however heavy the tail."""
 
 
-class Peak:
+class Peak(Stateful):
     """A normal posterior over the largest value in a block. `scale` is that of its Student t predictive.
 
     >>> peak = Peak()
@@ -42,6 +42,8 @@ class Peak:
     >>> round(peak.mean, 2), round(peak.scale, 2)
     (3.2, 0.9)
     """
+
+    layout = Layout("peak", 1, "top mean scale record _variance _surprise")
 
     def __init__(self) -> None:
         self.top = -math.inf  # The largest value in the open block.
@@ -92,20 +94,14 @@ class Peak:
             self._variance += offset * offset / blocks
             self.scale = max(self.scale, offset / RECORD_SCALES)
 
-    def persist(self, tape: Tape) -> None:
-        self.top = tape.number(self.top)
-        self.mean = tape.number(self.mean)
-        self.scale = tape.number(self.scale)
-        self.record = tape.number(self.record)
-        self._variance = tape.number(self._variance)
-        self._surprise = tape.number(self._surprise)
 
-
-class View:
+class View(Stateful):
     """One quantity derived from the readings, with a `Peak` for each side that is watched.
 
     The low side's peak is over minus the quantity.
     """
+
+    layout = Layout("view", 1, "value count mean variance blocks high low")
 
     def __init__(self, two_sided: bool) -> None:
         self.value = 0.0
@@ -177,13 +173,3 @@ class View:
         for peak in (self.high, self.low):
             if peak is not None and self.blocks > 0.0:
                 peak.admit(min(peak.top, peak.limit(scales)), self.blocks)
-
-    def persist(self, tape: Tape) -> None:
-        self.value = tape.number(self.value)
-        self.count = tape.number(self.count)
-        self.mean = tape.number(self.mean)
-        self.variance = tape.number(self.variance)
-        self.blocks = tape.number(self.blocks)
-        self.high.persist(tape)
-        if self.low is not None:
-            self.low.persist(tape)

@@ -9,7 +9,7 @@ from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.models.base import Model
 from priorwatch.core.reading import Reading, show
 from priorwatch.core.special import logit
-from priorwatch.core.tape import Tape
+from priorwatch.core.state import Layout
 
 PRIOR_H1: Final = 0.05
 LEARN: Final = 100
@@ -64,6 +64,12 @@ class Anomaly(HypothesisTest[float]):
     (False, 'spike', '21 to 22 °C')
     """
 
+    layout = Layout(
+        "anomaly",
+        1,
+        "_baseline _seen _first _alarm_readings _alarm_start _alarm_seconds _former_low _former_high _returns",
+    )
+
     def __init__(
         self,
         prior_h1: float = PRIOR_H1,
@@ -89,6 +95,9 @@ class Anomaly(HypothesisTest[float]):
         self._former_low = math.inf
         self._former_high = -math.inf
         self._returns = 0
+
+    def can_accept(self) -> bool:
+        return True
 
     def weigh(self, model: Model[float], reading: Reading[float], alarmed: bool) -> float | None:
         self._seen += 1
@@ -191,17 +200,6 @@ class Anomaly(HypothesisTest[float]):
         else:
             self._former_low, self._former_high = baseline.reading.usual()
             self._baseline = Baseline()
-
-    def persist(self, tape: Tape) -> None:
-        self._baseline.persist(tape)
-        self._seen = tape.count(self._seen)
-        self._first = tape.numbers(self._first)
-        self._alarm_readings = tape.number(self._alarm_readings)
-        self._alarm_start = tape.number(self._alarm_start)
-        self._alarm_seconds = tape.number(self._alarm_seconds)
-        self._former_low = tape.number(self._former_low)
-        self._former_high = tape.number(self._former_high)
-        self._returns = tape.count(self._returns)
 
 
 def _is_rounding(width: float, level: float) -> bool:

@@ -3,7 +3,7 @@
 import math
 from typing import Final
 
-from priorwatch.core.tape import Tape
+from priorwatch.core.state import Layout, Stateful
 
 LONGEST_GAP: Final = 21600.0
 """A longer silence, or a clock that jumps, counts as this many seconds."""
@@ -13,7 +13,7 @@ LATE: Final = 1.5
 """A reading this many usual gaps after the last has had time to move further."""
 
 
-class Trace:
+class Trace(Stateful):
     """The last three readings, and what follows from them.
 
     >>> trace = Trace()
@@ -22,6 +22,13 @@ class Trace:
     >>> trace.tamed, trace.step, trace.jitter, trace.resolution()
     (24.5, 4.0, 0.5, 0.5)
     """
+
+    layout = Layout(
+        "trace",
+        1,
+        "value median tamed step jitter repeats elapsed "
+        "_count _time _usual_gap _value_before _step_before _finest _finest_seen",
+    )
 
     def __init__(self) -> None:
         self.value = 0.0
@@ -68,19 +75,3 @@ class Trace:
     def resolution(self) -> float:
         """The smallest change, once seen three times: a glitch there and back is two. Until then, 0."""
         return self._finest if self._finest_seen >= 3.0 else 0.0
-
-    def persist(self, tape: Tape) -> None:
-        self.value = tape.number(self.value)
-        self.median = tape.number(self.median)
-        self.tamed = tape.number(self.tamed)
-        self.step = tape.number(self.step)
-        self.jitter = tape.number(self.jitter)
-        self.repeats = tape.number(self.repeats)
-        self.elapsed = tape.number(self.elapsed)
-        self._count = tape.number(self._count)
-        self._time = tape.number(self._time)
-        self._usual_gap = tape.number(self._usual_gap)
-        self._value_before = tape.number(self._value_before)
-        self._step_before = tape.number(self._step_before)
-        self._finest = tape.number(self._finest)
-        self._finest_seen = tape.number(self._finest_seen)

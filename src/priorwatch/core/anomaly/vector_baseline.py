@@ -7,8 +7,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import linalg
 
-from priorwatch.core.tape import Tape
-from priorwatch.core.vector.arrays import Array, cholesky, persisted, whitener
+from priorwatch.core.state import Layout, Stateful
+from priorwatch.core.vector.arrays import Array, cholesky, whitener
 
 SPIKE: Final = 0
 JUMP: Final = 1
@@ -52,8 +52,10 @@ MEMORY_READINGS: Final = 5000.0
 MEMORY_SECONDS: Final = 14 * 86400.0
 
 
-class Yardstick:
+class Yardstick(Stateful):
     """A baseline as it stood at one time. While all is well, view·whiteners[view] is unit normals."""
+
+    layout = Layout("yardstick", 1, "mean whiteners")
 
     def __init__(self, mean: Array, whiteners: Array) -> None:
         self.mean = mean
@@ -74,12 +76,11 @@ class Yardstick:
         implied[doubted] = shares / np.linalg.norm(whiten[doubted], axis=1)
         return implied
 
-    def persisted(self, tape: Tape) -> "Yardstick":
-        return Yardstick(persisted(tape, self.mean), persisted(tape, self.whiteners))
 
-
-class Baseline:
+class Baseline(Stateful):
     """Learns from healthy readings a block at a time. It forgets once both memories are full."""
+
+    layout = Layout("vector baseline", 1, "weight age mean _covs _resolution _side _crossings")
 
     def __init__(self, channels: int) -> None:
         self.weight = 0.0  # How many readings it rests on.
@@ -172,12 +173,6 @@ class Baseline:
         slow = root @ directions
         # The sixth power leaves alone what is only noisy, and what wanders for a few readings at a time.
         return np.asarray(WANDER / experience**2 * (slow * memory**6) @ slow.T)
-
-    def persist(self, tape: Tape) -> None:
-        self.weight, self.age = tape.number(self.weight), tape.number(self.age)
-        self.mean, self._covs = persisted(tape, self.mean), persisted(tape, self._covs)
-        self._resolution = persisted(tape, self._resolution)
-        self._side, self._crossings = persisted(tape, self._side), persisted(tape, self._crossings)
 
 
 def _moments(readings: Array, count: int) -> tuple[Array, Array]:

@@ -6,8 +6,8 @@ import numpy as np
 
 from priorwatch.core.anomaly.vector_baseline import FILTERS, QUARTER_DAY, WINDOW, Baseline, Yardstick
 from priorwatch.core.anomaly.vector_views import Bounds
-from priorwatch.core.tape import Tape
-from priorwatch.core.vector.arrays import Array, persisted
+from priorwatch.core.state import Layout, Stateful
+from priorwatch.core.vector.arrays import Array
 
 BLOCK: Final = 32
 LONGEST_WAIT: Final = 2000.0
@@ -17,19 +17,25 @@ MATURE_SWINGS: Final = 4.0
 MATURE_AGE: Final = 3 * 86400.0
 
 
-class History:
+class History(Stateful):
     """Feeds healthy readings to the baseline and the bounds, and hands out the yardstick to judge by.
 
     A baseline that kept up with the readings would follow a slow drift and never see it. So once a stream
     has shown its range, each yardstick waits to be used until the stream is half as old again.
     """
 
+    layout = Layout(
+        "vector history",
+        1,
+        "_baseline bounds yardstick _waiting recent _news count _usable _fresh _fresh_seconds _waited _stretch_start",
+    )
+
     def __init__(self, channels: int, learn: int) -> None:
         self.count = 0
         self.recent: Array = np.zeros((BLOCK + WINDOW - 1, channels))  # Oldest first.
         self.bounds = Bounds()
         self.yardstick = Yardstick(np.zeros(channels), np.zeros((0, channels, channels)))
-        self._waiting = self.yardstick
+        self._waiting = Yardstick(self.yardstick.mean, self.yardstick.whiteners)
         self._waited = 0  # Readings learned since the waiting yardstick was made.
         self._channels = channels
         self._learn = learn
@@ -88,12 +94,3 @@ class History:
         self._baseline.adopt(self.recent[-max(self._usable, 1) :])
         self._stretch_start = self._baseline.age
         self._renew()
-
-    def persist(self, tape: Tape) -> None:
-        self._baseline.persist(tape)
-        self.bounds.persist(tape)
-        self.yardstick, self._waiting = self.yardstick.persisted(tape), self._waiting.persisted(tape)
-        self.recent, self._news = persisted(tape, self.recent), tape.number(self._news)
-        self.count, self._usable = tape.count(self.count), tape.count(self._usable)
-        self._fresh, self._fresh_seconds = tape.count(self._fresh), tape.number(self._fresh_seconds)
-        self._waited, self._stretch_start = tape.count(self._waited), tape.number(self._stretch_start)

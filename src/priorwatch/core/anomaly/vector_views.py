@@ -6,8 +6,8 @@ from typing import Final
 import numpy as np
 
 from priorwatch.core.anomaly.vector_baseline import FILTERS, JUMP, SHIFT, SPIKE, WINDOW, Yardstick
-from priorwatch.core.tape import Tape
-from priorwatch.core.vector.arrays import Array, persisted, squared
+from priorwatch.core.state import Layout, Stateful
+from priorwatch.core.vector.arrays import Array, squared
 
 LONE: Final = 2.0
 """In the averages, a reading's excess is cut down to this, unless a recent one was as far out."""
@@ -22,11 +22,13 @@ PEAKS_REMEMBERED: Final = 60.0
 MOST_BLAMED: Final = 3
 
 
-class Views:
+class Views(Stateful):
     """Measures each view's excess: its Mahalanobis r less √d, the r that is usual for d channels.
 
     For normal noise the excess has an sd near 0.7 whatever d is, so one set of bounds serves every d.
     """
+
+    layout = Layout("vector views", 1, "excesses _spikes _shifts whitened _tamed")
 
     def __init__(self, channels: int) -> None:
         self.excesses = [0.0] * len(FILTERS)
@@ -52,14 +54,11 @@ class Views:
         sizes[SHIFT] = sum(self._shifts) / WINDOW
         self.excesses = [math.sqrt(size) - self._usual for size in sizes]
 
-    def persist(self, tape: Tape) -> None:
-        self.excesses = tape.numbers(self.excesses)
-        self._spikes, self._shifts = tape.numbers(self._spikes), tape.numbers(self._shifts)
-        self.whitened, self._tamed = persisted(tape, self.whitened), persisted(tape, self._tamed)
 
-
-class Bounds:
+class Bounds(Stateful):
     """The excess at which each view is in doubt. Heavy tails and modes show in its peaks, and raise it."""
+
+    layout = Layout("vector bounds", 1, "_limits _peaks _squares _stretches")
 
     def __init__(self) -> None:
         self._limits = list(LEAST_BOUNDS)
@@ -84,10 +83,6 @@ class Bounds:
             self._squares[view] += gain * (peak * peak - self._squares[view])
             self._limits[view] = max(LEAST_BOUNDS[view], MARGINS[view] * math.sqrt(self._squares[view]))
         self._peaks = [0.0] * len(FILTERS)
-
-    def persist(self, tape: Tape) -> None:
-        self._limits, self._peaks = tape.numbers(self._limits), tape.numbers(self._peaks)
-        self._squares, self._stretches = tape.numbers(self._squares), tape.number(self._stretches)
 
 
 def culprits(whitened: Array, directions: Array) -> list[int]:

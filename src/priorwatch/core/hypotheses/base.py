@@ -2,12 +2,12 @@
 
 from typing import Generic
 
-from priorwatch.core.models.base import Model
+from priorwatch.core.models.base import Model, Of
 from priorwatch.core.reading import Reading, X
-from priorwatch.core.tape import Tape
+from priorwatch.core.state import Stateful
 
 
-class HypothesisTest(Generic[X]):
+class HypothesisTest(Stateful, Generic[X]):
     """Turns readings into the log-odds of H1. It belongs to one stream and knows nothing of costs."""
 
     def __init__(self, raise_after: float, clear_after: float, reads_posterior: bool = False) -> None:
@@ -17,9 +17,29 @@ class HypothesisTest(Generic[X]):
         # Whether `weigh` is called after the model has taken the reading in, or before.
         self.reads_posterior = reads_posterior
 
+    def can_accept(self) -> bool:
+        """Whether H0 is learned, so that a person may declare what the stream does now to be normal."""
+        return False
+
+    def subject(self) -> Of | None:
+        """The unknown that the hypotheses are about, if they are about one."""
+        return None
+
+    def limits(self) -> list[float]:
+        """The values of that unknown at which H0 ends."""
+        return []
+
+    def has_distance(self) -> bool:
+        """Whether it judges all the channels together, by their `distance`."""
+        return False
+
     def weigh(self, model: Model[X], reading: Reading[X], alarmed: bool) -> float | None:
         """log P(H1)/P(H0) given this reading, or None while learning. `alarmed` is as it was before."""
         raise NotImplementedError
+
+    def plain_verdict(self, observed: float) -> bool | None:
+        """What a plain threshold on one reading would say, where there is such a threshold."""
+        return None
 
     def leans_to_h1(self, model: Model[X], x: X) -> bool:
         """The decision while learning."""
@@ -37,6 +57,14 @@ class HypothesisTest(Generic[X]):
         """What was judged, where that is not the reading itself: "an sd of 3.4 mm/s"."""
         return ""
 
+    def story(self, unit: str) -> str:
+        """The words that follow the stream's name in an alarm, or "" for the sentence made of the above."""
+        return ""
+
+    def usual_range(self) -> tuple[float, float] | None:
+        """The range in which the last reading would by itself have been ordinary, for tests that learn one."""
+        return None
+
     def distance(self) -> float | None:
         """The last reading's Mahalanobis distance, for tests that have one."""
         return None
@@ -48,6 +76,3 @@ class HypothesisTest(Generic[X]):
     def accept(self) -> bool:
         """Take what the stream does now as normal. False where H0 is the user's to define."""
         return False
-
-    def persist(self, tape: Tape) -> None:
-        raise NotImplementedError

@@ -7,7 +7,7 @@ from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.models.base import Model, Of
 from priorwatch.core.reading import Reading, show
 from priorwatch.core.special import logit
-from priorwatch.core.tape import Tape
+from priorwatch.core.state import Layout
 
 RAISE_AFTER: Final = 1.5
 """More than any one reading can give, so that a lone glitch never raises the alarm."""
@@ -26,6 +26,8 @@ class Limit(HypothesisTest[Any]):
     0.8413
     """
 
+    layout = Layout("limit", 1, "_high")
+
     def __init__(self, above: float = math.inf, below: float = -math.inf, of: Of = "mean") -> None:
         if not below < above or (above == math.inf and below == -math.inf):
             raise ValueError("a limit needs `above`, `below`, or both with `below` the smaller")
@@ -34,6 +36,12 @@ class Limit(HypothesisTest[Any]):
         self.below = float(below)
         self.of = of
         self._high = True  # Which side speaks more for H1.
+
+    def subject(self) -> Of | None:
+        return self.of
+
+    def limits(self) -> list[float]:
+        return [limit for limit in (self.below, self.above) if math.isfinite(limit)]
 
     def weigh(self, model: Model[Any], reading: Reading[Any], alarmed: bool) -> float | None:
         unknown = model.marginal(self.of)
@@ -46,6 +54,9 @@ class Limit(HypothesisTest[Any]):
         under = unknown.below(self.below) if self.below > -math.inf else 0.0
         self._high = over >= under
         return logit(over + under)
+
+    def plain_verdict(self, observed: float) -> bool | None:
+        return not self.below <= observed <= self.above
 
     def leans_to_h1(self, model: Model[Any], x: Any) -> bool:
         observed = model.observed(x, self.of)
@@ -70,11 +81,7 @@ class Limit(HypothesisTest[Any]):
         return f"{band} for component {self.of}" if isinstance(self.of, int) else f"a weighted sum of {band}"
 
     def finding(self, model: Model[Any], unit: str) -> str:
-        unknown = model.marginal(self.of)
-        if unknown is None or (self.of == "mean" and model.posterior().kind != "difference"):
+        unknown, name = model.marginal(self.of), model.estimate_name(self.of)
+        if unknown is None or not name:
             return ""
-        name = "a difference" if self.of == "mean" else "an sd" if self.of == "sd" else "an estimate"
         return f"{name} of {show(unknown.estimate(), unit, digits=3 if isinstance(self.of, str) else 5)}"
-
-    def persist(self, tape: Tape) -> None:
-        self._high = tape.flag(self._high)

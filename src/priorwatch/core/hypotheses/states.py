@@ -7,7 +7,7 @@ from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.models.base import Model
 from priorwatch.core.reading import Reading, X, show
 from priorwatch.core.special import logistic, logit
-from priorwatch.core.tape import Tape
+from priorwatch.core.state import Layout
 
 RAISE_AFTER: Final = 1.5
 CLEAR_AFTER: Final = 3.0
@@ -15,6 +15,8 @@ CLEAR_AFTER: Final = 3.0
 
 class TwoStates(HypothesisTest[X]):
     """A two-state hidden Markov filter. With no `persistence`, each reading is judged alone."""
+
+    layout = Layout("states", 1, "_previous")
 
     def __init__(self, prior_h1: float, persistence: float) -> None:
         super().__init__(RAISE_AFTER, CLEAR_AFTER)
@@ -36,9 +38,6 @@ class TwoStates(HypothesisTest[X]):
 
     def reason(self) -> str:
         return "more like h1"
-
-    def persist(self, tape: Tape) -> None:
-        self._previous = tape.number(self._previous)
 
 
 class States(TwoStates[float]):

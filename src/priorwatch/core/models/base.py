@@ -6,7 +6,7 @@ from typing import Any, Generic
 
 from priorwatch.core.distributions import Distribution
 from priorwatch.core.reading import X
-from priorwatch.core.tape import Tape
+from priorwatch.core.state import Stateful
 
 Of = str | int | Sequence[float]
 """Which unknown is meant: "mean" or "sd"; for a vector, an index or one weight per component."""
@@ -29,8 +29,20 @@ class Posterior:
         return f"Posterior({self.kind}, n={self.n}, estimate={self.estimate}, interval={self.interval})"
 
 
-class Model(Generic[X]):
+class Model(Stateful, Generic[X]):
     """A running posterior. Scalar models type their `x` as Any, since mypyc cannot narrow it to a float."""
+
+    def published_unknown(self) -> Of:
+        """What the posterior's `estimate` is of. For a vector of unknowns, it is the index of the first."""
+        return "mean"
+
+    def quantity(self, of: Of) -> str:
+        """What the unknown is the mean or the sd of, in words, where that is not the reading itself."""
+        return ""
+
+    def estimate_name(self, of: Of) -> str:
+        """What a sentence calls the unknown's estimate, or "" where the reading speaks for it."""
+        return "an sd" if of == "sd" else ""
 
     def update(self, x: X) -> None:
         """Take in one reading."""
@@ -54,6 +66,3 @@ class Model(Generic[X]):
     def takes_partial(self) -> bool:
         """Whether a vector with channels missing is a reading, or has to wait for the rest."""
         return False
-
-    def persist(self, tape: Tape) -> None:
-        raise NotImplementedError

@@ -4,7 +4,7 @@ import math
 from typing import Final
 
 from priorwatch.core.reading import SMALLEST_VARIANCE
-from priorwatch.core.tape import Tape
+from priorwatch.core.state import Layout, Stateful
 
 MEMORY: Final = 100.0
 CLIP: Final = 10.0
@@ -17,11 +17,13 @@ def floored(variance: float, level: float) -> float:
     return max(variance, 1e-24 * level * level + SMALLEST_VARIANCE)
 
 
-class Noise:
+class Noise(Stateful):
     """The running mean of half the squared step between readings (von Neumann, 1941), clipped.
 
     A change of level makes one large step and a glitch two, so only the third in a row escapes the clip.
     """
+
+    layout = Layout("noise", 1, "variance count latest _before _x _calm _largest")
 
     def __init__(self) -> None:
         self.variance = 0.0
@@ -53,12 +55,3 @@ class Noise:
     def resting_at(self) -> float:
         """The last three readings, if they are equal; else NaN."""
         return self._x if self.latest == 0.0 and self._before == 0.0 else math.nan
-
-    def persist(self, tape: Tape) -> None:
-        self.variance = tape.number(self.variance)
-        self.count = tape.number(self.count)
-        self.latest = tape.number(self.latest)
-        self._before = tape.number(self._before)
-        self._x = tape.number(self._x)
-        self._calm = tape.number(self._calm)
-        self._largest = tape.number(self._largest)

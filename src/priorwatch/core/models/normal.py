@@ -10,11 +10,13 @@ from typing import Any
 from priorwatch.core.distributions import Distribution, InverseChi, StudentT
 from priorwatch.core.models.base import Model, Of, Posterior
 from priorwatch.core.special import LOG_2PI, t_log_density
-from priorwatch.core.tape import Tape
+from priorwatch.core.state import Layout, Stateful
 
 
-class Belief:
+class Belief(Stateful):
     """The normal-inverse-χ² distribution: μ | σ² ~ N(mean, σ²/weight), and dof·variance/σ² ~ χ²(dof)."""
+
+    layout = Layout("belief", 1, "mean weight variance dof n")
 
     def __init__(self, mean: float, weight: float, variance: float, dof: float, n: int = 0) -> None:
         self.mean = mean
@@ -52,13 +54,6 @@ class Belief:
             return InverseChi(math.sqrt(self.variance), self.dof)
         return StudentT(self.mean, math.sqrt(self.variance / self.weight), self.dof)
 
-    def persist(self, tape: Tape) -> None:
-        self.mean = tape.number(self.mean)
-        self.weight = tape.number(self.weight)
-        self.variance = tape.number(self.variance)
-        self.dof = tape.number(self.dof)
-        self.n = tape.count(self.n)
-
 
 class Normal(Model[float]):
     """Unknown mean and variance. The arguments are the prior; without them `sd` is the sample sd.
@@ -70,10 +65,15 @@ class Normal(Model[float]):
     {'mean': 10.0, 'weight': 3.0, 'sd': 1.0, 'dof': 2.0}
     """
 
+    layout = Layout("normal", 1, "belief")
+
     def __init__(self, mean: float = 0.0, weight: float = 0.0, sd: float = 0.0, dof: float = -1.0) -> None:
         self.belief = Belief(float(mean), float(weight), float(sd) * sd, float(dof))
         self.kind = "normal"
         self.unknown = "mean"  # What the estimate and the interval are of.
+
+    def published_unknown(self) -> Of:
+        return self.unknown
 
     def update(self, x: Any) -> None:
         self.belief.update(x)
@@ -100,9 +100,6 @@ class Normal(Model[float]):
         low, high = unknown.interval()
         return Posterior(self.kind, n, params, unknown.estimate(), [low, high])
 
-    def persist(self, tape: Tape) -> None:
-        self.belief.persist(tape)
-
 
 class Mean(Normal):
     """Unknown mean, with the readings' `sd` known. The prior is flat unless `prior_sd` is given.
@@ -112,6 +109,8 @@ class Mean(Normal):
     >>> model.posterior().estimate
     5.0
     """
+
+    layout = Layout("mean", 1, "belief")
 
     def __init__(self, sd: float, prior_mean: float = 0.0, prior_sd: float = math.inf) -> None:
         super().__init__(prior_mean, (sd / prior_sd) * (sd / prior_sd), sd, math.inf)
@@ -132,6 +131,8 @@ class Variance(Normal):
     >>> model.posterior().params
     {'sd': 3.0, 'dof': 2.0}
     """
+
+    layout = Layout("variance", 1, "belief")
 
     def __init__(self, mean: float, prior_sd: float = 0.0, prior_dof: float = 0.0) -> None:
         super().__init__(mean, math.inf, prior_sd, prior_dof)

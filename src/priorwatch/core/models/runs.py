@@ -4,12 +4,15 @@ import math
 from typing import Final
 
 from priorwatch.core.models.normal import Belief
+from priorwatch.core.state import Layout, Stateful
 
 APART: Final = 25.0
 """Runs whose means are more than this many variances apart, squared, are not averaged."""
 
 
-class Run:
+class Run(Stateful):
+    layout = Layout("run", 1, "probability belief")
+
     def __init__(self, probability: float, belief: Belief) -> None:
         self.probability = probability
         self.belief = belief

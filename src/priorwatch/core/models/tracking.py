@@ -9,7 +9,7 @@ from priorwatch.core.models.base import Model, Of, Posterior
 from priorwatch.core.models.noise import Noise, floored
 from priorwatch.core.models.normal import Belief, Normal
 from priorwatch.core.models.runs import Run, likeliest, merge_two
-from priorwatch.core.tape import Tape
+from priorwatch.core.state import Layout, Stateful
 
 CHANGE_RATE: Final = 0.005
 OUTLIER_RATE: Final = 0.005
@@ -47,6 +47,8 @@ class Tracking(Model[float]):
     (25.0, 3)
     """
 
+    layout = Layout("tracking", 1, "model _first _runs _noise _drift _lag _strayed _since_wild _impacts")
+
     def __init__(
         self,
         model: Normal,
@@ -66,6 +68,9 @@ class Tracking(Model[float]):
         self._strayed = 0.0  # The side of the last reading, ±1, if no run explained it.
         self._since_wild = LONE
         self._impacts = False
+
+    def published_unknown(self) -> Of:
+        return self.model.unknown
 
     def update(self, x: Any) -> None:
         given = self.model.belief
@@ -193,17 +198,5 @@ class Tracking(Model[float]):
         estimate, low, high = self._mixture(self.model.unknown).summary()
         return Posterior(self.model.kind, best.n, self.model.params(best), estimate, [low, high])
 
-    def persist(self, tape: Tape) -> None:
-        self.model.persist(tape)
-        self._first = tape.numbers(self._first)
-        for _ in range(tape.count(len(self._runs)) - len(self._runs)):
-            self._runs.append(Run(0.0, Belief(0.0, 0.0, 0.0, 0.0)))
-        for run in self._runs:
-            run.probability = tape.number(run.probability)
-            run.belief.persist(tape)
-        self._noise.persist(tape)
-        self._drift = tape.number(self._drift)
-        self._lag = tape.number(self._lag)
-        self._strayed = tape.number(self._strayed)
-        self._since_wild = tape.count(self._since_wild)
-        self._impacts = tape.flag(self._impacts)
+    def blank(self, field: str) -> Stateful | None:
+        return Run(0.0, Belief(0.0, 0.0, 0.0, 0.0))

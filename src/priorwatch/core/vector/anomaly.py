@@ -14,8 +14,8 @@ from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.models.base import Model
 from priorwatch.core.reading import Reading, Vector, show
 from priorwatch.core.special import logit
-from priorwatch.core.tape import Tape
-from priorwatch.core.vector.arrays import Array, checked_channels, persisted, squared
+from priorwatch.core.state import Layout
+from priorwatch.core.vector.arrays import Array, checked_channels, squared
 from priorwatch.core.vector.base import VectorModel
 
 PRIOR_H1: Final = 0.01
@@ -51,6 +51,10 @@ class VectorAnomaly(HypothesisTest[Vector]):
     (False, 'spike in power and flow')
     """
 
+    layout = Layout(
+        "vector anomaly", 1, "_history _views _errors _distance _worst _time _spiked _alarm_readings _alarm_seconds"
+    )
+
     def __init__(
         self,
         names: Sequence[str],
@@ -76,6 +80,12 @@ class VectorAnomaly(HypothesisTest[Vector]):
         self._time = math.nan
         self._alarm_readings = 0  # Since the one that raised it.
         self._alarm_seconds = 0.0
+
+    def can_accept(self) -> bool:
+        return True
+
+    def has_distance(self) -> bool:
+        return True
 
     def weigh(self, model: Model[Vector], reading: Reading[Vector], alarmed: bool) -> float | None:
         if not isinstance(model, VectorModel):
@@ -176,15 +186,6 @@ class VectorAnomaly(HypothesisTest[Vector]):
             self._views = Views(len(self.names))
             self._alarm_readings, self._alarm_seconds = 0, 0.0
         return True
-
-    def persist(self, tape: Tape) -> None:
-        self._history.persist(tape)
-        self._views.persist(tape)
-        self._errors, self._distance = persisted(tape, self._errors), tape.number(self._distance)
-        self._worst, self._time = tape.count(self._worst), tape.number(self._time)
-        self._spiked = tape.flag(self._spiked)
-        self._alarm_readings = tape.count(self._alarm_readings)
-        self._alarm_seconds = tape.number(self._alarm_seconds)
 
 
 def _listed(items: list[str]) -> str:

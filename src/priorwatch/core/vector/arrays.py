@@ -1,4 +1,4 @@
-"""Checking, factoring and saving arrays.
+"""Checking and factoring arrays.
 
 LAPACK is called directly: at these sizes, scipy.linalg's checks take longer than the work.
 """
@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import lapack
 
+from priorwatch.core.errors import BadParameter
 from priorwatch.core.reading import LARGEST, SMALLEST_VARIANCE
-from priorwatch.core.tape import Tape
 
 Array = NDArray[np.float64]
 Matrix = Sequence[Sequence[float]]
@@ -24,16 +24,16 @@ RIDGE: Final = 1e-13
 
 def checked_channels(name: str, count: int) -> int:
     if not 1 <= count <= MOST_CHANNELS:
-        raise ValueError(f"{name}: there must be 1 to {MOST_CHANNELS} channels, not {count}")
+        raise BadParameter(name, f"there must be 1 to {MOST_CHANNELS} channels, not {count}")
     return count
 
 
 def checked_array(name: str, values: Any, shape: tuple[int, ...]) -> Array:
-    """A user's list or matrix. Every error starts with its `name`.
+    """A user's list or matrix, which is called `name` in any error.
 
     >>> checked_array("noise", [[1, 0]], (2, 2))
     Traceback (most recent call last):
-    ValueError: noise: must be 2 rows of 2 numbers
+    priorwatch.core.errors.BadParameter: noise: must be 2 rows of 2 numbers
     """
     wanted = f"{shape[0]} rows of {shape[1]}" if len(shape) == 2 else f"a list of {shape[0]}"
     try:
@@ -41,9 +41,9 @@ def checked_array(name: str, values: Any, shape: tuple[int, ...]) -> Array:
     except (TypeError, ValueError):
         array = np.empty(0)
     if array.shape != shape:
-        raise ValueError(f"{name}: must be {wanted} numbers")
+        raise BadParameter(name, f"must be {wanted} numbers")
     if not (np.abs(array) <= LARGEST).all():
-        raise ValueError(f"{name}: every number must be within ±{LARGEST:g}")
+        raise BadParameter(name, f"every number must be within ±{LARGEST:g}")
     return array
 
 
@@ -51,11 +51,11 @@ def checked_covariance(name: str, values: Any, size: int) -> Array:
     cov = checked_array(name, values, (size, size))
     sds = np.sqrt(np.abs(cov.diagonal()))
     if (np.abs(cov - cov.T) > 1e-9 * np.outer(sds, sds)).any():
-        raise ValueError(f"{name}: is not symmetric")
+        raise BadParameter(name, "is not symmetric")
     cov = (cov + cov.T) / 2
     root, failed = lapack.dpotrf(cov, lower=1)
     if failed or (root.diagonal() ** 2 < np.maximum(RIDGE * sds**2, SMALLEST_VARIANCE)).any():
-        raise ValueError(f"{name}: is not positive definite")
+        raise BadParameter(name, "is not positive definite")
     return cov
 
 
@@ -88,9 +88,3 @@ def whitener(cov: Array, level: Array | None = None) -> Array:
 
 def squared(vector: Array) -> float:
     return float(vector.dot(vector))
-
-
-def persisted(tape: Tape, array: Array) -> Array:
-    """Pass an array through the tape. Its first axis may differ in length from the saved one's."""
-    numbers = tape.numbers([] if tape.loading else array.ravel().tolist())
-    return np.array(numbers).reshape(-1, *array.shape[1:]) if tape.loading else array

@@ -5,6 +5,7 @@ from typing import Any, Final
 
 import numpy as np
 
+from priorwatch.core.errors import BadParameter
 from priorwatch.core.models.base import Model, Of, Posterior
 from priorwatch.core.reading import Vector
 from priorwatch.core.special import t_quantile95
@@ -20,6 +21,15 @@ class VectorModel(Model[Vector]):
         self.tracks = tracks
         self.n = 0
         self.mean: Array = np.zeros(unknowns)
+
+    def published_unknown(self) -> Of:
+        return 0
+
+    def quantity(self, of: Of) -> str:
+        return f"component {of}" if isinstance(of, int) else "weighted sum"
+
+    def estimate_name(self, of: Of) -> str:
+        return "an estimate"
 
     def predicted(self) -> Array | None:
         """The centre of the predictive, or None while there is none."""
@@ -37,7 +47,7 @@ class VectorModel(Model[Vector]):
             unit[of] = 1.0
             return unit
         if isinstance(of, (int, str)) or len(of) != size:
-            raise ValueError(f"of: must be an index from 0 to {size - 1}, or a list of {size} weights")
+            raise BadParameter("of", f"must be an index from 0 to {size - 1}, or a list of {size} weights")
         return np.array(of, dtype=np.float64)
 
     def summary(self, kind: str, params: dict[str, Any], shape: Array, scale: float, dof: float) -> Posterior:

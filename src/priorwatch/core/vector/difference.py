@@ -5,15 +5,29 @@ from collections.abc import Sequence
 from typing import Any
 
 from priorwatch.core.distributions import Distribution, StudentT
+from priorwatch.core.errors import BadParameter
 from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.models.base import Model, Of, Posterior
 from priorwatch.core.models.normal import Belief, Mean, Normal
 from priorwatch.core.models.tracking import CHANGE_RATE, OUTLIER_RATE, Tracking
 from priorwatch.core.reading import LARGEST, Reading, Vector
-from priorwatch.core.tape import Tape
+from priorwatch.core.state import Layout
 
 
-class Difference(Model[Vector]):
+class FirstMinusSecond(Model[Vector]):
+    """A model of two channels whose unknown is the difference of their means."""
+
+    def quantity(self, of: Of) -> str:
+        return "first − second"
+
+    def estimate_name(self, of: Of) -> str:
+        return "a difference"
+
+    def observed(self, x: Vector, of: Of) -> float | None:
+        return _first_minus_second(x)
+
+
+class Difference(FirstMinusSecond):
     """The two-sample posterior of δ, the first mean minus the second. Either component may be missing.
 
     Without `sd`, the two share one unknown variance.
@@ -24,6 +38,8 @@ class Difference(Model[Vector]):
     >>> {name: round(value, 3) for name, value in model.posterior().params.items()}
     {'mean': 4.0, 'sd': 1.414, 'dof': 2.0, 'noise_sd': 1.414}
     """
+
+    layout = Layout("difference", 1, "_n _samples")
 
     def __init__(self, sd: Sequence[float] | None = None) -> None:
         self._sd = _checked(sd)
@@ -58,9 +74,6 @@ class Difference(Model[Vector]):
     def marginal(self, of: Of) -> Distribution | None:
         return self._delta()
 
-    def observed(self, x: Vector, of: Of) -> float | None:
-        return _first_minus_second(x)
-
     def posterior(self) -> Posterior:
         first, second = self._samples
         delta = self._delta()
@@ -75,13 +88,8 @@ class Difference(Model[Vector]):
             return Posterior("difference", self._n, params, None, None)
         return Posterior("difference", self._n, params, delta.centre, list(delta.interval()))
 
-    def persist(self, tape: Tape) -> None:
-        self._n = tape.count(self._n)
-        for sample in self._samples:
-            sample.persist(tape)
 
-
-class PairedDifference(Model[Vector]):
+class PairedDifference(FirstMinusSecond):
     """Tracks first minus second, so that whatever moves both probes cancels.
 
     >>> model = PairedDifference(sd=[0.1, 0.1])
@@ -90,6 +98,8 @@ class PairedDifference(Model[Vector]):
     >>> round(model.posterior().estimate, 3)
     0.5
     """
+
+    layout = Layout("paired difference", 1, "_tracking")
 
     def __init__(
         self,
@@ -109,9 +119,6 @@ class PairedDifference(Model[Vector]):
     def marginal(self, of: Of) -> Distribution | None:
         return self._tracking.marginal("mean")
 
-    def observed(self, x: Vector, of: Of) -> float | None:
-        return _first_minus_second(x)
-
     def posterior(self) -> Posterior:
         tracked = self._tracking.posterior()
         params = tracked.params
@@ -126,15 +133,14 @@ class PairedDifference(Model[Vector]):
             }
         return Posterior("difference", tracked.n, params, tracked.estimate, tracked.interval)
 
-    def persist(self, tape: Tape) -> None:
-        self._tracking.persist(tape)
-
 
 class OnDifference(HypothesisTest[Vector]):
     """Applies a scalar `anomaly` or `states` test to first minus second.
 
     Where the two arrive apart, a pair is judged once both are new, and its verdict stands until the next.
     """
+
+    layout = Layout("on difference", 1, "_waiting _log_odds test")
 
     def __init__(self, test: HypothesisTest[float]) -> None:
         super().__init__(test.raise_after, test.clear_after)
@@ -161,6 +167,13 @@ class OnDifference(HypothesisTest[Vector]):
     def expected(self, unit: str) -> str:
         return f"{self.test.expected(unit)} for the difference"
 
+    def can_accept(self) -> bool:
+        return self.test.can_accept()
+
+    def story(self, unit: str) -> str:
+        story = self.test.story(unit)
+        return f"has a difference that {story}" if story else ""
+
     def overdue(self) -> bool:
         return self.test.overdue()
 
@@ -170,11 +183,6 @@ class OnDifference(HypothesisTest[Vector]):
         if self._log_odds > -math.inf:
             self._log_odds = -math.inf  # The standing verdict is what has been accepted.
         return True
-
-    def persist(self, tape: Tape) -> None:
-        self._waiting = tape.numbers(self._waiting)
-        self._log_odds = tape.number(self._log_odds)
-        self.test.persist(tape)
 
 
 def _first_minus_second(x: Vector) -> float | None:
@@ -186,5 +194,5 @@ def _checked(sd: Sequence[float] | None) -> tuple[float, float] | None:
     if sd is None:
         return None
     if len(sd) != 2 or not all(0.0 < value <= LARGEST for value in sd):
-        raise ValueError("sd: must be two numbers above 0, one for each channel")
+        raise BadParameter("sd", "must be two numbers above 0, one for each channel")
     return float(sd[0]), float(sd[1])

@@ -10,8 +10,8 @@ from typing import Final
 import numpy as np
 
 from priorwatch.core.special import logistic, logit
-from priorwatch.core.tape import Tape
-from priorwatch.core.vector.arrays import Array, persisted
+from priorwatch.core.state import Layout, Stateful
+from priorwatch.core.vector.arrays import Array
 
 GAINS: Final = np.array([[1.0], [1 / 3], [1 / 10], [1 / 40]])
 """Errors are averaged at several speeds: large changes show at once, and small ones in time."""
@@ -40,8 +40,10 @@ def surprise(chi_squared: float, dof: int) -> float:
     return 0.5 * (chi_squared - dof - dof * math.log(chi_squared / dof)) if chi_squared > dof else 0.0
 
 
-class Intervention:
+class Intervention(Stateful):
     """Watches the errors of one model. `present` lists the channels that a reading has."""
+
+    layout = Layout("intervention", 1, "_averages _wild")
 
     def __init__(self, channels: int, change_rate: float, outlier_rate: float) -> None:
         self.drift = DRIFT * change_rate
@@ -49,17 +51,17 @@ class Intervention:
         self._change_log_odds = logit(change_rate) - OCCAM
         self._outlier_log_odds = logit(outlier_rate)
         self._averages: Array = np.zeros((len(GAINS), channels))
-        self._wild: set[int] = set()  # The channels whose last reading was wild.
+        self._wild: list[int] = []  # The channels whose last reading was wild.
 
     def is_glitch(self, present: list[int], r_squared: float) -> bool:
         """Whether to leave a reading out: it is wild, and its channels' last readings were not."""
         if self._outlier_log_odds + surprise(r_squared, len(present)) <= 0.0:
             if self._wild:
-                self._wild.difference_update(present)
+                self._wild = [channel for channel in self._wild if channel not in present]
             return False
-        lone = not self._wild.issuperset(present)
-        self._wild.update(present)
-        return lone
+        newly_wild = [channel for channel in present if channel not in self._wild]
+        self._wild += newly_wild
+        return bool(newly_wild)
 
     def jumps(self, present: list[int], error: Array, whiten: Array) -> Array | None:
         """The moves that the unknowns may have made, a row each, or None if all is steady.
@@ -84,7 +86,3 @@ class Intervention:
 
     def _chance(self, chi_squared: float, dof: int) -> float:
         return logistic(self._change_log_odds + surprise(chi_squared, dof))
-
-    def persist(self, tape: Tape) -> None:
-        self._averages = persisted(tape, self._averages)
-        self._wild = {int(i) for i in tape.numbers([float(i) for i in sorted(self._wild)])}

@@ -9,16 +9,16 @@ import numpy as np
 from scipy.linalg import lapack
 
 from priorwatch.core.distributions import Distribution, StudentT
+from priorwatch.core.errors import BadParameter
 from priorwatch.core.models.base import Of, Posterior
 from priorwatch.core.reading import Vector
-from priorwatch.core.tape import Tape
+from priorwatch.core.state import Layout
 from priorwatch.core.vector.arrays import (
     Array,
     Matrix,
     checked_array,
     checked_channels,
     checked_covariance,
-    persisted,
     squared,
     whitener,
 )
@@ -43,7 +43,7 @@ class Trial:
     def __init__(self, x: Vector, sensors: Subset, mean: Array, known: Array) -> None:
         self.x = list(x)
         self.sensors = sensors
-        self.error: Array = np.array([value for value in x if value is not None]) - sensors.matrix.dot(mean)
+        self.error = sensors.error(x, mean)
         size = len(mean)
         rows = np.empty((size + len(self.error), size + 1), order="F")
         rows[:size] = known
@@ -65,6 +65,8 @@ class Linear(VectorModel):
     (21.0, 0.8)
     """
 
+    layout = Layout("linear", 1, "n mean _known _proper _intervention _undrifted")
+
     def __init__(
         self,
         matrix: Matrix,
@@ -84,20 +86,21 @@ class Linear(VectorModel):
         self._intervention = Intervention(channels, change_rate, outlier_rate)
         # [R z], with R·(θ − mean) ~ N(z, I). Once R has full rank, z is moved into the mean.
         self._known: Array = np.zeros((unknowns, unknowns + 1))
+        self._proper = cov is not None  # Whether R has full rank.
         self._root: Array | None = None  # R⁻¹, so that cov = root·rootᵀ; None while improper.
         self._trial: Trial | None = None  # Shared by `distance` and the `update` that follows it.
         self._undrifted = 0
         if self._sensors.all.rank == 0:
-            raise ValueError("matrix: is all zeros")
+            raise BadParameter("matrix", "is all zeros")
         if cov is not None:
             if mean is not None:
                 self.mean = checked_array("mean", mean, (unknowns,))
             self._known[:, :-1] = _triangle(whitener(checked_covariance("cov", cov, unknowns)))
             self._root = self._invert()
         elif mean is not None:
-            raise ValueError("mean: needs `cov` beside it")
+            raise BadParameter("mean", "needs `cov` beside it")
         elif self._sensors.all.rank < unknowns:
-            raise ValueError("matrix: these sensors cannot tell the unknowns apart; add a sensor or a prior")
+            raise BadParameter("matrix", "these sensors cannot tell the unknowns apart; add a sensor or a prior")
 
     def takes_partial(self) -> bool:
         return True
@@ -109,7 +112,8 @@ class Linear(VectorModel):
             return
         self.n += 1
         self._known, self._trial = self._try(x).triangle[:-1], None
-        if self._root is not None or self._has_full_rank():
+        self._proper = self._proper or self._has_full_rank()
+        if self._proper:
             self._root = self._invert()
             self.mean = self.mean + self._root.dot(self._known[:, -1])
             self._known[:, -1] = 0.0
@@ -173,12 +177,11 @@ class Linear(VectorModel):
         if x.count(None) == len(x):
             return None
         weights = self.weights(of)
-        trial = self._try(x)
-        sensors = trial.sensors
-        blend = weights.dot(sensors.to_unknowns).dot(sensors.to_moves)  # wᵀθ ≈ blendᵀx, if blendᵀA = wᵀ
-        if not np.allclose(blend.dot(sensors.matrix), weights, atol=1e-8 * np.abs(weights).max()):
+        sensors = self._sensors.subset(x)
+        blend = sensors.blend(weights)
+        if blend is None:
             return None
-        return float(weights.dot(self.mean) + blend.dot(trial.error))
+        return float(weights.dot(self.mean) + blend.dot(sensors.error(x, self.mean)))
 
     def posterior(self) -> Posterior:
         if self._root is None:
@@ -186,13 +189,8 @@ class Linear(VectorModel):
         cov = self._root.dot(self._root.T)
         return self.summary("linear", {"mean": self.mean.tolist(), "cov": cov}, cov, 1.0, math.inf)
 
-    def persist(self, tape: Tape) -> None:
-        self.n, self.mean = tape.count(self.n), persisted(tape, self.mean)
-        self._known, self._trial = persisted(tape, self._known), None
-        self._root = self._invert() if tape.flag(self._root is not None) else None
-        if self.tracks:
-            self._intervention.persist(tape)
-            self._undrifted = tape.count(self._undrifted)
+    def restored(self) -> None:
+        self._root = self._invert() if self._proper else None
 
 
 def _triangle(rows: Array) -> Array:

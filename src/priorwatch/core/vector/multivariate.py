@@ -8,9 +8,10 @@ import numpy as np
 from scipy.linalg import blas
 
 from priorwatch.core.distributions import Distribution, StudentT
+from priorwatch.core.errors import BadParameter
 from priorwatch.core.models.base import Of, Posterior
 from priorwatch.core.reading import Vector
-from priorwatch.core.tape import Tape
+from priorwatch.core.state import Layout
 from priorwatch.core.vector.arrays import (
     Array,
     Matrix,
@@ -18,7 +19,6 @@ from priorwatch.core.vector.arrays import (
     checked_channels,
     checked_covariance,
     cholesky,
-    persisted,
     squared,
 )
 from priorwatch.core.vector.base import VectorModel
@@ -38,6 +38,8 @@ class Multivariate(VectorModel):
     >>> model.posterior().estimate, model.posterior().params["cov"].tolist()
     ([2.0, 20.0], [[1.0, 5.0], [5.0, 100.0]])
     """
+
+    layout = Layout("multivariate", 1, "n mean weight dof scatter _noise _intervention")
 
     def __init__(
         self,
@@ -157,15 +159,9 @@ class Multivariate(VectorModel):
             return Posterior("multivariate", self.n, params, None, None)
         return self.summary("multivariate", params, self.scatter, 1.0 / (nu * self.weight), nu)
 
-    def persist(self, tape: Tape) -> None:
-        self.n, self.mean = tape.count(self.n), persisted(tape, self.mean)
-        self.weight, self.dof = tape.number(self.weight), tape.number(self.dof)
+    def restored(self) -> None:
         if self.tracks:
-            self._noise.persist(tape)
-            self._intervention.persist(tape)
             self.scatter = self._noise.scatter
-        else:
-            self.scatter = persisted(tape, self.scatter)
 
 
 def _strength(name: str, value: float | None, default: float, partner: str, has_partner: bool) -> float:
@@ -173,7 +169,7 @@ def _strength(name: str, value: float | None, default: float, partner: str, has_
     if value is None:
         return default if has_partner else 0.0
     if not has_partner:
-        raise ValueError(f"{name}: needs `{partner}` beside it")
+        raise BadParameter(name, f"needs `{partner}` beside it")
     if not 0.0 <= value < math.inf:
-        raise ValueError(f"{name}: must not be negative")
+        raise BadParameter(name, "must not be negative")
     return float(value)

@@ -4,8 +4,8 @@ from typing import Final
 
 import numpy as np
 
-from priorwatch.core.tape import Tape
-from priorwatch.core.vector.arrays import Array, persisted, whitener
+from priorwatch.core.state import Layout, Stateful
+from priorwatch.core.vector.arrays import Array, whitener
 
 WARM_UP: Final = 5
 """The fewest readings among which a glitch stands out."""
@@ -18,11 +18,13 @@ WILD: Final = 5.0
 """A step this many times the usual is not noise."""
 
 
-class NoiseCovariance:
+class NoiseCovariance(Stateful):
     """Half the mean outer product of the steps between readings (von Neumann, 1941), a block at a time.
 
     `scatter` is `dof` times the covariance. The arguments are the prior's.
     """
+
+    layout = Layout("noise covariance", 1, "scatter dof _closed _closed_dof _level readings")
 
     def __init__(self, scatter: Array, dof: float) -> None:
         self.scatter, self.dof = scatter, dof
@@ -65,9 +67,3 @@ class NoiseCovariance:
             doubt = min(1.0, (len(cov) / self.dof) ** 2)
             self._whiten = whitener((1.0 - doubt) * cov + doubt * np.diag(cov.diagonal()), self._level)
         return self._whiten
-
-    def persist(self, tape: Tape) -> None:
-        self.scatter, self.dof = persisted(tape, self.scatter), tape.number(self.dof)
-        self._closed, self._closed_dof = persisted(tape, self._closed), tape.number(self._closed_dof)
-        self._level, self._whiten = persisted(tape, self._level), None
-        self.readings = list(persisted(tape, np.array(self.readings).reshape(-1, len(self._level))))

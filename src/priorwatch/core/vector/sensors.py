@@ -33,6 +33,20 @@ class Subset:
         # The moves in between are unit normals under noise alone.
         self.to_moves: Array = u[:, : self.rank].T.dot(self.whiten)
         self.to_unknowns: Array = vt[: self.rank].T / s[: self.rank] / lengths[:, None]
+        self._blends: dict[bytes, Array | None] = {}
+
+    def error(self, x: Vector, mean: Array) -> Array:
+        """How far the reading is from what the sensors would show if θ were `mean`."""
+        return np.asarray(np.array([value for value in x if value is not None]) - self.matrix.dot(mean))
+
+    def blend(self, weights: Array) -> Array | None:
+        """The b for which bᵀx is the least-squares value of wᵀθ, or None if these sensors do not settle that."""
+        key = weights.tobytes()
+        if key not in self._blends:
+            blend = weights.dot(self.to_unknowns).dot(self.to_moves)
+            settled = np.allclose(blend.dot(self.matrix), weights, atol=1e-8 * np.abs(weights).max())
+            self._blends[key] = blend if settled else None
+        return self._blends[key]
 
 
 class Sensors:

@@ -33,3 +33,9 @@ class Receipts:
 
     def saved(self) -> None:
         self.unsaved, self._lookup = [], None
+
+    def forget(self) -> bool:
+        """Drop them all. Return whether there were any."""
+        had_any = bool(self.kept)
+        self.kept.clear()
+        return had_any

@@ -5,9 +5,9 @@ in it. Sent again and again, that one message would end all monitoring.
 """
 
 import math
-import time
 from collections import Counter
 
+from priorwatch.daemon.clock import steady
 from priorwatch.daemon.mqtt.connection import Connection, Parcel
 
 WARY_FOR = 60.0
@@ -28,7 +28,7 @@ class TopicTrials:
         self._strikes: Counter[str] = Counter()
 
     def connection_lost(self) -> None:
-        now = time.monotonic()
+        now = steady()
         is_again = now - self._last_loss < WARY_FOR
         if self._budget > 0.0 or not is_again:
             self._proven.clear()
@@ -36,14 +36,14 @@ class TopicTrials:
 
     def pardon(self) -> bool:
         """Give the topics left out another chance, if it is time."""
-        if time.monotonic() < self._pardon_at:
+        if steady() < self._pardon_at:
             return False
         self._strikes.clear()
         self._pardon_at = math.inf
         return True
 
     def _is_wary(self) -> bool:
-        return self._budget > 0.0 and time.monotonic() < self._wary_until
+        return self._budget > 0.0 and steady() < self._wary_until
 
     async def publish(self, connection: Connection, parcel: Parcel) -> None:
         while parcel.unsent and (self._strikes or self._is_wary()):
@@ -57,13 +57,13 @@ class TopicTrials:
         await connection.publish(parcel)
 
     async def _try_alone(self, connection: Connection, parcel: Parcel, topic: str) -> None:
-        started = time.monotonic()
+        started = steady()
         self._strikes[topic] += 1  # It stands if the connection ends here.
         self._pardon_at = started + BANNED_FOR
         await connection.publish(parcel, most=1)
         await connection.round_trip()
         del self._strikes[topic]
         self._proven.add(topic)
-        self._budget -= time.monotonic() - started
+        self._budget -= steady() - started
         if not self._strikes:
             self._pardon_at = math.inf

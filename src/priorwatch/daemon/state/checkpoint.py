@@ -1,4 +1,4 @@
-"""A checkpoint taken a slice at a time, so that many streams never hold up the readings."""
+"""Saving the streams a slice at a time, so that many of them never hold up the readings."""
 
 import time
 from collections.abc import Iterator
@@ -7,13 +7,20 @@ from priorwatch.daemon.state.store import Store
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.watched import WatchedStream
 
+AT_ONCE = 32
+"""Streams that are saved between two looks at the clock."""
 
-class Sweep:
-    """Saves each stream that had changed by one step of the journal. Once all are saved, the steps up to it can go."""
 
-    def __init__(self, engine: Engine) -> None:
+class Checkpoint:
+    """Saves each stream that had changed by one step of the journal. Once all are saved, the steps up to it can go.
+
+    It takes over whatever an `unfinished` one has left to do.
+    """
+
+    def __init__(self, engine: Engine, unfinished: "Checkpoint | None" = None) -> None:
         self._engine = engine
-        self._left = [watch for watch in engine.streams() if watch.unsaved][::-1]
+        left = dict.fromkeys(reversed(unfinished._left)) if unfinished else {}
+        self._left: list[str] = list(reversed(left | engine.take_changes()))
         self._start = 0
         # What the open transaction has done.
         self._step = 0
@@ -24,24 +31,26 @@ class Sweep:
         self._step, self._written = step, 0
         if not self._start:
             store.enrol(self._engine)
-        store.save_streams(self._slice(time.perf_counter() + seconds), step)
+        deadline = time.perf_counter() + seconds
+        while self._written < len(self._left):
+            store.save_streams(self._next_few(store), step)
+            if time.perf_counter() > deadline:
+                break
         finished = self._written == len(self._left)
         if finished:
             store.trim_journal(self._start or step)
         return finished
 
-    def _slice(self, deadline: float) -> Iterator[WatchedStream]:
-        for watch in reversed(self._left):
+    def _next_few(self, store: Store) -> Iterator[WatchedStream]:
+        for _ in range(min(AT_ONCE, len(self._left) - self._written)):
             self._written += 1
-            if self._engine.monitors[watch.rule.name].streams.get(watch.name) is watch:  # Else since forgotten.
-                yield watch
-            if time.perf_counter() > deadline:
-                return
+            label = self._left[-self._written]
+            if stream := self._engine.find(label):
+                yield stream
+            else:
+                monitor, _slash, name = label.partition("/")
+                store.delete_stream(self._engine.monitors[monitor].rule, name)
 
     def committed(self) -> None:
-        if not self._start:
-            self._start = self._step
-            for monitor in self._engine.monitors.values():
-                monitor.forgotten.clear()
-        for _ in range(self._written):
-            self._left.pop().unsaved = False
+        self._start = self._start or self._step
+        del self._left[len(self._left) - self._written :]

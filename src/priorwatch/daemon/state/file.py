@@ -6,8 +6,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from priorwatch.daemon.state import format1
+from priorwatch.daemon.state.store import Store
+
 APPLICATION_ID = 0x50726957  # "PriW"
-FORMAT = 1
+FORMAT = 2
 
 _SCHEMA = f"""
 BEGIN;
@@ -18,8 +21,10 @@ CREATE TABLE monitors (
     id INTEGER PRIMARY KEY, name TEXT NOT NULL, identity TEXT NOT NULL, removed REAL, UNIQUE (name, identity)
 );
 CREATE TABLE streams (
-    monitor INTEGER NOT NULL, name TEXT NOT NULL, step INTEGER NOT NULL, state BLOB NOT NULL, UNIQUE (monitor, name)
+    monitor INTEGER NOT NULL, name TEXT NOT NULL, step INTEGER NOT NULL, state BLOB NOT NULL, layouts INTEGER,
+    UNIQUE (monitor, name)
 );
+CREATE TABLE layouts (id INTEGER PRIMARY KEY, layouts BLOB NOT NULL);
 CREATE TABLE journal (
     id INTEGER PRIMARY KEY, now REAL NOT NULL, away REAL NOT NULL, messages BLOB NOT NULL, receipts BLOB NOT NULL
 );
@@ -37,7 +42,19 @@ def damaged(path: Path, cause: object) -> StateError:
 
 
 @contextmanager
-def open_state(path: Path) -> Iterator[sqlite3.Connection]:
+def explained(path: Path) -> Iterator[None]:
+    """Turn whatever goes wrong in loading the state into a StateError."""
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        raise StateError(f"{path} cannot be written ({error})") from None
+    except (sqlite3.Error, ValueError) as error:
+        raise damaged(path, error) from None
+
+
+@contextmanager
+def open_state(path: Path) -> Iterator[Store]:
+    """Raise StateError if the file cannot be used. An older format is migrated."""
     path = path.resolve()
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -50,7 +67,11 @@ def open_state(path: Path) -> Iterator[sqlite3.Connection]:
         except BlockingIOError:
             raise StateError(f"{path} is in use by another priorwatch: stop it, or set another `state`") from None
         with closing(_connect(path, is_new=not path.exists() or _is_empty_or_raise(path))) as database:
-            yield database
+            store = Store(database)
+            with explained(path):
+                if database.execute("PRAGMA user_version").fetchone() == (1,):
+                    format1.migrate(store)
+            yield store
 
 
 def _connect(path: Path, is_new: bool) -> sqlite3.Connection:

@@ -1,13 +1,14 @@
 """The blobs of the state file. Each ends in a checksum, as SQLite would not notice damage inside one."""
 
-import struct
 import zlib
-from collections.abc import Collection
+from collections.abc import Iterable
+
+import msgspec
 
 from priorwatch.engine.messages import Message
 
-_HEAD = struct.Struct("<dIHB??")
-"""Time, size of the payload, size of the topic, QoS, retain and delayed."""
+_encode = msgspec.msgpack.encode
+_decode_messages = msgspec.msgpack.Decoder(list[tuple[str, bytes, int, bool, float, bool]]).decode
 
 
 def seal(content: bytes) -> bytes:
@@ -22,29 +23,16 @@ def unseal(blob: bytes) -> bytes:
 
 
 def pack_messages(messages: list[Message]) -> bytes:
-    parts: list[bytes] = []
-    for message in messages:
-        topic, payload = message.topic.encode(), message.payload
-        head = _HEAD.pack(message.time, len(payload), len(topic), message.qos, message.retain, message.delayed)
-        parts += head, topic, payload
-    return seal(b"".join(parts))
+    return seal(_encode([(m.topic, m.payload, m.qos, m.retain, m.time, m.delayed) for m in messages]))
 
 
 def unpack_messages(blob: bytes) -> list[Message]:
-    content, messages, end = unseal(blob), [], 0
-    while end < len(content):
-        time, payload_size, topic_size, qos, retain, delayed = _HEAD.unpack_from(content, end)
-        start = end + _HEAD.size
-        middle = start + topic_size
-        end = middle + payload_size
-        messages.append(Message(content[start:middle].decode(), content[middle:end], qos, retain, time, delayed))
-    return messages
+    return [Message(*fields) for fields in _decode_messages(unseal(blob))]
 
 
-def pack_integers(integers: Collection[int]) -> bytes:
-    return seal(struct.pack(f"<{len(integers)}Q", *integers))
+def pack_integers(integers: Iterable[int]) -> bytes:
+    return seal(_encode(list(integers)))
 
 
-def unpack_integers(blob: bytes) -> tuple[int, ...]:
-    content = unseal(blob)
-    return struct.unpack(f"<{len(content) // 8}Q", content)
+def unpack_integers(blob: bytes) -> list[int]:
+    return msgspec.msgpack.decode(unseal(blob), type=list[int])

@@ -5,8 +5,10 @@ from typing import Protocol
 
 from priorwatch.daemon.health import Health
 from priorwatch.engine.engine import Engine
+from priorwatch.engine.events import Consumer
+from priorwatch.engine.lifecycle import ALARM, LEARNING, OK, SILENT, UNHEARD
 from priorwatch.engine.monitor import Monitor
-from priorwatch.engine.watched import ALARM, LEARNING, OK, SILENT
+from priorwatch.engine.watched import WatchedStream
 
 STATES = (ALARM, SILENT, OK, LEARNING)
 """Trouble first."""
@@ -14,15 +16,21 @@ STATES = (ALARM, SILENT, OK, LEARNING)
 
 class DaemonView(Protocol):
     health: Health
+    consumers: list[Consumer]
     after_reload: list[Callable[[Engine], None]]
 
     @property
     def engine(self) -> Engine: ...
 
 
-def names_by_state(monitor: Monitor) -> dict[str, list[str]]:
+def shown_state(stream: WatchedStream) -> str:
     """A stream that is expected, and neither heard nor overdue yet, counts as learning."""
+    state = stream.status.state
+    return LEARNING if state == UNHEARD else state
+
+
+def names_by_state(monitor: Monitor) -> dict[str, list[str]]:
     names: dict[str, list[str]] = {state: [] for state in STATES}
-    for name, watch in monitor.streams.items():
-        names[watch.state or LEARNING].append(name)
+    for name, stream in monitor.streams.items():
+        names[shown_state(stream)].append(name)
     return names

@@ -25,6 +25,7 @@ class Routes:
         self._daemon = daemon
         self._history = RecentPoints(daemon.engine)
         daemon.after_reload.append(self._history.follow)
+        daemon.consumers.append(self._history.take)
         self._registry = CollectorRegistry()
         self._registry.register(Counts(daemon))
         ProcessCollector(namespace="priorwatch", registry=self._registry)
@@ -49,7 +50,7 @@ class Routes:
             query = Query.parse(request.query)
         except ValueError as error:
             raise web.HTTPBadRequest(text=f"{error}\n") from None
-        body = orjson.dumps(status(self._daemon, self._history, query))
+        body = orjson.dumps(status(self._daemon, self._history, query), option=orjson.OPT_UTC_Z)
         wait = (time.thread_time() - started) / SHARE_OF_TIME
         return web.Response(body=body, content_type="application/json", headers={"Poll-After": f"{wait:.2f}"})
 

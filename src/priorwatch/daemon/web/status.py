@@ -4,15 +4,14 @@ import math
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
 from typing import Any, Self
 
-import orjson
-
-from priorwatch.daemon.web.daemon_view import STATES, DaemonView, names_by_state
+from priorwatch.daemon.web.daemon_view import STATES, DaemonView, names_by_state, shown_state
 from priorwatch.engine.monitor import Monitor
 from priorwatch.engine.output import sentences
 from priorwatch.engine.output.recent import RecentPoints
-from priorwatch.engine.watched import LEARNING, WatchedStream
+from priorwatch.engine.watched import WatchedStream
 
 PAGE_SIZE = 12
 
@@ -62,19 +61,19 @@ def status(daemon: DaemonView, history: RecentPoints, query: Query) -> dict[str,
         "matches": matches,
         "page": page,
         "pages": pages,
-        "streams": [_stream(watch, history) for watch in _one_page(groups, (page - 1) * PAGE_SIZE)],
+        "streams": [_stream(stream, history) for stream in _one_page(groups, (page - 1) * PAGE_SIZE)],
     }
 
 
 def _one_page(groups: list[Group], skip: int) -> list[WatchedStream]:
     """Only the groups that reach into the page are sorted."""
-    watches: list[WatchedStream] = []
+    streams: list[WatchedStream] = []
     for monitor, names in groups:
-        wanted = PAGE_SIZE - len(watches)
+        wanted = PAGE_SIZE - len(streams)
         if wanted and skip < len(names):
-            watches += [monitor.streams[name] for name in sorted(names)[skip : skip + wanted]]
+            streams += [monitor.streams[name] for name in sorted(names)[skip : skip + wanted]]
         skip = max(0, skip - len(names))
-    return watches
+    return streams
 
 
 def _monitor(monitor: Monitor) -> dict[str, Any]:
@@ -92,21 +91,20 @@ def _monitor(monitor: Monitor) -> dict[str, Any]:
     }
 
 
-def _stream(watch: WatchedStream, history: RecentPoints) -> dict[str, Any]:
-    label, chart = watch.publisher.label, history.charts[watch.rule.name]
-    alarm = orjson.loads(watch.publisher.alarm_payload or "{}")
+def _stream(stream: WatchedStream, history: RecentPoints) -> dict[str, Any]:
+    label, chart = stream.id.label, history.charts[stream.rule.name]
     return {
         "label": label,
-        "state": watch.state or LEARNING,
-        "since": alarm.get("time"),
-        "message": alarm.get("message") or sentences.learning(label, ""),
-        "value": sentences.values(watch.values, watch.rule.unit),
+        "state": shown_state(stream),
+        "since": datetime.fromtimestamp(stream.status.time, UTC) if stream.status.message else None,
+        "message": stream.status.message or sentences.learning(label, ""),
+        "value": sentences.values(stream.values, stream.rule.unit),
         "chart": {
             "value_label": chart.value_label,
             "band_label": chart.band_label,
             "one_scale": chart.one_scale,
             "limits": chart.limits,
             "threshold": chart.threshold,
-            "points": [(p.time, p.value, p.estimate, p.low, p.high, p.p_h1, p.alarm) for p in history.look_at(watch)],
+            "points": [(p.time, p.value, p.estimate, p.low, p.high, p.p_h1, p.alarm) for p in history.look_at(stream)],
         },
     }

@@ -6,30 +6,32 @@ from typing import Any, Final
 
 import orjson
 
+from priorwatch.engine.decode.decoder import Decoder
 from priorwatch.engine.decode.numbers import BLANKS
 from priorwatch.engine.decode.senml import resolved
 from priorwatch.engine.messages import Message, Rejected
-
-LARGEST_PAYLOAD: Final = 1 << 20
 
 _CONTROL: Final = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f]")
 # Strings are matched so that they are passed over whole.
 _NOT_FINITE: Final = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|[-+]?\b(?:nan|inf(?:inity)?)\b(?:\(\w*+\))?', re.IGNORECASE)
 
 
-def parse(message: Message) -> Any:
+class JsonDecoder(Decoder):
     """
-    >>> parse(Message("t", b'{"a": nan, "b": 1}\\0')), parse(Message("t", b"23,75"))
+    >>> JSON.decode(Message("t", b'{"a": nan, "b": 1}\\0')), JSON.decode(Message("t", b"23,75"))
     ({'a': None, 'b': 1}, '23,75')
     """
-    if len(message.payload) > LARGEST_PAYLOAD:
-        raise Rejected("the payload is over 1 MiB")
-    try:
-        document = orjson.loads(message.payload)
-    except orjson.JSONDecodeError:
-        document = _parse_loosely(message)
-    # Nobody knows when a retained message was sent, so its times cannot count from now.
-    return resolved(document, math.nan if message.retain else message.time)
+
+    def parse(self, message: Message) -> Any:
+        try:
+            document = orjson.loads(message.payload)
+        except orjson.JSONDecodeError:
+            document = _parse_loosely(message)
+        # Nobody knows when a retained message was sent, so its times cannot count from now.
+        return resolved(document, math.nan if message.retain else message.time)
+
+
+JSON: Final = JsonDecoder()
 
 
 def _parse_loosely(message: Message) -> Any:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, Final
 
+from priorwatch.engine.decode.decoder import Decoder
 from priorwatch.engine.decode.numbers import to_number, within_range
 from priorwatch.engine.decode.paths import Path
 from priorwatch.engine.decode.times import show_duration
@@ -33,6 +34,7 @@ class Source:
     def __init__(
         self,
         topic: str,
+        decoder: Decoder,
         value: Sequence[str] = (".",),
         time: str | None = None,
         id: Sequence[str] = (),
@@ -45,6 +47,7 @@ class Source:
         rate: float = 0.0,
     ) -> None:
         self.filter = Filter(topic)
+        self.decoder = decoder
         self.values = [Path(text) for text in value]
         self.time = Path(time) if time else None
         self.ids = [Path(text) for text in id]

@@ -2,26 +2,28 @@
 
 from typing import Final
 
-from priorwatch.core.tape import Tape
-from priorwatch.engine.inputs.input import Input, persist_values
+from priorwatch.core.state import Layout, Stateful
+from priorwatch.engine.inputs.input import Input
 
 STALE: Final = 0.75
 """A value this far into its sender's period is about to be replaced by a better match."""
 
 
-class Assembly:
+class Assembly(Stateful):
+    layout = Layout("assembly", 1, "_values _waited")
+
     def __init__(self, channels: int) -> None:
         self._values: list[float | None] = [None] * channels
         self._waited = False
 
     def add(
-        self, feeds: list[Input], index: int, values: list[float | None], partial: bool, now: float
+        self, inputs: list[Input], index: int, values: list[float | None], partial: bool, now: float
     ) -> list[float | None] | None:
-        """Take new values from one feed. Return the vector once every channel is new, or at once if `partial`."""
+        """Take new values from one input. Return the vector once every channel is new, or at once if `partial`."""
         for i, value in enumerate(values):
             if value is not None:
-                self._values[index + i] = value  # Either one feed has every channel, or each has one.
-        if not partial and (None in self._values or self._should_wait(feeds, feeds[index], now)):
+                self._values[index + i] = value  # Either one input has every channel, or each has one.
+        if not partial and (None in self._values or self._should_wait(inputs, inputs[index], now)):
             return None
         vector = self._values
         self._values, self._waited = [None] * len(vector), False
@@ -32,16 +34,12 @@ class Assembly:
         empty = [i for i, value in enumerate(self._values) if value is None]
         return empty if len(empty) < len(self._values) else []
 
-    def _should_wait(self, feeds: list[Input], latest: Input, now: float) -> bool:
+    def _should_wait(self, inputs: list[Input], latest: Input, now: float) -> bool:
         """After one lost message, probes that report together would stay paired a whole period apart."""
         if self._waited:
             return False
-        for feed in feeds:
-            pulse = feed.pulse
-            if feed is not latest and pulse.gap >= 1.0 and STALE * pulse.gap < now - pulse.heard < pulse.gap / STALE:
+        for other in inputs:
+            gap, age = other.silence.gap, now - other.silence.heard
+            if other is not latest and gap >= 1.0 and STALE * gap < age < gap / STALE:
                 self._waited = True
         return self._waited
-
-    def persist(self, tape: Tape) -> None:
-        self._values = persist_values(tape, self._values)
-        self._waited = tape.flag(self._waited)

@@ -3,7 +3,7 @@
 import math
 from typing import Final
 
-from priorwatch.core.tape import Tape
+from priorwatch.core.state import Layout, Stateful
 
 AUTO: Final = -1.0
 """As `silent_after`: learn it from the gaps."""
@@ -17,8 +17,10 @@ MEMORY: Final = 10 * 86400.0
 ENOUGH_GAPS: Final = 10.0
 
 
-class SilenceDetector:
+class SilenceDetector(Stateful):
     """Signs of life, timed on the listening clock."""
+
+    layout = Layout("silence", 1, "heard ever_heard silent gap _longest _gaps")
 
     def __init__(self, silent_after: float, now: float) -> None:
         self._silent_after = silent_after
@@ -48,10 +50,11 @@ class SilenceDetector:
         """When it will be silent if nothing more is heard."""
         return math.inf if self.silent else self.heard + self.patience()
 
-    def persist(self, tape: Tape) -> None:
-        self.heard = tape.number(self.heard)
-        self.ever_heard = tape.flag(self.ever_heard)
-        self.silent = tape.flag(self.silent) and self._silent_after < math.inf
-        self.gap = tape.number(self.gap)
-        self._longest = tape.number(self._longest)
-        self._gaps = tape.number(self._gaps)
+    def restored(self) -> None:
+        self.silent = self.silent and self._silent_after < math.inf
+
+    def postpone(self, seconds: float) -> None:
+        self.heard += seconds
+
+    def check(self, now: float) -> None:
+        self.silent = self.silent or self.due() <= now

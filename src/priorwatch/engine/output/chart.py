@@ -2,10 +2,8 @@
 
 import math
 
-from priorwatch.core.hypotheses.limit import Limit
-from priorwatch.core.models.base import Of, Posterior
+from priorwatch.engine.events import ReadingJudged
 from priorwatch.engine.rule import Rule
-from priorwatch.engine.watched import WatchedStream
 
 
 class Point:
@@ -31,26 +29,13 @@ class Chart:
     """
 
     def __init__(self, rule: Rule) -> None:
-        stream = rule.new_stream()
-        test, kind = stream.test, stream.model.posterior().kind
-        several = kind in ("linear", "multivariate")
-        published: Of = 0 if several else "sd" if kind == "variance" else "mean"
-
-        self.threshold = stream.costs.threshold
-        self.limits: list[float] = []
-        self._of = published
-        if isinstance(test, Limit):
-            self.limits = [limit for limit in (test.below, test.above) if math.isfinite(limit)]
-            self._of = test.of
-        self._is_published = self._of == published and not several
-        self._vector = rule.vector
-        self._distance = several and rule.can_accept  # An anomaly test judges all the channels together.
+        stream = rule.example
+        self.threshold = rule.costs.threshold
+        self.limits = stream.test.limits()
+        self._of = rule.subject
+        self._distance = rule.has_distance
         self.one_scale = self._of != "sd" and not self._distance
-
-        if several:
-            quantity = f"component {self._of}" if isinstance(self._of, int) else "weighted sum"
-        else:
-            quantity = "first − second" if kind == "difference" else ""
+        quantity = stream.model.quantity(self._of)
         unknown = "sd" if self._of == "sd" else "mean"
         self.value_label = "Mahalanobis distance" if self._distance else _with_unit(quantity or "reading", rule.unit)
         self.band_label = _with_unit(f"{unknown} of {quantity}" if quantity else unknown, rule.unit)
@@ -59,34 +44,21 @@ class Chart:
         """Whether the other's points are of the same quantities, whatever its limits and threshold."""
         return other is not None and self._of == other._of and self.value_label == other.value_label
 
-    def point(self, watch: WatchedStream, posterior: Posterior | None = None) -> Point:
-        """The stream as its last reading left it. Pass the model's `posterior` if it is already computed."""
-        estimate, low, high = self._band(watch, posterior)
-        value, p_h1 = self._value(watch), watch.p_h1
-        return Point(
-            watch.time,
-            math.nan if value is None else value,
-            estimate,
-            low,
-            high,
-            math.nan if p_h1 is None else p_h1,
-            watch.stream.alarm.on,
-        )
 
-    def _value(self, watch: WatchedStream) -> float | None:
-        if self._distance:
-            return watch.stream.test.distance()
-        return watch.stream.model.observed(watch.values, self._of) if self._vector else watch.values[0]
+def point_of(event: ReadingJudged) -> Point:
+    """The event must have the detail for charts."""
+    rule, decision, posterior = event.stream.rule, event.decision, event.posterior
+    value: float | None = decision.distance if rule.has_distance else event.observed if rule.vector else event.value
+    estimate = low = high = math.nan
+    if event.unknown is not None:
+        estimate, low, high = event.unknown.summary()
+    elif rule.publishes_subject and posterior is not None and posterior.interval is not None:
+        estimate, low, high = posterior.estimate, posterior.interval[0], posterior.interval[1]
+    return Point(event.time, _or_nan(value), estimate, low, high, _or_nan(decision.p_h1), event.in_alarm)
 
-    def _band(self, watch: WatchedStream, posterior: Posterior | None) -> tuple[float, float, float]:
-        if self._is_published:
-            known = posterior or watch.stream.model.posterior()
-            if known.interval is not None:
-                return known.estimate, known.interval[0], known.interval[1]
-        elif (unknown := watch.stream.model.marginal(self._of)) is not None:
-            low, high = unknown.interval()
-            return unknown.estimate(), low, high
-        return math.nan, math.nan, math.nan
+
+def _or_nan(number: float | None) -> float:
+    return math.nan if number is None else number
 
 
 def _with_unit(label: str, unit: str) -> str:

@@ -3,15 +3,13 @@
 import hashlib
 import re
 import unicodedata
-from typing import Any, Final
+from typing import Any
 
 import orjson
 
-from priorwatch.engine.messages import Message, Outputs
-from priorwatch.engine.rule import Rule
-
-BIRTH_TOPIC: Final = "homeassistant/status"
-DISCOVERY_START: Final = "homeassistant/device/priorwatch_"
+from priorwatch.engine.events import StreamId
+from priorwatch.engine.messages import Message
+from priorwatch.engine.routing.own import OwnTopics
 
 
 def device_id(prefix: str, label: str) -> str:
@@ -25,8 +23,10 @@ def device_id(prefix: str, label: str) -> str:
     return f"priorwatch_{slug}_{hashlib.sha256(orjson.dumps([prefix, label])).hexdigest()[:16]}"
 
 
-def discovery(outputs: Outputs, rule: Rule, label: str, alarm_topic: str, command_topic: str) -> Message:
-    identifier = device_id(outputs.prefix, label)
+def discovery(topics: OwnTopics, stream: StreamId) -> Message:
+    rule, label = stream.rule, stream.label
+    alarm_topic, command_topic = f"{topics.prefix}/alarm/{label}", topics.commands + label
+    identifier = device_id(topics.prefix, label)
     components: dict[str, Any] = {
         "problem": {
             "platform": "binary_sensor",
@@ -53,7 +53,7 @@ def discovery(outputs: Outputs, rule: Rule, label: str, alarm_topic: str, comman
             "model": rule.name,
         },
         "origin": {"name": "priorwatch"},
-        "availability_topic": outputs.status_topic,
+        "availability_topic": topics.status,
         "qos": 1,
         "components": components,
     }

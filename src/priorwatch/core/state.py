@@ -1,0 +1,174 @@
+"""Saving what has been learned, and bringing it back in a later release.
+
+A class lists its learned attributes once, in its `layout`. Settings are left out, so that users can edit them.
+To add a field, list it: older state lacks it, and it keeps the value that `__init__` gave it. To rename or remove a
+field, or to change its meaning, raise the version and write `upgrade`.
+
+>>> from priorwatch import Normal
+>>> model, again, writer = Normal(), Normal(), Writer()
+>>> model.update(21.5)
+>>> Reader(writer.layouts).load(again, writer.dump(model))
+>>> again.posterior().params["mean"]
+21.5
+"""
+
+from array import array
+from operator import attrgetter
+from typing import Any, ClassVar, Final
+
+import msgspec
+
+Layouts = dict[str, tuple[int, list[str]]]
+"""For each kind of component, its version and the names of its fields. Many saved streams share one of these."""
+
+_FLOATS: Final = 1
+_NUMPY: Final = 2
+
+
+class BadState(ValueError):
+    """Saved state does not fit what it is being loaded into. The text says how."""
+
+
+class Layout:
+    """What one kind of component saves. A field is named after its attribute, less any leading underscore."""
+
+    def __init__(self, kind: str, version: int, attributes: str) -> None:
+        self.kind = kind
+        self.version = version
+        self.attributes = {name.lstrip("_"): name for name in attributes.split()}
+        self.read: Any = attrgetter("layout.kind", *attributes.split())
+
+
+class Saved:
+    """One component as it was saved. Its fields hold numbers, text, None, lists, arrays and more of these."""
+
+    def __init__(self, kind: str, version: int, fields: dict[str, Any]) -> None:
+        self.kind = kind
+        self.version = version
+        self.fields = fields
+
+
+class Stateful:
+    """A component with something to save."""
+
+    layout: ClassVar[Layout]
+
+    def upgrade(self, saved: Saved) -> dict[str, Any]:
+        """The fields of this version, made from those that an older version saved."""
+        raise BadState(f"version {saved.version} of `{saved.kind}` cannot be upgraded")
+
+    def blank(self, field: str) -> "Stateful | None":
+        """A component for this field to be loaded into, where `__init__` made none. None leaves it out."""
+        return None
+
+    def restored(self) -> None:
+        """Work out whatever follows from the fields, once they are loaded."""
+
+
+class Writer:
+    """Turns components into bytes. `layouts` describes all that it has written, and is needed to read them."""
+
+    def __init__(self) -> None:
+        self.layouts: Layouts = {}
+        self._encode = msgspec.msgpack.Encoder(enc_hook=self._plain).encode
+
+    def dump(self, component: object) -> bytes:
+        blob: bytes = self._encode(component)
+        return blob
+
+    def _plain(self, value: Any) -> Any:
+        if isinstance(value, Stateful):
+            layout = value.layout
+            if layout.kind not in self.layouts:
+                self.layouts[layout.kind] = layout.version, list(layout.attributes)
+            return {"": layout.read(value)}
+        if isinstance(value, array):
+            return msgspec.msgpack.Ext(_FLOATS, value.tobytes())
+        if not value.shape:
+            return value.item()  # One of numpy's numbers.
+        return numpy_array(list(value.shape), value.astype("<f8", copy=False).tobytes())
+
+
+def numpy_array(shape: list[int], floats: bytes) -> Any:
+    """An array in its saved form, made without loading numpy."""
+    return msgspec.msgpack.Ext(_NUMPY, msgspec.msgpack.encode([shape, floats]))
+
+
+def _array(code: int, content: Any) -> Any:
+    if code == _FLOATS:
+        return array("d", bytes(content))
+    import numpy as np  # A scalar daemon never comes here, and is spared its memory.
+
+    shape, floats = msgspec.msgpack.decode(content)
+    return np.frombuffer(floats, "<f8").reshape(shape).copy()
+
+
+class Reader:
+    """Reads what a writer with these `layouts` wrote."""
+
+    def __init__(self, layouts: Layouts) -> None:
+        self._layouts = layouts
+        self._decode = msgspec.msgpack.Decoder(ext_hook=_array).decode
+
+    def load(self, component: Stateful, blob: bytes) -> None:
+        """Load into a component that has learned nothing yet. Raise BadState if the two do not fit."""
+        restore(component, self.read(blob))
+
+    def read(self, blob: bytes) -> Saved:
+        try:
+            saved = self._named(self._decode(blob))
+        except (msgspec.DecodeError, LookupError, TypeError) as error:
+            raise BadState(f"a saved stream cannot be decoded: {error!r}") from None
+        if not isinstance(saved, Saved):
+            raise BadState("a saved stream is not a component")
+        return saved
+
+    def _named(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self._named(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        values: list[Any] = value[""]
+        kind: str = values[0]
+        version, names = self._layouts[kind]
+        if len(values) != len(names) + 1:
+            raise BadState(f"`{kind}` has {len(values) - 1} values for its {len(names)} fields")
+        return Saved(kind, version, {name: self._named(values[i + 1]) for i, name in enumerate(names)})
+
+
+def restore(component: Stateful, saved: Saved) -> None:
+    layout = component.layout
+    if saved.kind != layout.kind:
+        raise BadState(f"`{saved.kind}` was saved where `{layout.kind}` belongs")
+    if saved.version > layout.version:
+        raise BadState(f"`{saved.kind}` is of version {saved.version}, from a newer priorwatch")
+    fields = saved.fields if saved.version == layout.version else component.upgrade(saved)
+    for field, value in fields.items():
+        attribute = layout.attributes.get(field)
+        if attribute is None:
+            raise BadState(f"`{saved.kind}` has no field `{field}`")
+        fitted = _fitted(component, field, getattr(component, attribute), value)
+        setattr(component, attribute, fitted)
+    component.restored()
+
+
+def _fitted(owner: Stateful, field: str, default: Any, value: Any) -> Any:
+    """A saved value, in the form that takes the place of the field's default."""
+    if isinstance(value, Saved):
+        if default is None:
+            default = owner.blank(field)
+        if isinstance(default, Stateful):
+            restore(default, value)
+        if default is None or isinstance(default, Stateful):
+            return default
+    elif isinstance(value, list) and isinstance(default, list):
+        if not value or not isinstance(value[0], Saved):
+            return value
+        return [_fitted(owner, field, default[i] if i < len(default) else None, item) for i, item in enumerate(value)]
+    elif type(value) is type(default) or default is None:
+        return value
+    elif value is None and isinstance(default, Stateful):
+        return default  # The settings have gained a part since.
+    elif type(value) is int and type(default) is float:
+        return float(value)
+    raise BadState(f"`{owner.layout.kind}.{field}` should be {type(default).__name__}, not {type(value).__name__}")

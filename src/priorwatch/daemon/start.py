@@ -1,0 +1,29 @@
+"""Putting the daemon together: its state file, its service and whatever else reads the events."""
+
+import contextlib
+from collections.abc import AsyncIterator
+
+from priorwatch.config.load import Config
+from priorwatch.daemon.logs import log
+from priorwatch.daemon.service import Service
+from priorwatch.daemon.state.file import explained, open_state
+from priorwatch.engine.output.sentences import counted
+
+
+@contextlib.asynccontextmanager
+async def started(config: Config) -> AsyncIterator[Service]:
+    """A service with its state loaded and its status page up. Raise StateError if the state cannot be used."""
+    path = config.settings.state
+    async with contextlib.AsyncExitStack() as stack:
+        store = stack.enter_context(open_state(path))
+        with explained(path):
+            service = Service(config, store)
+        streams = sum(len(monitor.streams) for monitor in service.engine.monitors.values())
+        log.info(
+            "%s, %s, state in %s", counted(len(service.engine.monitors), "monitor"), counted(streams, "stream"), path
+        )
+        if config.settings.http:
+            from priorwatch.daemon.web.server import serving  # With `http: false`, its memory is saved.
+
+            service.page_url = await stack.enter_async_context(serving(config.settings.http, service))
+        yield service

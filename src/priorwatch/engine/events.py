@@ -1,0 +1,105 @@
+"""What the engine gives out. An event holds all that its consumers need, as it was when it happened."""
+
+from collections.abc import Callable
+from typing import Any
+
+from priorwatch.core.distributions import Distribution
+from priorwatch.core.models.base import Posterior
+from priorwatch.core.stream import Decision
+from priorwatch.engine.lifecycle import TROUBLE, Status
+from priorwatch.engine.rule import Rule
+
+
+class StreamId:
+    """Which stream of which monitor. Its `label` is unique, and is how topics and sentences name it."""
+
+    def __init__(self, rule: Rule, name: str) -> None:
+        self.rule = rule
+        self.name = name
+        self.label = f"{rule.name}/{name}" if name else rule.name
+
+
+class Event:
+    """One of the classes below."""
+
+
+class ReadingJudged(Event):
+    """A reading was taken in and decided on. `record` is the part of the message that it came in."""
+
+    def __init__(
+        self, stream: StreamId, seq: int, time: float, value: Any, decision: Decision, in_alarm: bool, record: Any
+    ) -> None:
+        self.stream = stream
+        self.seq = seq
+        self.time = time
+        self.value = value
+        self.decision = decision
+        self.in_alarm = in_alarm
+        self.record = record
+        self.qos: int | None = None  # None where the monitor's `publish` leaves this reading out.
+        # The rest is filled in only as far as `Detail` asks for it.
+        self.posterior: Posterior | None = None
+        self.observed: float | None = None  # What this reading alone says of the unknown that is tested,
+        self.unknown: Distribution | None = None  # and that unknown's posterior, unless `posterior` gives it.
+
+
+class StateChanged(Event):
+    """A stream has something new to announce."""
+
+    def __init__(self, stream: StreamId, before: Status, status: Status) -> None:
+        self.stream = stream
+        self.before = before
+        self.status = status
+
+    def involves_trouble(self) -> bool:
+        return self.before.state in TROUBLE or self.status.state in TROUBLE
+
+
+class StreamRemoved(Event):
+    def __init__(self, stream: StreamId, time: float) -> None:
+        self.stream = stream
+        self.time = time
+
+
+class MessageRejected(Event):
+    """A monitor could not read something. `count` is its rejections so far, as not every one is reported."""
+
+    def __init__(self, monitor: str, topic: str | None, cause: str, count: int) -> None:
+        self.monitor = monitor
+        self.topic = topic
+        self.cause = cause
+        self.count = count
+
+    def sentence(self) -> str:
+        return ": ".join([part for part in (self.monitor, self.topic, self.cause) if part])
+
+
+class Notice(Event):
+    """A sentence for whoever runs the daemon."""
+
+    def __init__(self, monitor: str | None, text: str) -> None:
+        self.monitor = monitor
+        self.text = text
+
+    def sentence(self) -> str:
+        return f"{self.monitor}: {self.text}" if self.monitor else self.text
+
+
+class HomeAssistantStarted(Event):
+    """Home Assistant needs to hear of these streams again."""
+
+    def __init__(self, streams: list[StreamId]) -> None:
+        self.streams = streams
+
+
+class Detail:
+    """What the consumers need of each reading besides its decision. These parts take time to work out."""
+
+    def __init__(self, posteriors: bool = False, charts: bool = False, readings: bool = True) -> None:
+        self.posteriors = posteriors
+        self.charts = charts
+        self.readings = readings  # False where nobody reads ReadingJudged at all.
+
+
+Consumer = Callable[[list[Event]], None]
+"""Is given every event once, in order. In the daemon, that is only after the event has been committed."""
