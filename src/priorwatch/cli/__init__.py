@@ -2,23 +2,18 @@
 
 import io
 import os
+import pkgutil
 import sys
+from importlib import import_module
 from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
-from priorwatch.cli.check import check
-from priorwatch.cli.demo import demo
-from priorwatch.cli.init import init
-from priorwatch.cli.replay import replay
-from priorwatch.cli.run import run
-from priorwatch.cli.schema import schema
-from priorwatch.cli.simulate import simulate
-
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (init, run, demo, check, replay, schema, simulate):
-    app.command()(command)
+for module in pkgutil.iter_modules(__path__):
+    if command := getattr(import_module(f"{__name__}.{module.name}"), module.name, None):
+        app.command()(command)
 
 
 def _print_version(wanted: bool) -> None:

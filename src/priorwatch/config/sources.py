@@ -13,8 +13,7 @@ from priorwatch.config.fields import (
     duration_or,
     one_or_more,
 )
-from priorwatch.engine.decode.decoder import Decoder
-from priorwatch.engine.decode.json import JSON
+from priorwatch.config.formats import Format, decoder_for
 from priorwatch.engine.decode.source import Source
 
 
@@ -32,6 +31,8 @@ Words = Annotated[list[str], one_or_more(Scalar)]
 class SourceSettings(Section):
     topic: TopicFilter | None = None
     """One MQTT filter. Each topic that its wildcards match is a stream."""
+    format: Format = "json"
+    """How payloads are written."""
     value: Annotated[list[FieldPath], one_or_more(str), Field(min_length=1, max_length=128)] = ["."]
     """The path to the number, or a list of paths for a vector. Left out, the payload is the number."""
     time: FieldPath | None = None
@@ -55,14 +56,11 @@ class SourceSettings(Section):
     rate: Annotated[float, duration_or({}, zero=False)] = 0.0
     """For counters: use the increase per this duration."""
 
-    def decoder(self) -> Decoder:
-        return JSON
-
     def source(self) -> Source:
         assert self.topic is not None
         settings: dict[str, Any] = {name: getattr(self, name) for name in SourceSettings.model_fields}
         settings["invalid"] = [_number_or_word(text) for text in self.invalid]
-        return Source(decoder=self.decoder(), **settings)
+        return Source(decoder=decoder_for(settings.pop("format"), self.each, self.value), **settings)
 
 
 class InputSettings(SourceSettings):

@@ -9,6 +9,7 @@ class Health:
 
     broker_problem: str = "not connected yet"
     disk_problem: str = ""
+    streams_problem: str = ""
     reload_problem: str = ""
     connections: int = 0
     dropped: int = 0
@@ -18,4 +19,4 @@ class Health:
 
     def problem(self) -> str:
         """Why the daemon is not monitoring, if it is not. After a bad reload it still is."""
-        return self.disk_problem or self.broker_problem
+        return self.disk_problem or self.broker_problem or self.streams_problem

@@ -51,6 +51,7 @@ class Service:
         with loading_streams():
             self._ledger = Ledger(store, self._outbox, config, clock())
         self.consumers = self._ledger.consumers
+        self.recorders = self._ledger.recorders
         self.clock = clock
         self._connect = connect
         self._session: Session | None = None

@@ -42,6 +42,7 @@ class Session:
         self._ask_again = math.inf
         self._unconfirmed = CONFIRM_EVERY  # Nobody knows how many acknowledgements the last connection lost.
         self._round_trip = 0.0
+        self._began = steady()
         self._finishing = False
 
     def finish(self) -> None:
@@ -93,6 +94,7 @@ class Session:
         """A crash between any two of these lines loses nothing, and counts nothing twice."""
         packets: list[Packet] = []
         self._ledger.take(self._inbox.take(packets))
+        self._health.streams_problem = self._ledger.engine.problem()
         judged = steady()
         await self._save(self._ledger.commit)
         await self._outbox.send(self._connection)
@@ -121,7 +123,8 @@ class Session:
         if inbox.lapses.has_backlog() and not inbox:
             await self._connection.round_trip()
             inbox.end_backlog_if_few()
-        due = min(clock.next_due(), clock.wall() + CLOCK_EVERY)
+        # Time counts only as far as the broker is known to have been there, so ask a young connection often.
+        due = min(clock.next_due(), clock.wall() + min(max((steady() - self._began) / 8, 0.5), CLOCK_EVERY))
         await inbox.wait(0.0 if self._ledger.is_checkpointing() else due - inbox.lapses.now())
         if self._ledger.engine is not self._subscribed_for or steady() >= self._ask_again:
             await self._subscribe()

@@ -1,8 +1,14 @@
 """What all the parts of one engine share."""
 
+import math
+from typing import Final
+
 from priorwatch.engine.clock import Clock
 from priorwatch.engine.decode.times import Zone
 from priorwatch.engine.events import Detail, Event
+
+REFUSAL_LASTS: Final = 3600.0
+"""For so long after a new stream was refused, its sensor is taken to be there still, and unwatched."""
 
 
 class Context:
@@ -10,8 +16,18 @@ class Context:
         self.zone = zone
         self.clock = Clock()
         self.detail = detail
+        self._refusing = ""  # The last monitor to refuse a new stream,
+        self._refused = math.nan  # and when it did.
         self._events: list[Event] = []
         self._changed: dict[str, None] = {}
+
+    def note_refusal(self, monitor: str) -> None:
+        self._refusing, self._refused = monitor, self.clock.now
+
+    def refusal(self) -> str:
+        if not self.clock.now - self._refused < REFUSAL_LASTS:
+            return ""
+        return f"{self._refusing} is refusing new streams: raise its max_streams, or exclude topics"
 
     def want(self, detail: Detail) -> None:
         self.detail = detail

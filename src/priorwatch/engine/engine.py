@@ -56,6 +56,10 @@ class Engine:
         """The labels of the streams that have changed or gone since the last call, in order."""
         return self._context.take_changes()
 
+    def problem(self) -> str:
+        """Why some sensors are not being watched, or "" if all are."""
+        return self._context.refusal()
+
     def advance(self, time: float) -> None:
         """Let time pass, up to this moment."""
         self.clock.advance(time)

@@ -112,6 +112,7 @@ class Monitor:
     def _add(self, name: str) -> WatchedStream:
         check_name(name)
         if len(self.streams) + len(self._reserved) >= self.rule.max_streams and name not in self.rule.expected:
+            self._context.note_refusal(self.rule.name)
             raise Rejected(f"a new stream, but the monitor has its max_streams of {self.rule.max_streams}")
         stream = self.streams[name] = WatchedStream(self.rule, name, self._context)
         self._context.note_change(stream.id.label)

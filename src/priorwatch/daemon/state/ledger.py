@@ -7,7 +7,7 @@ checkpoint saves the streams themselves and trims that journal; after a crash, t
 import math
 import secrets
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import orjson
 
@@ -22,9 +22,10 @@ from priorwatch.daemon.state.checkpoint import Checkpoint
 from priorwatch.daemon.state.recovery import load_streams, receive, recover
 from priorwatch.daemon.state.store import Step, Store
 from priorwatch.engine.engine import Engine
-from priorwatch.engine.events import Consumer, Detail, Event, StreamRemoved
+from priorwatch.engine.events import Consumer, Detail, Event
 from priorwatch.engine.messages import Message
 from priorwatch.engine.output.mqtt import MqttEncoder, cleared
+from priorwatch.engine.succession import hand_over
 
 # A checkpoint is due when the journal holds this many seconds of the engine's work, bytes, or seconds of time.
 MOST_WORK = 1.5
@@ -35,12 +36,16 @@ SLICE = 0.015
 CLOCK_EVERY = 60.0
 """With nothing else to commit, how much silence a crash may forget."""
 
+Recorder = Callable[[Store, list[Event]], None]
+"""Writes events into the transaction that commits them. If that fails, it is given them again with the next one."""
+
 
 class Ledger:
     """`take` changes memory alone. The engine's events reach the outbox and the `consumers` only through `commit`."""
 
     def __init__(self, store: Store, outbox: Outbox, config: Config, now: float) -> None:
         self.consumers: list[Consumer] = [log_events]
+        self.recorders: list[Recorder] = []
         self.client_id: str = store.fact("client_id") or f"priorwatch{secrets.token_hex(6)}"
         self.subscriptions: list[str] = orjson.loads(store.fact("subscriptions") or "[]")
         self._store = store
@@ -82,7 +87,7 @@ class Ledger:
         old = self.engine, self._encoder, self._rules
         before = {message.topic: message.payload for message in self.retained()}
         new = self._successor(config)
-        self._events = [*_removals(self.engine, new), *new.take_events()]
+        self._events = hand_over(self.engine, new)
         self.engine, self._encoder, self._rules = new, MqttEncoder(new.topics), config.rules
         # The topics themselves may have moved, so the broker is told the difference and not the events.
         changed = [message for message in self.retained() if before.pop(message.topic, None) != message.payload]
@@ -149,6 +154,8 @@ class Ledger:
             return
         with self._store.transaction(synced):
             finished = self._write_step(math.inf if whole else SLICE)
+            for record in self.recorders:
+                record(self._store, self._events)
             if delivered > self._trimmed:
                 self._store.trim_outbox(delivered)
             if promised:
@@ -172,11 +179,3 @@ class Ledger:
         store.set_fact("client_id", self.client_id)
         store.set_fact("rules", self._rules)
         return True
-
-
-def _removals(old: Engine, new: Engine) -> Iterable[Event]:
-    """Of the streams that an edit has ended, or has made start afresh."""
-    for stream in old.announced():
-        successor = new.find(stream.id.label)
-        if successor is None or successor.rule.identity != stream.rule.identity:
-            yield StreamRemoved(stream.id, old.clock.wall())
