@@ -108,6 +108,23 @@ def test_the_journal_the_outbox_and_the_receipts_carry_over(path):
     assert {stream.id.label: stream.status.state for stream in rig.ledger.engine.announced()} == RELEASED["states"]
 
 
+def of_same_maths(messages):
+    """The posteriors and decisions of the monitors whose maths is still that of the first release."""
+    exact = {"mean", "two-samples", "linear-exact", "multivariate-exact", "vector-states", "linear"}
+    return sorted(m for m in messages if m[0].split("/")[2] in exact and m[0].split("/")[1] != "alarm")
+
+
+def test_every_stream_goes_on_judging_and_its_alarm_stands_until_the_fault_ends(path):
+    rig = Rig(path, RULES, MESSAGES[549].time)
+    faulty = [f"{name}/0" for name in ("anomaly", "limit", "states", "difference", "linear", "multivariate")]
+    rig.sent = []
+    rig.feed(MESSAGES[550:600])
+    assert not any(json.loads(payload)["learning"] for topic, payload in rig.sent if "/decision/" in topic)
+    assert {rig.ledger.engine.find(label).status.state for label in faulty} == {"alarm"}
+    rig.feed(MESSAGES[600:])
+    assert {rig.ledger.engine.find(label).status.state for label in faulty} == {"ok"}
+
+
 def test_what_follows_is_what_an_undisturbed_run_gives(path):
     rig, undisturbed = Rig(path, RULES, MESSAGES[549].time), settings_from_rules(RULES).engine()
     rig.sent = []
@@ -116,7 +133,8 @@ def test_what_follows_is_what_an_undisturbed_run_gives(path):
         if i == 550:
             undisturbed.take_events()
         undisturbed.receive(message)
-    assert sorted(rig.sent) == sorted((message.topic, message.payload) for message in published_by(undisturbed))
+    expected = [(message.topic, message.payload) for message in published_by(undisturbed)]
+    assert of_same_maths(rig.sent) == of_same_maths(expected) != []
 
 
 def test_a_monitor_that_had_been_removed_comes_back_with_its_streams(path):

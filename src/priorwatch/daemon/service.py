@@ -65,6 +65,10 @@ class Service:
     def stop(self) -> None:
         self._stopping.set()
 
+    def command(self, label: str, payload: bytes) -> None:
+        """Carry out a command as if it had come from the broker. It waits its turn, and is saved like any other."""
+        self._inbox.put_own(self.engine.topics.commands + label, payload)
+
     def reload(self, path: Path) -> None:
         """Change to the config in this file, or else to nothing."""
         try:

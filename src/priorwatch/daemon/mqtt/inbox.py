@@ -76,6 +76,9 @@ class Inbox:
             self._health.dropped += 1
             self._overload.warn("overloaded: dropping QoS 0 messages, %d so far", self._health.dropped)
 
+    def put_own(self, topic: str, payload: bytes) -> None:
+        self._add(Message(topic, payload, time=self.lapses.now()))
+
     def needs_new_connection(self) -> bool:
         return self._ids.overrun and not any(packet for _, packet in self._waiting)
 
