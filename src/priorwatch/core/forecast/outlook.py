@@ -1,0 +1,113 @@
+"""What the past says of the future: all the accounts of the trend, each weighed by how well it predicted the past."""
+
+import math
+from typing import Final
+
+from priorwatch.core.forecast.accounts import Accounts, normalise
+from priorwatch.core.forecast.bins import DAY
+from priorwatch.core.forecast.series import Series
+from priorwatch.core.forecast.trend import FLAT, Trend
+
+LEAST_WEIGHT: Final = 0.005
+FARTHEST: Final = 1000.0  # A crossing that is more spans away than this is none.
+# A wander can pass for a trend in any model, but it has turned back before. So a trend is believed only as the level
+# comes from 1.2 to 2.2 times as far as it has ever gone back.
+DOUBTFUL: Final = 1.2
+ONE_SIDED: Final = 2.2
+
+
+class Outlook:
+    """The posterior of the level's path. Its times are steady seconds and its levels are in the stream's unit.
+
+    Most streams plainly have no trend. Their accounts are fitted only if the outlook is `for_chart`.
+    """
+
+    def __init__(self, series: Series, within: float, for_chart: bool) -> None:
+        self.end, self.span, self.origin, self.unit = series.end, series.span, series.origin, series.unit
+        self.sign = 1.0
+        self.belief = 0.0  # The chance that there is a trend at all.
+        self.reach = 0.0  # A trend is followed for at most this many times as long as it has been seen.
+        self.stretch = 0.0  # The longest that the stream has gone without a jump.
+        self.credit = 0.0  # How much farther the level is trusted to go, for having come so far and so steadily.
+        self.trends: list[Trend] = []
+        look_back = max(8.0 * within, 4.0 * DAY)
+        upwards, downwards = series.one_sidedness(1.0, look_back), series.one_sidedness(-1.0, look_back)
+        if max(upwards, downwards) <= DOUBTFUL and not for_chart:
+            return
+        trends = Accounts(series).trends
+        moving = [trend for trend in trends if trend.degree != FLAT]
+        self.sign = math.copysign(1.0, sum([math.copysign(trend.weight, trend.slope()) for trend in moving], 0.0))
+        one_sidedness = upwards if self.sign > 0.0 else downwards
+        share = sum([trend.weight for trend in moving], 0.0)
+        # A level that has all but never gone back is a trend even if its pace is as erratic as a random walk's.
+        favour = math.pow(min(max(one_sidedness / 8.0, 1.0), 6.0), 2.0)
+        share = favour * share / (favour * share + 1.0 - share)
+        self.belief = _ramp(share, 0.5, 1.0) * _ramp(one_sidedness, DOUBTFUL, ONE_SIDED)
+        self.reach = min(one_sidedness / 3.0, 4.0)
+        self.stretch = series.longest_stretch()
+        self.credit = series.travelled(self.sign) * (one_sidedness - 1.0) / 5.0
+        self.trends = _likely(moving if self.belief > 0.0 else trends)
+
+    def chance_by(self, limit: float, time: float) -> float:
+        """The chance that there is a trend, and that it has crossed `limit` by this time."""
+        level, h = (limit - self.origin) / self.unit, (time - self.end) / self.span
+        chance = 0.0
+        for trend in self.trends:
+            farthest = min(self.reach, trend.reach) * min(trend.age, self.stretch)
+            chance += trend.weight * trend.beyond(level, self.sign, min(h, farthest))
+        distance = self.sign * level
+        trust = _ramp(self.credit / distance, 0.5, 1.0) if distance > 0.0 else 1.0
+        return min(self.belief * trust * chance, 1.0)
+
+    def crossing(self, limit: float, chance: float) -> float:
+        """The time by which the trend has crossed `limit` with this chance, or infinity."""
+        level = (limit - self.origin) / self.unit
+        if self._beyond(level, self.sign, 0.0) >= chance:
+            return self.end
+        early, late = 0.0, 1.0 / 256.0
+        while self._beyond(level, self.sign, late) < chance:
+            if late > FARTHEST:
+                return math.inf
+            early, late = late, 2.0 * late
+        for _ in range(12):
+            middle = 0.5 * (early + late)
+            if self._beyond(level, self.sign, middle) < chance:
+                early = middle
+            else:
+                late = middle
+        return self.end + self.span * 0.5 * (early + late)
+
+    def quantile(self, time: float, chance: float) -> float:
+        """The value that the level is under, at this time, with this chance."""
+        h = (time - self.end) / self.span
+        low, high = math.inf, -math.inf
+        for trend in self.trends:
+            centre, scale = trend.predict(h)
+            low, high = min(low, centre - 13.0 * scale), max(high, centre + 13.0 * scale)  # Enough for any Student's t.
+        for _ in range(24):
+            middle = 0.5 * (low + high)
+            if self._beyond(middle, -1.0, h) < chance:
+                low = middle
+            else:
+                high = middle
+        return self.origin + self.unit * 0.5 * (low + high)
+
+    def _beyond(self, level: float, sign: float, h: float) -> float:
+        chance = 0.0
+        for trend in self.trends:
+            chance += trend.weight * trend.beyond(level, sign, h)
+        return chance
+
+
+def _likely(trends: list[Trend]) -> list[Trend]:
+    """The accounts that matter, with their weights scaled to add up to 1."""
+    least = LEAST_WEIGHT * sum([trend.weight for trend in trends], 0.0)
+    kept = [trend for trend in trends if trend.weight >= least]
+    normalise(kept)
+    return kept
+
+
+def _ramp(x: float, low: float, high: float) -> float:
+    """0 up to `low`, 1 from `high`, and a smooth rise between them."""
+    share = min(max((x - low) / (high - low), 0.0), 1.0)
+    return share * share * (3.0 - 2.0 * share)
