@@ -1,5 +1,6 @@
 # docker compose up                    the broker and the daemon
 # docker compose --profile demo up     and simulated sensors
+# docker compose exec priorwatch sh -c 'kill -HUP 1'     reload the config
 services:
   mosquitto:
     image: eclipse-mosquitto:2
@@ -17,6 +18,9 @@ services:
     volumes:
       - ./docker:/config:ro
       - state:/state
+      - /etc/localtime:/etc/host-localtime:ro
+    environment:
+      TZ: ${TZ:-/etc/host-localtime}
     healthcheck:
       test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8686/healthz')"]
       interval: 10s

@@ -1,4 +1,4 @@
-# Put your monitors here, then: docker compose kill -s HUP priorwatch
+# Put your monitors here, then: docker compose exec priorwatch sh -c 'kill -HUP 1'
 mqtt: {url: "${MQTT_URL:-mqtt://mosquitto:1883}"}
 monitors:
   freezer:

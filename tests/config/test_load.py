@@ -175,3 +175,15 @@ def test_any_config_makes_an_engine_or_a_problem_with_a_line(loaded, key, value)
         assert list(loaded(f"monitors:\n  m:\n    topic: a\n    {key}: {value}").settings.engine().monitors) == ["m"]
     except ConfigError as error:
         assert str(error).startswith(("c.yaml:3: monitors.m", "c.yaml:4: monitors.m"))
+
+
+@pytest.mark.parametrize("use", ["*a", "{*a : 1}", "'${LONG}'"])
+def test_a_long_text_that_is_used_again_and_again_is_refused(loaded, monkeypatch, use):
+    monkeypatch.setenv("LONG", "x" * 100_000)
+    text = f"monitors:\n  m:\n    topic: &a {'x' * 100_000}\n    invalid: [{', '.join([use] * 100)}]"
+    assert problem(loaded, text) == "c.yaml: is over 8 MiB once its aliases and variables are written out"
+
+
+def test_a_topic_may_end_in_a_quoted_blank_but_not_in_a_no_break_space(loaded):
+    assert loaded("monitors: {m: {topic: 'a/b '}}").settings.monitors["m"].topic == "a/b "
+    assert "no-break space" in problem(loaded, "monitors: {m: {topic: 'a/b\xa0'}}")

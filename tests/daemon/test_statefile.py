@@ -1,11 +1,16 @@
+import gzip
 import sqlite3
 from contextlib import closing
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from typer.testing import CliRunner
 
+from priorwatch.cli import app, exits
 from priorwatch.config.load import load
 from priorwatch.daemon.start import started
-from priorwatch.daemon.state.file import StateError
+from priorwatch.daemon.state.file import StateError, open_state
 from priorwatch.engine.messages import Message
 
 
@@ -54,9 +59,44 @@ async def test_an_unusable_file_stops_the_start_and_is_not_touched(config, spoil
     assert {file.name: file.read_bytes() for file in path.parent.iterdir()} == before
 
 
-async def test_a_backup_taken_while_it_runs_opens(config, tmp_path):
+def backup(config, target):
+    return CliRunner().invoke(app, ["backup", str(config.settings.state.with_name("config.yaml")), str(target)])
+
+
+async def test_a_backup_taken_while_it_runs_is_private_and_opens(config, tmp_path):
+    target = tmp_path / "it's a backup.db"
     async with started(config):
-        by_sql(f"VACUUM INTO '{tmp_path}/backup.db'")(config.settings.state)
-    (tmp_path / "backup.db").replace(config.settings.state)
+        assert backup(config, target).exit_code == 0
+    assert target.stat().st_mode & 0o777 == 0o600
+    target.replace(config.settings.state)
     async with started(config) as service:
         assert [stream.maths.seq for stream in service.engine.streams()] == [1]
+
+
+def test_a_backup_overwrites_nothing_and_names_what_is_wrong(config, tmp_path):
+    assert "exists" in backup(config, config.settings.state).stderr
+    assert "cannot be written" in backup(config, tmp_path / "no folder/backup.db").stderr
+    config.settings.state.unlink()
+    assert "holds no state" in backup(config, tmp_path / "backup.db").stderr
+    assert not (tmp_path / "backup.db").exists()
+
+
+@pytest.mark.parametrize("was_open_to_all", [False, True])
+def test_the_file_and_its_neighbours_are_private_and_fully_flushed(tmp_path, was_open_to_all):
+    path = tmp_path / "state.db"
+    if was_open_to_all:
+        path.write_bytes(gzip.decompress(Path(__file__).with_name("format-1.db.gz").read_bytes()))
+        (tmp_path / "state.db.lock").touch()
+        for file in tmp_path.iterdir():
+            file.chmod(0o644)
+    with open_state(path) as store:
+        modes = {file.name: file.stat().st_mode & 0o777 for file in tmp_path.iterdir()}
+        assert store.database.execute("PRAGMA fullfsync").fetchone() == (1,)
+    assert modes == {f"state.db{suffix}": 0o600 for suffix in ("", "-wal", "-shm", ".lock")}
+
+
+@pytest.mark.parametrize("arguments", [["run", "c.yaml"], ["backup", "c.yaml", "copy.db"]])
+def test_windows_is_told_in_one_line(monkeypatch, arguments):
+    monkeypatch.setattr(exits, "sys", SimpleNamespace(platform="win32", stderr=None))
+    result = CliRunner().invoke(app, arguments)
+    assert (result.exit_code, result.output) == (1, "This command needs Linux, macOS or WSL.\n")

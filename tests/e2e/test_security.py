@@ -1,10 +1,13 @@
 """Logins, TLS and WebSocket, on Mosquitto."""
 
+import socket
+import ssl
 import subprocess
 
 import pytest
 import trustme
 
+from priorwatch.config.mqtt import TlsSettings
 from tests.rig.brokers import Mosquitto
 from tests.rig.clients import Client
 from tests.rig.daemons import PRIORWATCH, Daemon
@@ -87,6 +90,33 @@ def test_a_strange_authority_or_name_is_refused(tmp_path, guarded, running, host
     daemon = running(Daemon(tmp_path, f"mqtts://{host}:{port}", MONITORS, tls))
     daemon.wait_for_log("certificate verify failed")
     assert "connected to" not in daemon.log()
+
+
+def test_a_home_made_authority_is_trusted_though_python_is_strict(tmp_path, monkeypatch):
+    def strict(**options):  # As from Python 3.13 on.
+        context = default(**options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    default = ssl.create_default_context
+    monkeypatch.setattr(ssl, "create_default_context", strict)
+    for command in (  # It gives the authority no key usage, and the broker's certificate no extension at all.
+        "req -new -x509 -nodes -newkey rsa:2048 -subj /CN=home -keyout ca.key -out ca.pem",
+        "req -new -nodes -newkey rsa:2048 -subj /CN=localhost -keyout broker.key -out broker.csr",
+        "x509 -req -in broker.csr -CA ca.pem -CAkey ca.key -CAcreateserial -out broker.pem",
+    ):
+        subprocess.run(["openssl", *command.split()], cwd=tmp_path, check=True, capture_output=True)
+    settings = f"allow_anonymous true\ncertfile {tmp_path}/broker.pem\nkeyfile {tmp_path}/broker.key"
+
+    def shake_hands(tls, name):
+        with socket.create_connection(("127.0.0.1", broker.port)) as plain:
+            tls.context().wrap_socket(plain, server_hostname=name).close()
+
+    with Mosquitto(tmp_path, settings) as broker:
+        shake_hands(TlsSettings(ca=tmp_path / "ca.pem"), "localhost")
+        for tls, name in ((TlsSettings(ca=tmp_path / "ca.pem"), "other"), (TlsSettings(), "localhost")):
+            with pytest.raises(ssl.SSLCertVerificationError):
+                shake_hands(tls, name)
 
 
 def test_a_refused_publication_is_named_and_leaves_the_outbox(tmp_path, guarded, running):

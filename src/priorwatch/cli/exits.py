@@ -20,6 +20,12 @@ def fail(cause: object, status: int = BAD_INPUT) -> NoReturn:
     raise typer.Exit(status)
 
 
+def require_posix() -> None:
+    """The daemon needs file locks and signals that Windows lacks."""
+    if sys.platform == "win32":
+        fail("This command needs Linux, macOS or WSL.", FAILED)
+
+
 def load_or_fail(path: Path, connects: bool = True) -> Config:
     try:
         return load(path, connects)

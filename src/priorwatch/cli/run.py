@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from priorwatch.cli.exits import FAILED, ConfigArgument, fail, load_or_fail
+from priorwatch.cli.exits import FAILED, ConfigArgument, fail, load_or_fail, require_posix
 from priorwatch.config.load import Config
 
 
@@ -22,6 +22,7 @@ def run(
     log_format: Annotated[LogFormat, typer.Option(help="How to write the log.")] = LogFormat.TEXT,
 ) -> None:
     """Run the daemon. SIGTERM stops it cleanly, and SIGHUP reloads the config."""
+    require_posix()
     from priorwatch.daemon import logs
     from priorwatch.daemon.state.file import StateError
 

@@ -16,6 +16,8 @@ Key = tuple[str | int, ...]
 
 LARGEST_FILE = 8 << 20
 MOST_NODES = 1_000_000
+MOST_CHARACTERS = LARGEST_FILE
+"""Of keys and values, once aliases and variables are written out."""
 _VARIABLE = re.compile(r"\$\$\{|\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
 _SECRET = re.compile(r"password|://[^/\s]*:.*@", re.IGNORECASE)
 
@@ -28,7 +30,7 @@ class Document:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lines: dict[Key, int] = {(): 1}
-        self._nodes = 0
+        self._nodes = self._characters = 0
         self._text: list[str] = []
         try:
             with path.open("rb") as file:
@@ -92,7 +94,13 @@ class Document:
             return [self._plain(item, (*key, i)) for i, item in enumerate(node.value)]
         if str(node.tag).endswith(":null"):
             return None
-        return _VARIABLE.sub(lambda match: self._variable(match, key), node.value)
+        return _VARIABLE.sub(lambda match: self._counted(self._variable(match, key)), self._counted(node.value))
+
+    def _counted(self, text: str) -> str:
+        self._characters += len(text)
+        if self._characters > MOST_CHARACTERS:
+            raise ConfigError(f"{self.path}: is over 8 MiB once its aliases and variables are written out")
+        return text
 
     def _mapping(self, node: MappingNode, key: Key) -> dict[str, Any]:
         own: dict[str, Any] = {}
@@ -101,7 +109,7 @@ class Document:
             name, line = name_node.value, name_node.start_mark.line + 1
             if not isinstance(name, str):
                 raise ConfigError(f"{self.path}:{line}: a key must be text; quote a value that starts with {{")
-            if name == "<<":
+            if self._counted(name) == "<<":
                 bases += value_node.value if isinstance(value_node, SequenceNode) else [value_node]
                 continue
             first, self._lines[*key, name] = self._lines.get((*key, name)), line

@@ -122,8 +122,8 @@ def _check_typed_filter(text: str) -> None:
     check_filter(text)
     if "*" in text.split("/"):
         raise ValueError("MQTT's wildcards are + for one level and # for the rest, not *")
-    if text != text.strip() or text[0] in "“”‘’„«":
-        raise ValueError("starts or ends with a blank or a curly quote; use straight quotes, or none")
+    if text.strip(" ") != text.strip() or text[0] in "“”‘’„«":  # A plain blank is there only if it was quoted.
+        raise ValueError("starts or ends with a no-break space or a curly quote; use straight quotes, or none")
 
 
 Number = Annotated[float, Field(allow_inf_nan=False, ge=-LARGEST, le=LARGEST)]

@@ -93,6 +93,9 @@ class TlsSettings(Section):
         key = "ca"
         try:
             context = ssl.create_default_context(cafile=self.ca)
+            if self.ca:
+                # Python 3.13 wants extensions that a home-made authority lacks. The chain and name are still checked.
+                context.verify_flags &= ~ssl.VERIFY_X509_STRICT
             key = "cert"
             if self.cert:
                 context.load_cert_chain(self.cert, self.key, password="")

@@ -1,16 +1,21 @@
 """Opening the state file: one daemon at a time, and only a file that is whole and of a known format."""
 
 import fcntl
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from priorwatch.daemon.logs import log
 from priorwatch.daemon.state import format1
 from priorwatch.daemon.state.store import Store
+from priorwatch.daemon.state.witness import Witness
 
 APPLICATION_ID = 0x50726957  # "PriW"
 FORMAT = 2
+PRIVATE = 0o600
+"""The journal holds whole payloads, with whatever secrets their other fields have."""
 
 _SCHEMA = f"""
 BEGIN;
@@ -58,7 +63,7 @@ def open_state(path: Path) -> Iterator[Store]:
     path = path.resolve()
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        lock = Path(f"{path}.lock").open("ab")  # noqa: SIM115
+        lock = os.fdopen(os.open(f"{path}.lock", os.O_RDWR | os.O_CREAT, PRIVATE), "r+b")
     except OSError as error:
         raise StateError(f"{path} cannot be written ({error.strerror}): set `state` to a place that can") from None
     with lock:
@@ -66,18 +71,35 @@ def open_state(path: Path) -> Iterator[Store]:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise StateError(f"{path} is in use by another priorwatch: stop it, or set another `state`") from None
-        with closing(_connect(path, is_new=not path.exists() or _is_empty_or_raise(path))) as database:
-            store = Store(database)
+        is_new, witness = not holds_state(path), Witness(lock.fileno())
+        if is_new:
+            witness.note(0)
+        _make_private(path)
+        with closing(_connect(path, is_new)) as database:
+            store = Store(database, witness)
             with explained(path):
                 if database.execute("PRAGMA user_version").fetchone() == (1,):
                     format1.migrate(store)
             yield store
 
 
+def _make_private(path: Path) -> None:
+    """SQLite gives the neighbours that it makes the mode of the file itself."""
+    try:
+        if not path.exists():
+            path.touch(PRIVATE)
+        for file in (Path(f"{path}{suffix}") for suffix in ("", "-wal", "-shm", ".lock")):
+            if file.exists() and file.stat().st_mode & 0o077:
+                file.chmod(file.stat().st_mode & PRIVATE)
+    except OSError as error:
+        log.warning("%s cannot be closed to other users (%s)", error.filename, error.strerror)
+
+
 def _connect(path: Path, is_new: bool) -> sqlite3.Connection:
     try:
         database = sqlite3.connect(path, isolation_level=None, timeout=0.5)
         database.execute("PRAGMA page_size = 1024")  # A commit writes whole pages, often for one small reading.
+        database.execute("PRAGMA fullfsync = ON")  # On macOS, a plain fsync stops at the drive's cache.
         database.execute("PRAGMA journal_mode = WAL")
         database.execute("PRAGMA wal_autocheckpoint = 8000")
         database.execute(f"PRAGMA journal_size_limit = {16 << 20}")
@@ -89,8 +111,10 @@ def _connect(path: Path, is_new: bool) -> sqlite3.Connection:
     return database
 
 
-def _is_empty_or_raise(path: Path) -> bool:
-    """Look the file over without writing a byte."""
+def holds_state(path: Path) -> bool:
+    """Look the file over without writing a byte. Raise StateError unless it is whole, empty or absent."""
+    if not path.exists():
+        return False
     mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
     try:
         with closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)) as database:
@@ -98,7 +122,7 @@ def _is_empty_or_raise(path: Path) -> bool:
             [(version,)] = database.execute("PRAGMA user_version")
             [(tables,)] = database.execute("SELECT count(*) FROM sqlite_master")
             if not (application or version or tables):
-                return True
+                return False
             if application != APPLICATION_ID:
                 raise StateError(f"{path} is not a priorwatch state file: set `state` to another path")
             if version > FORMAT:
@@ -110,4 +134,4 @@ def _is_empty_or_raise(path: Path) -> bool:
         raise StateError(f"{path} cannot be opened ({error}): check its owner, and the room on its disk") from None
     if verdict != "ok":
         raise damaged(path, verdict.splitlines()[-1])
-    return False
+    return True

@@ -10,6 +10,7 @@ import msgspec
 
 from priorwatch.core.state import BadState, Layouts, Reader, Saved, Writer
 from priorwatch.daemon.state.packing import pack_integers, pack_messages, seal, unpack_integers, unpack_messages, unseal
+from priorwatch.daemon.state.witness import Witness
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.messages import Message
 from priorwatch.engine.rule import Rule
@@ -44,8 +45,10 @@ class SavedStream(NamedTuple):
 
 
 class Store:
-    def __init__(self, database: sqlite3.Connection) -> None:
+    def __init__(self, database: sqlite3.Connection, witness: Witness) -> None:
         self.database = database
+        self._witness = witness
+        self._added_step = 0  # By the open transaction.
         self._writer = Writer()
         self._readers: dict[int, Reader] = {}
         self._synced: bool | None = None
@@ -57,8 +60,16 @@ class Store:
             self.database.execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
             self._synced = synced
         self.database.execute("BEGIN IMMEDIATE")
+        self._added_step = 0
         with self.database:
             yield
+        if self._added_step:
+            self._witness.note(self._added_step)
+
+    def has_lost_commits(self) -> bool:
+        """Whether the file is older than it once was."""
+        [(last,)] = self.database.execute("SELECT max(id) FROM journal")
+        return self._witness.last_step() > (last or 0)
 
     def fact(self, key: str) -> Any:
         row = self.database.execute("SELECT value FROM facts WHERE key = ?", (key,)).fetchone()
@@ -75,8 +86,8 @@ class Store:
         """Return its number, and its size in bytes."""
         messages, receipts = pack_messages(step.messages), pack_integers(step.receipts)
         row = (step.now, step.away, messages, receipts)
-        number = self.database.execute("INSERT INTO journal VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
-        return number or 0, len(messages) + len(receipts)
+        self._added_step = self.database.execute("INSERT INTO journal VALUES (NULL, ?, ?, ?, ?)", row).lastrowid or 0
+        return self._added_step, len(messages) + len(receipts)
 
     def trim_journal(self, step: int) -> None:
         """Make this step the first, with no messages: it only gives the clock to start from."""

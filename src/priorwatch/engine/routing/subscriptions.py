@@ -3,6 +3,39 @@
 from priorwatch.engine.routing.topics import Router
 
 
+class _FilterTree:
+    """Filters by their levels, so that a new one is compared only with those that start like it."""
+
+    def __init__(self) -> None:
+        self._filter: list[str] | None = None
+        self._children: dict[str, _FilterTree] = {}
+
+    def add(self, levels: list[str]) -> None:
+        node = self
+        for level in levels:
+            node = node._children.setdefault(level, _FilterTree())
+        node._filter = levels
+
+    def filters(self) -> list[list[str]]:
+        below = [levels for child in self._children.values() for levels in child.filters()]
+        return below if self._filter is None else [self._filter, *below]
+
+    def take_overlapping(self, levels: list[str], depth: int) -> list[str] | None:
+        """Remove and return one filter that matches a topic which this one matches too."""
+        if self._filter is not None and _overlap(levels, self._filter):
+            found, self._filter = self._filter, None
+            return found
+        level = levels[depth] if depth < len(levels) else levels[-1]
+        is_wild = level == "#" or (level == "+" and depth < len(levels))
+        for name in self._children.keys() if is_wild else {level: None, "+": None, "#": None}.keys():
+            child = self._children.get(name)
+            if child is not None and (other := child.take_overlapping(levels, depth + 1)) is not None:
+                if child._filter is None and not child._children:
+                    del self._children[name]
+                return other
+        return None
+
+
 def disjoint(filters: list[str]) -> list[str]:
     """Filters that match all that these do, and of which no two match the same topic.
 
@@ -10,15 +43,13 @@ def disjoint(filters: list[str]) -> list[str]:
     ['a/+/+', 'x/y']
     """
     plain = {text for text in filters if "+" not in text and "#" not in text}
-    kept: list[list[str]] = []
+    tree = _FilterTree()
     for text in sorted(set(filters) - plain):
-        levels, i = text.split("/"), 0
-        while i < len(kept):
-            if _overlap(levels, kept[i]):
-                levels, i = _union(levels, kept.pop(i)), 0
-            else:
-                i += 1
-        kept.append(levels)
+        levels = text.split("/")
+        while (other := tree.take_overlapping(levels, 0)) is not None:
+            levels = _union(levels, other)
+        tree.add(levels)
+    kept = tree.filters()
     router: Router[bool] = Router()
     for levels in kept:
         router.add(levels, True)
