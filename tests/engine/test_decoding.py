@@ -42,7 +42,7 @@ def test_no_reading_is_skipped_and_counted(payload):
         ('{"a":{"b":1}}', "numeric fields here: a.b"),
         ("true", "boolean"),
         ("1,234", "decimals or thousands"),
-        ("1.2 kW", "not the monitor's unit"),
+        ("1.2 kWh", "not the monitor's unit"),
         ("1e999", "beyond"),
         ("air,room=a temp=21.5 1749031200", "Influx"),
         pytest.param("1" + " " * MIB, "over 1 MiB", id="huge"),

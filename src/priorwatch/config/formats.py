@@ -1,12 +1,53 @@
-"""The formats that payloads can be in."""
+"""The formats that payloads can be in, and the keys that each of them fills in."""
 
-from typing import Literal
+from typing import Any, Literal
 
+from priorwatch.config.fields import Invalid
 from priorwatch.engine.decode.decoder import Decoder
+from priorwatch.engine.decode.influx import INFLUX
 from priorwatch.engine.decode.json import JSON
+from priorwatch.engine.decode.senml import NAMED_SENML, SENML
+from priorwatch.engine.decode.sparkplug import SparkplugDecoder
+from priorwatch.engine.decode.sparkplug_topics import Senders
 
-Format = Literal["json"]
+Format = Literal["json", "senml", "influx", "sparkplug"]
+
+_TIMES = {"senml": "t", "influx": "time", "sparkplug": "time"}
+_VALUES_AND_NAMES = {"senml": ("v", "n"), "sparkplug": ("value", "name")}
 
 
-def decoder_for(name: Format, each: str | None, value: list[str]) -> Decoder:
-    return JSON
+def with_format_defaults(keys: Any) -> Any:
+    """A source's keys as they were typed, with what its format settles filled in.
+
+    >>> with_format_defaults({"format": "senml"})
+    {'each': '.', 'time': 't', 'value': 'v', 'id': 'n', 'format': 'senml'}
+    """
+    if not isinstance(keys, dict) or keys.get("inputs"):
+        return keys
+    name, where = str(keys.get("format")), keys.get("where")
+    picked = list(where) if isinstance(where, dict) else []
+    if name in _TIMES:
+        defaults = {"each": ".", "time": _TIMES[name]}
+        if name in _VALUES_AND_NAMES and "value" not in keys:
+            defaults["value"], label = _VALUES_AND_NAMES[name]
+            defaults |= {} if label in picked else {"id": label}
+        return defaults | keys
+    reads_names = keys.get("id") in ("n", ["n"]) or "n" in picked
+    if not keys.get("format") and keys.get("each") == "." and keys.get("value") == "v" and reads_names:
+        return keys | {"format": "senml"}  # These keys spell SenML out.
+    return keys
+
+
+def check_topic(name: Format, topic: str | None) -> None:
+    if name == "sparkplug" and topic is not None:
+        try:
+            Senders(topic)
+        except ValueError as error:
+            raise Invalid("topic", text=str(error)) from None
+
+
+def decoder_for(name: Format | None, each: str | None, value: list[str]) -> Decoder:
+    """The name is None where the config gives none."""
+    if name is None:
+        return NAMED_SENML if each and value == ["v"] else JSON
+    return SparkplugDecoder() if name == "sparkplug" else {"json": JSON, "senml": SENML, "influx": INFLUX}[name]

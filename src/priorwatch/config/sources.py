@@ -13,7 +13,7 @@ from priorwatch.config.fields import (
     duration_or,
     one_or_more,
 )
-from priorwatch.config.formats import Format, decoder_for
+from priorwatch.config.formats import Format, check_topic, decoder_for, with_format_defaults
 from priorwatch.engine.decode.source import Source
 
 
@@ -56,11 +56,23 @@ class SourceSettings(Section):
     rate: Annotated[float, duration_or({}, zero=False)] = 0.0
     """For counters: use the increase per this duration."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _format_defaults(cls, data: Any) -> Any:
+        return with_format_defaults(data)
+
+    @model_validator(mode="after")
+    def _topic_fits_format(self) -> Self:
+        check_topic(self.format, self.topic)
+        return self
+
     def source(self) -> Source:
         assert self.topic is not None
         settings: dict[str, Any] = {name: getattr(self, name) for name in SourceSettings.model_fields}
         settings["invalid"] = [_number_or_word(text) for text in self.invalid]
-        return Source(decoder=decoder_for(settings.pop("format"), self.each, self.value), **settings)
+        del settings["format"]
+        decoder = decoder_for(self.format if "format" in self.model_fields_set else None, self.each, self.value)
+        return Source(decoder=decoder, **settings)
 
 
 class InputSettings(SourceSettings):

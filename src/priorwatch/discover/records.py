@@ -9,7 +9,7 @@ from typing import Any
 from priorwatch.discover import names
 from priorwatch.discover.units import unit_after, unit_beside
 from priorwatch.engine.decode.numbers import to_number, within_range
-from priorwatch.engine.decode.paths import LONGEST_KEY, leaves, spell
+from priorwatch.engine.decode.paths import LONGEST_KEY, leaves, spell, unwrapped
 from priorwatch.engine.decode.times import Zone
 from priorwatch.engine.messages import Message, Rejected
 from priorwatch.engine.monitor import AHEAD, BEHIND
@@ -162,7 +162,8 @@ def _lineage(record: Any, steps: Steps) -> list[Any]:
     """The objects and arrays that a path leads through."""
     nodes = [record]
     for step in steps:
-        nodes.append(nodes[-1][step])
+        node = nodes[-1][step]
+        nodes.append(unwrapped(node) if isinstance(node, str) else node)
     return nodes[:-1]
 
 

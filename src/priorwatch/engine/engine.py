@@ -8,6 +8,8 @@ from priorwatch.engine.commands import parse_command
 from priorwatch.engine.context import Context
 from priorwatch.engine.decode.decoder import Decoder
 from priorwatch.engine.decode.numbers import excerpt
+from priorwatch.engine.decode.sparkplug import Report, SparkplugDecoder
+from priorwatch.engine.decode.sparkplug_topics import Senders
 from priorwatch.engine.decode.times import Zone
 from priorwatch.engine.events import Detail, Event, HomeAssistantStarted, Notice
 from priorwatch.engine.lifecycle import UNHEARD
@@ -27,6 +29,18 @@ class Route:
         self.monitor = monitor
         self.index = index
         self.source = monitor.rule.sources[index]
+        is_sparkplug = isinstance(self.source.decoder, SparkplugDecoder)
+        self.senders = Senders(self.source.filter.text) if is_sparkplug else None
+        self.filters = self.senders.filters() if self.senders else [self.source.filter.text]
+
+    def take_report(self, report: Report, message: Message) -> None:
+        """Give the monitor what a Sparkplug message says of the senders that it watches."""
+        senders = self.senders
+        assert senders is not None
+        if report.died:
+            self.monitor.declare_dead(senders.name(report.sender))
+        elif report.records and senders.include(report.sender) and not self.source.excludes(report.data_levels()):
+            self.monitor.read(self.index, senders.name(report.sender), report.records, message)
 
 
 class Engine:
@@ -40,8 +54,12 @@ class Engine:
         self.monitors = {rule.name: Monitor(rule, self._context) for rule in rules}
         self.routes = [Route(m, i) for m in self.monitors.values() for i in range(len(m.rule.sources))]
         self._router: Router[Route] = Router()
+        self.sparkplug = SparkplugDecoder()  # All monitors share its births, and it is saved with the streams.
         for route in self.routes:
-            self._router.add(route.source.filter.levels, route)
+            if route.senders:
+                route.source.decoder = self.sparkplug
+            for text in route.filters:
+                self._router.add(text.split("/"), route)
         self._started = False
 
     def want(self, detail: Detail) -> None:
@@ -96,6 +114,9 @@ class Engine:
                 document = _decoded(decoder, message)
             if isinstance(document, Rejected):
                 route.monitor.stats.reject(message.topic, str(document))
+            elif isinstance(document, Report):
+                route.take_report(document, message)
+                changed = True
             else:
                 changed |= route.monitor.read(route.index, route.source.filter.name(levels), document, message)
         return changed
@@ -114,7 +135,8 @@ class Engine:
         try:
             for source in sources:
                 if source.time is not None:
-                    for record in source.records(source.decoder.decode(message)):
+                    document = source.decoder.decode(message)
+                    for record in document.records if isinstance(document, Report) else source.records(document):
                         times.append(self.zone.timestamp(source.time.find(record), self.clock.wall()))
         except Rejected:
             return math.nan
@@ -151,7 +173,7 @@ class Engine:
         return None if monitor is None else monitor.streams.get(name)
 
     def subscriptions(self) -> list[str]:
-        wanted = [route.source.filter.text for route in self.routes]
+        wanted = [text for route in self.routes for text in route.filters]
         filters = disjoint([*wanted, BIRTH_TOPIC] if self.topics.homeassistant else wanted)
         # Widening a filter to keep clear of the commands could bring in all the broker's traffic.
         commands = f"{self.topics.commands}#"

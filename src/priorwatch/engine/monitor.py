@@ -76,11 +76,15 @@ class Monitor:
                 self.stats.skip(sample.skip)
                 if sample.skip == ABSENT:
                     self.stats.note_fields(record)
+                    if sample.stream not in self.streams:
+                        self.stats.note_miss(sample.stream, arrival.origin(), record)
                 continue
             if source.ids and sample.stream == name and not sample.skip:
                 self.stats.no_id(arrival.origin())
             if source.time is not None and not sample.skip:
                 self._stamp(sample, source.time.find(record), arrival)
+            if not sample.skip and len(self.rule.sources) == 1:
+                self.stats.note_record(sample.stream, record, sample.time)
             samples.append(sample)
         return samples
 
@@ -118,6 +122,14 @@ class Monitor:
         self._context.note_change(stream.id.label)
         stream.start()
         return stream
+
+    def declare_dead(self, name_prefix: str) -> None:
+        """The streams of this name, or beneath it, are silent from now on."""
+        for name, stream in self.streams.items():
+            if not name_prefix or name == name_prefix or name.startswith(f"{name_prefix}/"):
+                for source in stream.inputs:
+                    source.silence.silent = True
+                stream._review(self._context.clock.wall())
 
     def command(self, name: str, command: Command, topic: str) -> None:
         stream = self.streams.get(name)

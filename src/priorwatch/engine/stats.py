@@ -5,6 +5,7 @@ from typing import Any, Final
 
 from priorwatch.engine.clock import Timer
 from priorwatch.engine.context import Context
+from priorwatch.engine.decode.doubts import MergeDetector, MissDetector
 from priorwatch.engine.decode.numbers import numeric_fields
 from priorwatch.engine.events import MessageRejected, Notice
 from priorwatch.engine.routing.topics import UNSENDABLE
@@ -28,6 +29,8 @@ class MonitorStats:
         self.bad_clocks = 0
         self.last_topic: str | None = None  # Of the last rejection,
         self.last_cause = ""  # and its cause.
+        self.merges = MergeDetector([path for source in rule.sources for path in source.ids + source.values])
+        self.misses = MissDetector([path for source in rule.sources for path in source.values])
         self._fields_seen: dict[str, None] = {}
         self._idle_at = math.inf
         self._unreported = False
@@ -52,6 +55,16 @@ class MonitorStats:
         if not self.readings and len(self._fields_seen) < MOST_FIELDS:
             for path in list(numeric_fields(record))[: MOST_FIELDS - len(self._fields_seen)]:
                 self._fields_seen[path] = None
+
+    def note_record(self, stream: str, record: Any, time: float) -> None:
+        """Look at a reading's record for signs that several sensors share its stream."""
+        if self.merges.see(stream, record, time):
+            self._context.emit(Notice(self._rule.name, self.merges.finding))
+
+    def note_miss(self, stream: str, topic: str | None, record: Any) -> None:
+        """A sender that has no stream has sent a record without the wanted field."""
+        if stream and (finding := self.misses.see(stream, topic or stream, record)):
+            self._context.emit(Notice(self._rule.name, finding))
 
     def reject(self, topic: str | None, cause: str) -> None:
         self.rejections += 1

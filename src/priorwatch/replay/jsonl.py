@@ -1,5 +1,6 @@
 """JSON Lines, as `mosquitto_sub -F %j` and `-F %J` write them."""
 
+import base64
 import json
 import math
 import time
@@ -69,7 +70,8 @@ def _parse_loosely(line: str) -> Any:
 
 def _message(fields: Any) -> Message:
     try:
-        topic, payload = fields["topic"], fields["payload"]
+        topic = fields["topic"]
+        payload = fields["payload"] if "payload" in fields else _binary(fields)
     except KeyError as missing:
         raise _Broken(f"no `{missing.args[0]}`: {_FORM}") from None
     except TypeError:
@@ -88,8 +90,21 @@ def _message(fields: Any) -> Message:
         raise _Broken(f"`payload` cannot be made into bytes: {error}") from None
 
 
+def _binary(fields: dict[str, Any]) -> bytes:
+    try:
+        if "payload_hex" in fields:
+            return bytes.fromhex(fields["payload_hex"])
+        if "payload_base64" in fields:
+            return base64.b64decode(fields["payload_base64"], validate=True)
+    except (ValueError, TypeError) as error:
+        raise _Broken(f"the binary payload cannot be decoded: {error}") from None
+    raise KeyError("payload")
+
+
 def _bytes(payload: Any, length: Any) -> bytes:
-    """A payload that is empty, or that %J wrote as a JSON value."""
+    """A payload that is binary or empty, or that %J wrote as a JSON value."""
+    if isinstance(payload, bytes):
+        return payload
     if payload is None:
         return b""
     if payload == "":  # %j stops at the first NUL, and only the length tells that there was more.
@@ -104,7 +119,8 @@ class _Untimed:
         self._engine = engine
         self._has_own_time: Router[bool] = Router()
         for route in engine.routes:
-            self._has_own_time.add(route.source.filter.levels, route.source.time is not None)
+            for text in route.filters:
+                self._has_own_time.add(text.split("/"), route.source.time is not None)
 
     def arrival(self, message: Message, clock: float) -> float:
         """Its own time, else now. NaN for one that no monitor reads and that comes before any time is known.

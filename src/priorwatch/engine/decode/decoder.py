@@ -1,10 +1,15 @@
 """What every payload format offers."""
 
+import math
+import re
 from typing import Any, Final
 
+from priorwatch.engine.decode.numbers import BLANKS
 from priorwatch.engine.messages import Message, Rejected
 
 LARGEST_PAYLOAD: Final = 1 << 20
+
+_CONTROL: Final = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f]")
 
 
 class Decoder:
@@ -18,3 +23,19 @@ class Decoder:
 
     def parse(self, message: Message) -> Any:
         raise NotImplementedError
+
+
+def as_text(payload: bytes) -> str:
+    """Without the blanks around it. Raise Rejected if it is binary."""
+    try:
+        text = payload.decode("utf-8-sig").strip(BLANKS)
+    except UnicodeDecodeError:
+        raise Rejected("a binary payload, not UTF-8 text") from None
+    if _CONTROL.search(text) or (not text and b"\0\0" in payload):
+        raise Rejected("a binary payload, not text")
+    return text
+
+
+def sent_at(message: Message) -> float:
+    """The time of arrival, or NaN for a retained message: nobody knows when that was sent."""
+    return math.nan if message.retain else message.time

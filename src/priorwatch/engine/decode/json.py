@@ -1,17 +1,14 @@
 """A payload's bytes as a JSON document, or as bare text."""
 
-import math
 import re
 from typing import Any, Final
 
 import orjson
 
-from priorwatch.engine.decode.decoder import Decoder
-from priorwatch.engine.decode.numbers import BLANKS
-from priorwatch.engine.decode.senml import resolved
+from priorwatch.engine.decode.decoder import Decoder, as_text
+from priorwatch.engine.decode.paths import unwrapped
 from priorwatch.engine.messages import Message, Rejected
 
-_CONTROL: Final = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f]")
 # Strings are matched so that they are passed over whole.
 _NOT_FINITE: Final = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|[-+]?\b(?:nan|inf(?:inity)?)\b(?:\(\w*+\))?', re.IGNORECASE)
 
@@ -27,8 +24,7 @@ class JsonDecoder(Decoder):
             document = orjson.loads(message.payload)
         except orjson.JSONDecodeError:
             document = _parse_loosely(message)
-        # Nobody knows when a retained message was sent, so its times cannot count from now.
-        return resolved(document, math.nan if message.retain else message.time)
+        return unwrapped(document) if isinstance(document, str) else document
 
 
 JSON: Final = JsonDecoder()
@@ -36,14 +32,8 @@ JSON: Final = JsonDecoder()
 
 def _parse_loosely(message: Message) -> Any:
     if message.topic.startswith("spBv1.0/") and "/STATE/" not in message.topic:
-        raise Rejected("Sparkplug B is not supported: have the gateway publish JSON")
-    try:
-        text = message.payload.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise Rejected("a binary payload, not UTF-8 text") from None
-    text = text.strip(BLANKS)
-    if _CONTROL.search(text) or (not text and b"\0\0" in message.payload):
-        raise Rejected("a binary payload, not text")
+        raise Rejected("this is Sparkplug B: set `format: sparkplug`")
+    text = as_text(message.payload)
     if not text.startswith(("{", "[", '"')):
         return text
     try:

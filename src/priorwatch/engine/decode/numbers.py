@@ -6,6 +6,7 @@ from typing import Any, Final
 
 from priorwatch.core.reading import LARGEST
 from priorwatch.engine.decode.paths import leaves, spell
+from priorwatch.engine.decode.units import power_between
 from priorwatch.engine.messages import Rejected
 
 NO_READING: Final = re.compile(
@@ -49,17 +50,20 @@ def within_range(x: float) -> float:
 
 def _from_text(text: str, unit: str) -> float | None:
     number = text.removesuffix(unit).rstrip(BLANKS).replace("−", "-")
-    if _NUMBER.fullmatch(number):
-        if _THOUSANDS.fullmatch(number):
-            raise Rejected(f"the comma in {excerpt(text)} may mark decimals or thousands")
-        return float(number.replace(",", "."))
+    start = _NUMBER.match(number)
+    if start:
+        power = 0 if start.end() == len(number) else power_between(text[start.end() :].lstrip(BLANKS), unit)
+        if power is not None:
+            if _THOUSANDS.fullmatch(start.group()):
+                raise Rejected(f"the comma in {excerpt(text)} may mark decimals or thousands")
+            plain = float(start.group().replace(",", "."))
+            return float(format(plain * 10.0**power, ".15g")) if power else plain
     if NO_READING.fullmatch(text) or NO_READING.fullmatch(number):
         return None
     if _INFLUX.match(text):
-        raise Rejected("Influx line protocol is not supported: have the sender publish JSON")
+        raise Rejected("this is Influx line protocol: set `format: influx`")
     if text.lower() in ("true", "false", "on", "off"):
         raise Rejected(f"{excerpt(text)} is a boolean, not a number")
-    start = _NUMBER.match(number)
     if start and number[start.end()] not in ".,'’:-/" and not number[-1].isdigit():
         remedy = f"it is not the monitor's unit, {unit}" if unit else "if it is the unit, set `unit`"
         raise Rejected(f"text after the number in {excerpt(text)}: {remedy}")

@@ -28,6 +28,8 @@ class Path:
     def find(self, document: Any) -> Any:
         """What is at this path, or None."""
         for step in self.steps:
+            if isinstance(document, str):
+                document = unwrapped(document)
             if isinstance(document, dict):
                 document = document.get(step)
             elif isinstance(document, list) and isinstance(step, int) and -len(document) <= step < len(document):
@@ -35,6 +37,20 @@ class Path:
             else:
                 return None
         return document
+
+
+def unwrapped(text: str) -> Any:
+    """The object or the array that a string holds as JSON, or else the string.
+
+    >>> unwrapped('{"a": 1}'), unwrapped("[sic]")
+    ({'a': 1}, '[sic]')
+    """
+    if not text.lstrip().startswith(("{", "[")):
+        return text
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return text
 
 
 def _parse(text: str) -> list[str | int]:
@@ -84,7 +100,8 @@ def leaves(document: Any, most: int) -> list[tuple[list[str | int], Any]]:
     """
     found = []
     queue: list[tuple[list[str | int], Any]] = [([], document)]
-    for steps, node in queue:
+    for steps, found_there in queue:
+        node = unwrapped(found_there) if isinstance(found_there, str) else found_there
         if not isinstance(node, (dict, list)):
             found.append((steps, node))
             continue

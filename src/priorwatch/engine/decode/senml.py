@@ -3,71 +3,89 @@
 import math
 from typing import Any, Final
 
-from priorwatch.engine.messages import Rejected
+from priorwatch.engine.decode.decoder import Decoder, sent_at
+from priorwatch.engine.decode.json import JSON
+from priorwatch.engine.decode.numbers import excerpt
+from priorwatch.engine.messages import Message, Rejected
 from priorwatch.engine.routing.topics import LONGEST_NAME
 
 _BASES: Final = ("bn", "bt", "bu", "bv", "bs")
-_VALUES: Final = ("v", "s", "vs", "vb", "vd")
+_OTHER_VALUES: Final = ("vs", "vb", "vd")
+_VERSION: Final = 10
 _ABSOLUTE: Final = 268435456.0
 """Times under 2²⁸ count from now."""
 
 
-def resolved(document: Any, now: float) -> Any:
-    """A SenML pack with its base fields applied. Any other document comes back as it is.
+class SenmlDecoder(Decoder):
+    """Gives the pack with its base fields applied. With `only_named`, a pack with no base name stays plain JSON.
 
-    >>> resolved([{"bn": "pump:", "bt": 1.7e9, "n": "flow", "v": 3}, {"n": "head", "t": -5, "v": 18}], 0.0)[1]
+    >>> pack = b'[{"bn": "pump:", "bt": 1.7e9, "n": "flow", "v": 3}, {"n": "head", "t": -5, "v": 18}]'
+    >>> SENML.decode(Message("t", pack))[1]
     {'n': 'pump:head', 't': 1699999995.0, 'v': 18}
     """
-    if isinstance(document, list):
-        if _is_pack(document, {}):
-            base: dict[str, Any] = {}
-            for record in document:
-                if isinstance(record, dict):
-                    base.update(_bases(record))
-                    _resolve(record, base, now)
-    elif isinstance(document, dict) and isinstance(document.get("e"), list):
+
+    def __init__(self, only_named: bool) -> None:
+        self._only_named = only_named
+
+    def parse(self, message: Message) -> Any:
+        document = JSON.parse(message)
+        if self._only_named and not has_base_name(document):
+            return document
         # The drafts' form, as in LwM2M: the base fields are outside, and a record's "bv" is a boolean value.
-        base = _bases(document)
-        if _is_pack(document["e"], base):
-            for record in document["e"]:
-                if isinstance(record, dict):
-                    _resolve(record, base, now)
-    return document
+        is_draft = isinstance(document, dict) and isinstance(document.get("e"), list)
+        base = _bases(document) if is_draft else {}
+        records = document["e"] if is_draft else document if isinstance(document, list) else [document]
+        for record in records:
+            if isinstance(record, dict):
+                _check_understood(record)
+                if not is_draft:
+                    base.update(_bases(record))
+                _resolve(record, base, sent_at(message))
+        return document
+
+
+SENML: Final = SenmlDecoder(only_named=False)
+NAMED_SENML: Final = SenmlDecoder(only_named=True)
+
+
+def has_base_name(document: Any) -> bool:
+    first = document[0] if isinstance(document, list) and document else document
+    return isinstance(first, dict) and isinstance(first.get("bn"), str)
 
 
 def _bases(record: dict[str, Any]) -> dict[str, Any]:
     return {key: record[key] for key in _BASES if key in record}
 
 
-def _is_pack(records: list[Any], base: dict[str, Any]) -> bool:
-    """Whether there is anything to resolve. Other senders use these short keys too: "bt" may be a battery."""
-    keys = set(base)
-    looks_back = False
-    dated = _is_number(base.get("bt")) and base["bt"] >= _ABSOLUTE
-    for record in records:
-        if isinstance(record, dict):
-            keys.update(record)
-            looks_back = looks_back or (_is_number(record.get("t")) and record["t"] < 0)
-            dated = dated or (_is_number(record.get("bt")) and record["bt"] >= _ABSOLUTE)
-    if keys.isdisjoint(_VALUES):
-        return False
-    return dated or "bn" in keys or "bv" in keys or ("n" in keys and (looks_back or not keys.isdisjoint(_BASES)))
+def _check_understood(record: dict[str, Any]) -> None:
+    """Section 4.4: these may change what the other fields mean, so the whole pack is refused."""
+    for key in record:
+        if key.endswith("_"):
+            raise Rejected(f"SenML with the field {excerpt(key)}, which must be understood and is not known")
+    version = record.get("bver", _VERSION)
+    if not _is_number(version) or version > _VERSION:
+        raise Rejected(f"SenML of version {excerpt(str(version))}: only versions up to {_VERSION} are known")
 
 
 def _resolve(record: dict[str, Any], base: dict[str, Any], now: float) -> None:
     prefix, name = base.get("bn", ""), record.get("n", "")
-    if not isinstance(prefix, str) or not isinstance(name, str):
-        raise Rejected("SenML with a name that is not text")
-    if len(prefix) > LONGEST_NAME:
-        raise Rejected(f"a SenML base name over {LONGEST_NAME} characters")
-    record["n"] = prefix + name
+    if prefix != "":
+        if not isinstance(prefix, str) or not isinstance(name, str):
+            raise Rejected("SenML with a name that is not text")
+        if len(prefix) > LONGEST_NAME:
+            raise Rejected(f"a SenML base name over {LONGEST_NAME} characters")
+        record["n"] = prefix + name
     if "bu" in base:
         record.setdefault("u", base["bu"])
-    time = _sum(base.get("bt", 0), record.get("t", 0))
-    record["t"] = time if time >= _ABSOLUTE else None if math.isnan(now) else now + time
+    if "bt" in base or _is_number(record.get("t", 0)):
+        time = _sum(base.get("bt", 0), record.get("t", 0))
+        record["t"] = time if time >= _ABSOLUTE else None if math.isnan(now) else now + time
+    # Section 4.5.4: of a base value and a value, the one that is missing counts as zero.
+    is_numeric = not any(key in record for key in _OTHER_VALUES)
+    has_own_fields = name != "" or "v" in record or "s" in record or not _bases(record)
     for key in ("v", "s"):
-        if "b" + key in base and record.get(key) is not None:
-            record[key] = _sum(base["b" + key], record[key])
+        if "b" + key in base and is_numeric and has_own_fields and record.get(key, 0) is not None:
+            record[key] = _sum(base["b" + key], record.get(key, 0))
 
 
 def _sum(base: Any, own: Any) -> float:

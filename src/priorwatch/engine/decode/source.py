@@ -6,7 +6,7 @@ from typing import Any, Final
 
 from priorwatch.engine.decode.decoder import Decoder
 from priorwatch.engine.decode.numbers import to_number, within_range
-from priorwatch.engine.decode.paths import Path
+from priorwatch.engine.decode.paths import Path, unwrapped
 from priorwatch.engine.decode.times import show_duration
 from priorwatch.engine.messages import Rejected
 from priorwatch.engine.routing.topics import DEEPEST_NAME, Filter, Router, as_level
@@ -77,6 +77,8 @@ class Source:
         if self.each is None:
             return [document]
         found = self.each.find(document)
+        if isinstance(found, str):
+            found = unwrapped(found)
         if isinstance(found, list):
             return found
         if found is None and isinstance(document, (dict, list)):
@@ -85,6 +87,8 @@ class Source:
 
     def sample(self, record: Any, stream: str) -> Sample:
         """Read one record, from a topic that gives this much of the stream's name."""
+        if isinstance(record, Rejected):  # The decoder could not read this part of the message.
+            raise Rejected(str(record))
         if self.ids:
             stream = "/".join(([stream] if stream else []) + self._id_levels(record))
         if not isinstance(record, (dict, list)) and self.values[0].steps:

@@ -1,0 +1,139 @@
+"""Signs that a config reads less than its sensors send: several sensors in one stream, or one that is passed over."""
+
+import re
+from typing import Any, Final
+
+from priorwatch.engine.decode.numbers import excerpt, numeric_fields
+from priorwatch.engine.decode.paths import LONGEST_KEY, Path, spell
+
+LOOKED_AT: Final = 1024
+EVERY: Final = 32768
+"""Of every so many readings, the first LOOKED_AT are looked at. That keeps the cost out of sight."""
+
+MOST_FIELDS: Final = 64
+MOST_TOPICS: Final = 1000
+MOST_LOOKS: Final = 8
+MOST_NAMED: Final = 20
+
+_SENSOR_NAME: Final = re.compile(
+    r"(?:entity|sensor|device|dev|node|mote|probe|meter|station|logger|machine|tag)[ _-]?(?:id|name|eui|no|number)?"
+    r"|id|n|name|mac|serial|channel|model|topic|host|room|location|site|metric|_field|_?measurement",
+    re.IGNORECASE,
+)
+
+
+def may_name_a_sensor(key: str) -> bool:
+    """
+    >>> [may_name_a_sensor(key) for key in ("entity_id", "DeviceName", "message_id", "state")]
+    [True, True, False, False]
+    """
+    return _SENSOR_NAME.fullmatch(key) is not None
+
+
+class _Turns:
+    """The values that one field has taken in the records of one stream."""
+
+    def __init__(self, value: str, time: float) -> None:
+        self._last = value
+        self._time = time
+        self._seen = {value}
+        self._evidence = 0
+
+    def rival(self, value: str, time: float, is_name: bool) -> str:
+        """Another sensor's value, once it is clear that two take turns, or else ""."""
+        before, at_once = self._last, time == self._time
+        self._last, self._time = value, time
+        if value == before:
+            return ""
+        if value in self._seen and (is_name or at_once):
+            self._evidence += 1
+        self._seen.add(value)
+        # A serial number that wraps around is no name: it takes many values, and seldom repeats one.
+        return before if self._evidence >= max(2 if is_name else 5, len(self._seen) // 2) else ""
+
+
+class MergeDetector:
+    """Finds a field that tells apart the sensors which one stream is made of. `finding` says so, once there is one."""
+
+    def __init__(self, read: list[Path]) -> None:
+        self.finding = ""
+        self._read = {spell(path.steps) for path in read}
+        self._count = -1
+        self._turns: dict[tuple[str, str], _Turns] = {}
+
+    def see(self, stream: str, record: Any, time: float) -> bool:
+        """Take the record of a reading. Return whether it has led to the finding."""
+        self._count = (self._count + 1) % EVERY
+        if self._count >= LOOKED_AT:
+            return False
+        if self._count == 0:
+            self._turns.clear()
+        if self.finding or not isinstance(record, dict) or len(record) > MOST_FIELDS:
+            return False
+        for key, value in record.items():
+            if key == "tags" and isinstance(value, dict) and len(value) <= MOST_FIELDS:
+                for tag, text in value.items():
+                    self._see_field(stream, [key, tag], text, time, True)
+            elif isinstance(key, str) and isinstance(value, (str, int)) and not isinstance(value, bool):
+                is_name = may_name_a_sensor(key)
+                if is_name or isinstance(value, str):
+                    self._see_field(stream, [key], value, time, is_name)
+        return bool(self.finding)
+
+    def _see_field(self, stream: str, steps: list[str], value: Any, time: float, is_name: bool) -> None:
+        path, text = spell(steps), str(value)[:80]
+        if self.finding or not text or len(path) > LONGEST_KEY or path in self._read:
+            return
+        turns = self._turns.get((stream, path))
+        if turns is None:
+            self._turns[stream, path] = _Turns(text, time)
+        elif rival := turns.rival(text, time, is_name):
+            which = f"the stream {excerpt(stream)}" if stream else "one stream"
+            self.finding = (
+                f"several sensors seem to share {which}: {path} is {rival!r} and {text!r} by turns. "
+                f"Add {path} to `id`, or pick one with `where`"
+            )
+
+
+class Miss:
+    """A sender whose records have numbers, but not the wanted one."""
+
+    def __init__(self, sender: str) -> None:
+        self.sender = sender[:300]
+        self.fields: list[str] = []
+        self.looks = 0
+
+
+class MissDetector:
+    """Keeps the senders that have not had the wanted field, by the name that their streams would have."""
+
+    def __init__(self, wanted: list[Path]) -> None:
+        self.misses: dict[str, Miss] = {}
+        self._wanted = [path for path in wanted if path.steps]
+        self._named = 0
+
+    def see(self, stream: str, sender: str, record: Any) -> str:
+        """Take a record of a stream that does not exist. Return a finding if it has a field of nearly that name."""
+        if stream not in self.misses and len(self.misses) < MOST_TOPICS:
+            self.misses[stream] = Miss(sender)
+        miss = self.misses.get(stream)
+        if miss is None or miss.looks >= MOST_LOOKS:
+            return ""
+        miss.looks += 1
+        fields = list(numeric_fields(record))
+        miss.fields = miss.fields or fields[:4]
+        for path in self._wanted if self._named < MOST_NAMED else []:
+            if near := [found for found in fields if _is_near(found, path)][:4]:
+                miss.fields, miss.looks = near, MOST_LOOKS
+                self._named += 1
+                return f"{miss.sender!r} is not watched: it has no {path.text}, but it has {', '.join(near)}"
+        return ""
+
+
+def _is_near(found: str, wanted: Path) -> bool:
+    """
+    >>> [_is_near(found, Path("DS18B20.Temperature")) for found in ('"DS18B20-1".Temperature', "temp_C", "Humidity")]
+    [True, True, False]
+    """
+    own, other = str(wanted.steps[-1]).lower(), found.rpartition(".")[2].strip('"').lower()
+    return own == other or (min(len(own), len(other)) >= 3 and (own[:4] in other or other[:4] in own))
