@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "src/priorwatch"
-HEIGHT = {"core": 0, "engine": 1, "config": 2, "daemon": 3, "replay": 3, "discover": 3, "demo": 4, "cli": 5}
+HEIGHT = {"core": 0, "engine": 1, "config": 2, "daemon": 3, "replay": 3, "discover": 3, "learn": 4, "demo": 4, "cli": 5}
 IMPURE = {"asyncio", "io", "logging", "os", "pathlib", "pydantic", "random", "socket", "sqlite3", "sys", "time"}
 
 

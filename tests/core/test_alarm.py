@@ -37,8 +37,8 @@ def test_a_held_raise_comes_without_a_reading_only_if_the_last_one_spoke_for_it(
     states(alarm, [1, 1, 0])
     assert alarm.due() == math.inf
     alarm.update(1, COSTS, 180)
-    assert alarm.due() == 960
-    alarm.advance(960)
+    assert alarm.due() == 1080  # The minute of H0 has taken back the minute of H1 before it.
+    alarm.advance(1080)
     assert alarm.on
 
 

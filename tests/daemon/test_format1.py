@@ -45,13 +45,17 @@ def regrouped(watch):
     alarm, publisher = json.loads(watch["publisher"]["alarm_payload"] or "null"), watch["publisher"]
     if alarm:
         alarm |= {"time": datetime.fromisoformat(alarm["time"]).timestamp(), "quiet": watch["silent"]}
+        alarm |= {"since": alarm["time"], "cause": watch["reason"] if alarm["state"] == "alarm" else None}
     if "root" in watch["stream"]["model"]:
         watch["stream"]["model"]["proper"] = watch["stream"]["model"]["root"] is not None
     for feed in watch["feeds"]:
         pairs = zip(feed["counters"][::2], feed["counters"][1::2], strict=True)
         feed |= {"silence": feed["pulse"], "topic": feed["topic"] or None}
         feed["counters"] = [{"count": count, "time": time} for count, time in pairs]
-    moved = {"inputs": watch["feeds"], "maths": watch["stream"], "status": alarm, "elapsed": {"lag": watch["lag"]}}
+    moved = {"inputs": watch["feeds"], "maths": watch["stream"], "life": {"status": alarm}}
+    moved["elapsed"] = {"lag": watch["lag"], "time": watch["time"] if watch["values"] else math.nan}
+    moved["last"] = watch | {"cause": watch["reason"], "h1": publisher["h1"]}
+    moved["heard"] = min(watch["stream"]["seq"], 10)
     return watch | moved | {"h1": publisher["h1"], "published": publisher["published"]}
 
 

@@ -9,7 +9,7 @@ from priorwatch.config.load import settings_from_rules
 from priorwatch.daemon.mqtt.receipts import KEPT, Receipts
 from priorwatch.daemon.state import checkpoint as checkpoint_module
 from priorwatch.daemon.state import ledger as ledger_module
-from priorwatch.engine.events import ReadingJudged, StateChanged, StreamRemoved
+from priorwatch.engine.events import Notice, ReadingJudged, StateChanged, StreamRemoved
 from priorwatch.engine.messages import Message
 from tests.rig.bench import published_by
 from tests.rig.ledgers import Rig, config, packet
@@ -110,10 +110,10 @@ def test_receipts_are_let_go_before_packet_ids_wrap():
         ({"model": {"kind": "normal", "tracking": True}, "silent_after": "1h", "publish": "changes"}, ["0", "1"]),
         ({"max_streams": 2, "expect": ["2"]}, ["0", "1"]),
         ({"exclude": ["s/0"]}, ["1"]),
-        ({"topic": "s/#"}, []),
+        ({"topic": "s/#"}, ["0", "1"]),
         ({"value": "b"}, []),
         ({"rate": "1h"}, []),
-        ({"model": {"tracking": False}}, []),
+        ({"model": {"tracking": False}}, ["0", "1"]),
         ({"test": "anomaly"}, []),
     ],
 )
@@ -151,5 +151,5 @@ def test_every_consumer_gets_each_event_once_and_only_after_the_commit(path, mon
     rig.ledger.engine.advance(START + DAY)
     rig.ledger.reconfigure(config({"other": LIMIT}))
     assert first == second
-    assert [type(event) for event in first] == [ReadingJudged, StateChanged, StateChanged, StreamRemoved]
+    assert [type(event) for event in first] == [ReadingJudged, StateChanged, StateChanged, StreamRemoved, Notice]
     assert first[2].status.state == "silent"

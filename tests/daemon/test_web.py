@@ -86,7 +86,7 @@ async def test_trouble_comes_first(site):
         ("tank/b", "ok"),
         ("room/attic", "learning"),
     ]
-    assert status["states"] == {"alarm": 1, "silent": 1, "ok": 2, "learning": 1}
+    assert status["states"] == {"alarm": 1, "silent": 1, "ok": 2, "learning": 1, "paused": 0}
     assert await site.labels(state="silent") == ["tank/quiet"]
 
 

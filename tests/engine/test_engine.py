@@ -38,6 +38,7 @@ def test_the_messages_have_the_documented_fields():
     bench = Bench(model={"kind": "mean", "sd": 1, "tracking": False}, test={"above": 0}, costs={"miss": 3})
     bench.send(0)
     header = {"monitor": "m", "stream": "", "time": "2025-06-04T10:05:00Z", "seq": 1}
+    doubt = "m reads 0, which is in doubt until the next reading."
     interval = pytest.approx([-1.959964, 1.959964])
     assert [(m.topic, m.qos, m.retain) for m in bench.published] == [
         ("priorwatch/posterior/m", 0, False),
@@ -49,7 +50,9 @@ def test_the_messages_have_the_documented_fields():
         header
         | {"value": 0, "decision": "H1", "p_h1": 0.5, "threshold": 0.25, "risk": {"h0": 1.5, "h1": 0.5}}
         | {"learning": False, "reason": "above the limit"},
-        header | {"state": "ok", "value": 0, "p_h1": 0.5, "reason": None, "message": "m reads 0, as expected."},
+        header
+        | {"state": "ok", "value": 0, "p_h1": 0.5, "reason": None, "message": doubt}
+        | {"since": header["time"], "cause": None, "severity": "warning", "acknowledged": None, "muted_until": None},
     ]
 
 

@@ -25,7 +25,7 @@ def test_a_stream_goes_silent_once_and_comes_back():
     [alarm] = bench.payloads("alarm")
     assert (alarm["time"], alarm["message"]) == (
         "2025-06-04T10:15:00Z",
-        "m has been silent for 10m; its last value was 1.",
+        "m has been silent since 12:05 on 4 Jun; its last value was 1.",
     )
     bench.send(1, at=NOW + DAY)
     assert [alarm["state"] for alarm in bench.payloads("alarm")] == ["learning"]
@@ -33,7 +33,15 @@ def test_a_stream_goes_silent_once_and_comes_back():
 
 @pytest.mark.parametrize(
     ("gap", "count", "patience"),
-    [(30, 3, DAY), (30, 12, 300), (1, 100, 300), (3600, 12, 4 * 3600), (DAY - 1, 3, 4 * DAY)],
+    [
+        (30, 2, DAY),
+        (30, 3, DAY / 4),
+        (10, 7, 300),
+        (30, 12, 300),
+        (1, 100, 300),
+        (3600, 12, 4 * 3600),
+        (DAY - 1, 3, 4 * DAY),
+    ],
 )
 def test_auto_learns_from_the_gaps(gap, count, patience):
     bench = heard_every(gap, count)
@@ -48,20 +56,23 @@ def test_an_outage_does_not_teach_it_to_wait_as_long():
 
 
 @pytest.mark.parametrize(
-    ("payload", "alive"),
+    ("payload", "reason"),
     [
-        ({"v": 1, "ok": True, "t": NOW}, True),
-        ({"v": 2, "ok": False}, True),
-        ("unavailable", False),
-        ({"ok": True}, False),
+        ({"v": 1, "ok": True, "t": NOW}, "unreadable"),
+        ({"v": 2, "ok": False}, "unreadable"),
+        ({"v": -127, "ok": True}, "unreadable"),
+        ({"v": "ERR", "ok": True}, "unreadable"),
+        ("{broken", "unreadable"),
+        ("unavailable", "silent"),
+        ({"ok": True}, "silent"),
     ],
-    ids=["repeat", "fails where", "unavailable", "absent"],
 )
-def test_signs_of_life(payload, alive):
-    bench = Bench(value="v", time="t", where={"ok": "true"}, silent_after="60s")
+def test_only_a_reading_is_a_sign_of_life(payload, reason):
+    bench = Bench(value="v", time="t", where={"ok": "true"}, invalid="-127", silent_after="60s")
     bench.send({"v": 1, "ok": True, "t": NOW})
     assert bench.send(payload, at=NOW + 50) == []
-    assert bool(changes(bench, NOW + 100)) != alive
+    assert changes(bench, NOW + 100) == [("", "silent", reason)]
+    assert changes(bench, NOW + 200) == [("", "silent", "silent")] * (reason == "unreadable")
 
 
 def test_a_sensor_never_heard_goes_silent():
@@ -105,7 +116,7 @@ def test_one_dead_channel_of_a_message_is_silence():
     bench.send({"a": 1, "b": 1})
     bench.send({"a": 2, "b": "unavailable"}, at=NOW + 50)
     assert changes(bench, NOW + 60) == [("", "silent", "silent")]
-    assert "silent on b for 1m" in bench.payloads("alarm")[0]["message"]
+    assert "silent on b since" in bench.payloads("alarm")[0]["message"]
 
 
 def twins(**monitor):

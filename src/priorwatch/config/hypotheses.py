@@ -7,19 +7,22 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from priorwatch.config.anomaly import AnomalySettings
-from priorwatch.config.fields import Invalid, Matrix, Number, Probability, Sd, Section
+from priorwatch.config.fields import Invalid, Matrix, Number, Probability, Sd, Section, duration_or
 from priorwatch.config.hypothesis import HypothesisSettings, Line
 from priorwatch.config.models import (
     AnyModel,
 )
+from priorwatch.config.sources import Scalar
 from priorwatch.core.distributions import StudentT
 from priorwatch.core.errors import BadParameter
 from priorwatch.core.hypotheses.base import HypothesisTest
+from priorwatch.core.hypotheses.equals import Equals
 from priorwatch.core.hypotheses.limit import Limit
 from priorwatch.core.hypotheses.states import States
 from priorwatch.core.models.base import Of
 from priorwatch.core.reading import show
 from priorwatch.core.stream import Stream
+from priorwatch.engine.decode.times import show_duration
 
 
 def _index_or_as_is(value: Any) -> Any:
@@ -38,6 +41,8 @@ class LimitSettings(HypothesisSettings):
     below: Number | None = None
     of: Annotated[Literal["mean", "sd"] | int | list[Number] | None, BeforeValidator(_index_or_as_is)] = None
     """`mean` or `sd`; for a vector, the index of a component or a list of weights."""
+    within: Annotated[float, duration_or({}, zero=False)] = 0.0
+    """H1 is also that the trend crosses the limit within this time."""
 
     @model_validator(mode="after")
     def _has_a_band(self) -> Self:
@@ -51,10 +56,13 @@ class LimitSettings(HypothesisSettings):
         size = model.components(len(names))
         of = self._weights(size) if size else self._unknown(model)
         above = math.inf if self.above is None else self.above
-        return Limit(above, -math.inf if self.below is None else self.below, of)
+        if self.within and of == "sd":
+            raise BadParameter("within", "cannot forecast an sd: publish the RMS as a value, and put the limit on that")
+        return Limit(above, -math.inf if self.below is None else self.below, of, self.within)
 
     def describe(self, stream: Stream, unit: str) -> Iterator[Line]:
-        yield "Test", f"H0 is {stream.test.expected(unit)}; H1 is anything beyond"
+        soon = f", now or within {show_duration(self.within)} at the present trend" if self.within else ""
+        yield "Test", f"H0 is {stream.test.expected(unit)}; H1 is anything beyond{soon}"
 
     def _unknown(self, model: AnyModel) -> Of:
         allowed = model.unknowns
@@ -72,6 +80,32 @@ class LimitSettings(HypothesisSettings):
         if isinstance(self.of, list) and len(self.of) == size and any(self.of):
             return self.of
         raise BadParameter("of", f"must be an index from 0 to {size - 1}, or {size} weights that are not all 0")
+
+
+class EqualsSettings(HypothesisSettings):
+    """H1: the reading is one of these states."""
+
+    kind: Literal["equals"]
+    to: Annotated[
+        list[str],
+        Field(min_length=1, max_length=100),
+        BeforeValidator(lambda value: _as_text(value), json_schema_input_type=Scalar | list[Scalar]),
+    ]
+    """A word, a number or a truth value, or a list of them. Case does not matter."""
+
+    def build(self, model: AnyModel, names: list[str], held: list[bool]) -> HypothesisTest[Any]:
+        return Equals(self.to)
+
+    def states(self) -> list[str]:
+        return self.to
+
+    def describe(self, stream: Stream, unit: str) -> Iterator[Line]:
+        yield "Test", f"H1 is that the reading is {' or '.join(self.to)}, in any case; one reading decides"
+
+
+def _as_text(value: Any) -> Any:
+    states = value if isinstance(value, list) else [value]
+    return [str(state).lower() if isinstance(state, bool | int | float) else state for state in states]
 
 
 class Density(Section):
@@ -135,4 +169,4 @@ def _interval(low: float, high: float) -> str:
     return f"x > {show(low)}" if high == math.inf else f"{show(low)} < x < {show(high)}"
 
 
-AnyTest = AnomalySettings | LimitSettings | StatesSettings
+AnyTest = AnomalySettings | LimitSettings | StatesSettings | EqualsSettings

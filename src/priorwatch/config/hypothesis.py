@@ -24,5 +24,9 @@ class HypothesisSettings(Section):
         """What the test of this new stream will do, in words."""
         raise NotImplementedError
 
+    def states(self) -> list[str]:
+        """The words that it looks for, if it reads states and not numbers."""
+        return []
+
     def check_hold(self, seconds: float) -> None:
         """Raise Invalid if no alarm could be held back this long."""

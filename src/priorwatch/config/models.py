@@ -17,6 +17,7 @@ from priorwatch.core.errors import BadParameter
 from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.models.base import Model
 from priorwatch.core.models.normal import Mean, Normal, Variance
+from priorwatch.core.models.share import Share
 from priorwatch.core.models.tracking import CHANGE_RATE, OUTLIER_RATE, Tracking
 
 
@@ -35,6 +36,7 @@ class ModelSettings(Section):
     channels: ClassVar[range] = range(1, 2)
     """How many numbers a reading may have."""
     reads_vector: ClassVar[bool] = False
+    reads_states: ClassVar[bool] = False
     unknowns: ClassVar[list[str]] = ["mean"]
     """What a limit may be `of`, the default first. Empty where the unknown is a vector."""
 
@@ -120,6 +122,16 @@ class VarianceSettings(ModelSettings):
         return self._tracked(Variance(self.mean, *_given(self.prior).values()), watches_sd)
 
 
+class ShareSettings(ModelSettings):
+    """The share of readings that match an `equals` test."""
+
+    reads_states = True
+    kind: Literal["share"]
+
+    def build(self, channels: int, watches_sd: bool) -> Model[Any]:
+        return Share(0.0 if self.tracking is None else self.tracking.change_rate)
+
+
 class DifferenceSettings(ModelSettings):
     """The first mean minus the second."""
 
@@ -191,4 +203,12 @@ class MultivariateSettings(VectorSettings):
         return Multivariate(channels, **_given(self.prior), **self._rates())
 
 
-AnyModel = NormalSettings | MeanSettings | VarianceSettings | DifferenceSettings | LinearSettings | MultivariateSettings
+AnyModel = (
+    NormalSettings
+    | MeanSettings
+    | VarianceSettings
+    | ShareSettings
+    | DifferenceSettings
+    | LinearSettings
+    | MultivariateSettings
+)

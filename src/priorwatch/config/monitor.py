@@ -1,87 +1,75 @@
 """One monitor's settings, and the engine's rule that they make."""
 
-import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
-import orjson
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
+from priorwatch.config.alarm import AlarmSettings, CostSettings
 from priorwatch.config.anomaly import AnomalySettings
-from priorwatch.config.fields import (
-    NEVER,
-    Duration,
-    Invalid,
-    NotNegative,
-    Number,
-    Positive,
-    Section,
-    duration_or,
-    of_kind,
-)
+from priorwatch.config.fields import NEVER, Invalid, Positive, Section, duration_or, of_kind
+from priorwatch.config.fingerprints import fingerprints, identity
 from priorwatch.config.hypotheses import AnyTest
 from priorwatch.config.models import AnyModel, NormalSettings
+from priorwatch.config.pause import PauseSettings
 from priorwatch.config.sources import InputSettings, SourceSettings, Words
-from priorwatch.core.alarm import Alarm
-from priorwatch.core.costs import Costs
 from priorwatch.core.errors import BadParameter
+from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.stream import Stream
+from priorwatch.engine.decode.words import StateReader
 from priorwatch.engine.inputs.silence import AUTO
 from priorwatch.engine.routing.topics import is_name
 from priorwatch.engine.rule import Rule
 
-Row = Annotated[list[Number], Field(min_length=2, max_length=2)]
+Severity = Literal["info", "warning", "critical"]
+AnyKindOfTest = Annotated[AnyTest, Field(discriminator="kind"), of_kind("anomaly")]
+SilentAfter = Annotated[float, duration_or({"auto": AUTO, "false": NEVER}, zero=False)]
+_SECTIONS = ("test", "costs", "alarm")
+_KIND_BY_KEY = {"above": "limit", "below": "limit", "to": "equals"}
 
 
-class CostSettings(Section):
-    false_alarm: Positive = 1.0
-    miss: Positive = 1.0
-    matrix: Annotated[list[Row], Field(min_length=2, max_length=2)] | None = None
-    """[[C00, C01], [C10, C11]], where Cij is the cost of deciding Hi when Hj is true."""
+class Overrides(Section):
+    """What differs for some streams. The keys of `test`, `costs` and `alarm` are laid over the monitor's."""
 
-    @model_validator(mode="after")
-    def _one_form(self) -> Self:
-        if self.matrix and len(self.model_fields_set) > 1:
-            raise Invalid("matrix", text="give either the matrix, or false_alarm and miss")
-        self.build()
-        return self
-
-    def build(self) -> Costs:
-        return Costs(self.false_alarm, self.miss, self.matrix)
-
-
-class AlarmSettings(Section):
-    raise_after: NotNegative | None = None
-    """The regret that raises the alarm, in readings' worth of certainty."""
-    clear_after: NotNegative | None = None
-    """The regret that clears it."""
-    hold: Duration = Field(default=0.0, alias="for")
-    """Hold a raise back until it has stood this long."""
+    test: Annotated[AnyKindOfTest | None, BeforeValidator(lambda v: v, json_schema_input_type=dict[str, Any])] = None
+    costs: CostSettings | None = None
+    alarm: AlarmSettings | None = None
+    severity: Severity | None = None
+    silent_after: SilentAfter | None = None
 
 
 class MonitorSettings(SourceSettings):
     belongs_under = {
         "kind": "`test` or `model`",
         "tracking": "`model`",
-        **dict.fromkeys(["above", "below", "of", "learn", "accept_after", "prior_h1"], "`test`"),
+        **dict.fromkeys(["above", "below", "of", "within", "to", "learn", "accept_after", "prior_h1"], "`test`"),
         **dict.fromkeys(["miss", "false_alarm"], "`costs`"),
-        **dict.fromkeys(["for", "raise_after", "clear_after"], "`alarm`"),
+        **dict.fromkeys(["for", "raise_after", "clear_after", "clear_margin"], "`alarm`"),
+        **dict.fromkeys(["is", "settle", "at_most"], "`pause`"),
     }
 
     inputs: Annotated[list[InputSettings], Field(min_length=1, max_length=128)] | None = None
     """In place of `topic` and its keys: one source for each component of a vector."""
     model: Annotated[AnyModel, Field(discriminator="kind"), of_kind("normal")] = Field(default_factory=NormalSettings)
-    test: Annotated[AnyTest, Field(discriminator="kind"), of_kind("anomaly")] = Field(default_factory=AnomalySettings)
+    test: AnyKindOfTest = Field(default_factory=AnomalySettings)
     costs: CostSettings = Field(default_factory=CostSettings)
     alarm: AlarmSettings = Field(default_factory=AlarmSettings)
-    silent_after: Annotated[float, duration_or({"auto": AUTO, "false": NEVER}, zero=False)] = AUTO
+    severity: Severity = "warning"
+    silent_after: SilentAfter = AUTO
     """A duration, `false`, or `auto`: learned from the stream's own gaps."""
     expect: Words = []
     """Streams that exist from the start, so that a sensor never heard goes silent."""
     publish: Annotated[float, duration_or({"every": 0.0, "changes": NEVER})] = 0.0
     """`every` reading, `changes` of decision, or a duration: changes, and otherwise at most that often."""
     max_streams: Annotated[int, Field(ge=1)] = 100_000
+    forget_after: Annotated[float, duration_or({"auto": AUTO, "never": NEVER})] = AUTO
+    """How long a stream may be silent before it is forgotten. With `auto`, only passing ones are, after 7 days."""
+    pause: PauseSettings | None = None
+    wrap: Positive | None = None
+    """The value is an angle with this period, as in 360."""
+    streams: Annotated[dict[str, Overrides], Field(max_length=10_000)] = {}
+    """Names or globs, and what differs for those streams. The first match wins."""
 
     @model_validator(mode="before")
     @classmethod
@@ -89,11 +77,15 @@ class MonitorSettings(SourceSettings):
         if not isinstance(data, dict):
             return data
         model, test = data.get("model") or {}, data.get("test")
-        paths = data.get("inputs") or data.get("value")
-        if isinstance(paths, list) and isinstance(model, dict):
+        if isinstance(test, dict):
+            test = {"kind": next((_KIND_BY_KEY[key] for key in test if key in _KIND_BY_KEY), "anomaly")} | test
+            data = data | {"test": test}
+        if isinstance(test, dict) and test["kind"] == "equals" and isinstance(model, dict):
+            data = data | {"model": {"kind": "share"} | model}
+        elif isinstance(data.get("inputs") or data.get("value"), list) and isinstance(model, dict):
             data = data | {"model": {"kind": "multivariate"} | model}
-        if isinstance(test, dict) and test.keys() & {"above", "below"}:
-            data = data | {"test": {"kind": "limit"} | test}
+        if isinstance(streams := data.get("streams"), dict):
+            data = data | {"streams": {name: _laid_over(data, name, own) for name, own in streams.items()}}
         return data
 
     @model_validator(mode="after")
@@ -103,68 +95,146 @@ class MonitorSettings(SourceSettings):
         for key in sorted(self.model_fields_set & SourceSettings.model_fields.keys()) if self.inputs else ():
             raise Invalid(key, text="belongs in each of the `inputs`, not beside them")
         names = self.channel_names()
-        held = [False] * len(names)
         if len(names) not in self.model.channels:
             wanted = "two numbers" if self.model.channels[0] == 2 else "one number"
             raise Invalid("model", "kind", text=f"{self.model.kind} reads {wanted}, but the monitor gives {len(names)}")
         with _blaming("model", self.model):
             self.model.build(len(names), False)
-        with _blaming("test", self.test):
-            self.test.build(self.model, names, held)
-        self.test.check_hold(self.alarm.hold)
-        if len({source.source().name_levels() == (0, 0) for source in self.sources()}) > 1:
+        self._check_judging()
+        levels = [source.source().name_levels() for source in self.sources()]
+        if len({one == (0, 0) for one in levels}) > 1:
             raise Invalid("inputs", text="never meet in one stream: give all of them a wildcard or an `id`, or none")
-        self._check_expect()
+        self._check_expect(*levels[0])
+        self._check_pause(levels[0][1])
+        self._check_streams(lone=levels[0] == (0, 0))
         return self
 
-    def _check_expect(self) -> None:
-        fewest, most = self.sources()[0].source().name_levels()
+    def _check_judging(self) -> None:
+        with _blaming("test", self.test):
+            test = self._new_test()
+        if self.model.reads_states != bool(self.test.states()):
+            raise Invalid(
+                "model", "kind", text="the `share` model and the `equals` test go only together: leave it out"
+            )
+        self.test.check_hold(self.alarm.hold)
+        self.alarm.check(test)
+        if self.test.states() and any(source.rate for source in self.sources()):
+            raise Invalid("rate", text="is for counters, but `equals` reads states: use a `limit` test")
+        if self.wrap and (self.model.reads_vector or self.rate):
+            raise Invalid("wrap", text="is for a single angle, not a vector or a rate: give the angle its own monitor")
+        if self.wrap and not test.can_accept() and test.subject() != "sd":
+            limits = test.limits()
+            if len(limits) < 2 or limits[1] - limits[0] >= self.wrap or test.looks_ahead():
+                remedy = "give the arc that is fine, as in {below: -20, above: 20}, or use the anomaly test"
+                raise Invalid("wrap", text=f"needs two limits less than a turn apart, and no `within`: {remedy}")
+
+    def _check_expect(self, fewest: int, most: int) -> None:
         for i, name in enumerate(self.expect):
             if name and not most:
                 raise Invalid("expect", text="needs a wildcard or an `id`; a plain topic's stream is expected anyway")
             if not is_name(name) or (name and not fewest <= name.count("/") + 1 <= most):
                 raise Invalid("expect", i, text="cannot be a stream: give only what the wildcards match, then the id")
 
+    def _check_pause(self, most_levels: int) -> None:
+        if self.pause is None:
+            return
+        if self.pause.topic is None and self.inputs:
+            raise Invalid("pause", text="needs a `topic`, since `inputs` have no one record")
+        levels = (self.pause.topic or "").split("/")
+        if levels.count("+") + levels.count("#") > most_levels:
+            remedy = "use as many as the monitor's topic has, or none to pause every stream"
+            raise Invalid("pause", "topic", text=f"has wildcards that can name no stream: {remedy}")
+
+    def _check_streams(self, lone: bool) -> None:
+        if self.streams and lone:
+            raise Invalid("streams", text="needs a wildcard or an `id`; for a single stream, set these on the monitor")
+        for name, variant in self.variants().items():
+            try:
+                variant._check_judging()
+            except Invalid as error:
+                raise Invalid("streams", name, *error.key, text=str(error)) from None
+
     def sources(self) -> list[SourceSettings]:
         return list(self.inputs) if self.inputs else [self]
+
+    def variants(self) -> dict[str, Self]:
+        """The whole settings of the streams that `streams` names."""
+        return {
+            name: self.model_copy(update={key: getattr(own, key) for key in own.model_fields_set} | {"streams": {}})
+            for name, own in self.streams.items()
+        }
 
     def channel_names(self) -> list[str]:
         if not self.inputs:
             return self.value
         paths = [source.value[0] for source in self.inputs]
-        if len(set(paths)) == len(paths) and "." not in paths:
-            return paths
-        return [f"{source.topic} {path}".removesuffix(" .") for source, path in zip(self.inputs, paths, strict=True)]
+        if len(set(paths)) < len(paths) or "." in paths:
+            paths = [f"{source.topic} {source.value[0]}".removesuffix(" .") for source in self.inputs]
+        return [source.name or path for source, path in zip(self.inputs, paths, strict=True)]
 
     def identity(self) -> str:
-        """Changes when what was learned no longer applies. Saved state is filed under it, so it must not drift."""
-        sources = [[source.topic, source.value, source.rate] for source in self.sources()]
-        model = self.model.model_dump(exclude_defaults=True) | {"kind": self.model.kind}
-        described = orjson.dumps([sources, model, self.test.kind], option=orjson.OPT_SORT_KEYS)
-        return hashlib.sha256(described).hexdigest()[:16]
+        return identity(self)
+
+    def _new_test(self) -> HypothesisTest[Any]:
+        held = [source.reports == "on_change" for source in self.sources() for _ in source.value]
+        return self.test.build(self.model, self.channel_names(), held)
 
     def rule(self, name: str) -> Rule:
-        names, costs, alarm = self.channel_names(), self.costs.build(), self.alarm
-        held = [False] * len(names)
+        variants = self.variants()
+        states = [state for one in (self, *variants.values()) for state in one.test.states()]
+        sources = [source.source(StateReader(states) if states else None) for source in self.sources()]
+        pause = self.pause.build() if self.pause else None
+
+        def rule_of(own: MonitorSettings, variants: dict[str, Rule]) -> Rule:
+            return Rule(
+                name,
+                sources,
+                own._stream_maker(),
+                fingerprints(name, self, own),
+                vector=self.model.reads_vector,
+                silent_after=own.silent_after,
+                expect=self.expect,
+                publish_every=self.publish,
+                max_streams=self.max_streams,
+                forget_after=self.forget_after,
+                severity=own.severity,
+                wrap=self.wrap or 0.0,
+                pause=pause,
+                variants=variants,
+            )
+
+        return rule_of(self, {pattern: rule_of(own, {}) for pattern, own in variants.items()})
+
+    def _stream_maker(self) -> Callable[[], Stream]:
+        channels, costs = len(self.channel_names()), self.costs.build()
+        on_change = all(source.reports == "on_change" for source in self.sources())
 
         def new_stream() -> Stream:
-            test = self.test.build(self.model, names, held)
-            raise_after = test.raise_after if alarm.raise_after is None else alarm.raise_after
-            clear_after = test.clear_after if alarm.clear_after is None else alarm.clear_after
-            model = self.model.build(len(names), test.subject() == "sd")
-            return Stream(model, test, costs, Alarm(raise_after, clear_after, alarm.hold))
+            test = self._new_test()
+            return Stream(
+                self.model.build(channels, test.subject() == "sd"), test, costs, self.alarm.build(test), on_change
+            )
 
-        return Rule(
-            name,
-            [source.source() for source in self.sources()],
-            new_stream,
-            identity=self.identity(),
-            vector=self.model.reads_vector,
-            silent_after=self.silent_after,
-            expect=self.expect,
-            publish_every=self.publish,
-            max_streams=self.max_streams,
-        )
+        return new_stream
+
+
+def _laid_over(monitor: dict[str, Any], name: str, own: Any) -> Any:
+    """One entry of `streams`, with each of its sections completed from the monitor's."""
+    if not isinstance(own, dict):
+        return own
+    whole = dict(own)
+    for key in _SECTIONS:
+        general, special = monitor.get(key) or {}, own.get(key)
+        if key == "test":
+            general = {"kind": general or "anomaly"} if not isinstance(general, dict) or not general else general
+            special = {"kind": special} if isinstance(special, str) else special
+        if not isinstance(general, dict) or not isinstance(special, dict):
+            continue
+        for fixed in ("kind", "of"):
+            if fixed in special and special[fixed] != general.get(fixed):
+                raise Invalid("streams", name, key, fixed, text="cannot change: give this stream a monitor of its own")
+        whole[key] = special if "matrix" in general or "matrix" in special else general | special
+    return whole
 
 
 @contextmanager

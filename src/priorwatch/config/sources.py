@@ -1,6 +1,6 @@
 """Where readings come from."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -15,6 +15,7 @@ from priorwatch.config.fields import (
 )
 from priorwatch.config.formats import Format, check_topic, decoder_for, with_format_defaults
 from priorwatch.engine.decode.source import Source
+from priorwatch.engine.decode.words import StateReader
 
 
 def _number_or_word(text: str) -> float | str:
@@ -55,6 +56,8 @@ class SourceSettings(Section):
     """The same value again within this time is one reading."""
     rate: Annotated[float, duration_or({}, zero=False)] = 0.0
     """For counters: use the increase per this duration."""
+    reports: Literal["auto", "regular", "on_change"] = "auto"
+    """`on_change`: a value stands until the next one, a retained one included."""
 
     @model_validator(mode="before")
     @classmethod
@@ -66,17 +69,20 @@ class SourceSettings(Section):
         check_topic(self.format, self.topic)
         return self
 
-    def source(self) -> Source:
+    def source(self, words: StateReader | None = None) -> Source:
         assert self.topic is not None
         settings: dict[str, Any] = {name: getattr(self, name) for name in SourceSettings.model_fields}
         settings["invalid"] = [_number_or_word(text) for text in self.invalid]
         del settings["format"]
         decoder = decoder_for(self.format if "format" in self.model_fields_set else None, self.each, self.value)
-        return Source(decoder=decoder, **settings)
+        return Source(decoder=decoder, words=words, **settings)
 
 
 class InputSettings(SourceSettings):
     """One component of a vector."""
+
+    name: Annotated[str, Field(min_length=1, max_length=64, pattern=r"^[^\x00-\x1f]*$")] | None = None
+    """What messages and charts call this channel."""
 
     @model_validator(mode="after")
     def _one_component(self) -> Self:

@@ -1,20 +1,30 @@
 """The decision with the flapping taken out."""
 
 import math
-from typing import Final
+from typing import Any, Final
 
 from priorwatch.core.costs import Costs
-from priorwatch.core.state import Layout, Stateful
+from priorwatch.core.state import Layout, Saved, Stateful
 
 WITHDRAW_AFTER: Final = 1.5
 """A raise that is still held back has woken nobody, so it is dropped on this little regret."""
+
+SLOW: Final = 900.0
+"""A verdict that has stood for this many seconds counts as one more reading."""
+
+RELAPSE: Final = 4 * 3600.0
+"""An alarm that comes back after less calm than this is flapping."""
+
+FIRST_BACK_OFF: Final = 1800.0
+"""The most calm that an alarm waits for after one relapse. Each further relapse allows four times as much."""
 
 
 class Alarm(Stateful):
     """Flips once staying as it is has cost enough: Page's CUSUM, on regret.
 
-    `raise_after` and `clear_after` are in readings' worth of certainty. A raise is held back until it
-    has stood for `hold` seconds.
+    `raise_after` and `clear_after` are in readings' worth of certainty. A raise is held back until H1 has stood for
+    `hold` seconds longer than H0 has. A limit's alarm clears only `margin` inside the limit. One that `backs_off`
+    and comes back soon after clearing then waits for twice as long a calm before it clears again.
 
     >>> alarm, costs = Alarm(raise_after=1.5, clear_after=3), Costs()
     >>> for p_h1 in (1.0, 0.0, 1.0, 1.0, 0.0):
@@ -23,41 +33,99 @@ class Alarm(Stateful):
     00011
     """
 
-    layout = Layout("alarm", 1, "on tripped _tripped_at _standing _regret")
+    layout = Layout("alarm", 2, "on tripped _standing _regret _time _held _calm_since _last_calm _relapses _back_off")
 
-    def __init__(self, raise_after: float, clear_after: float, hold: float = 0.0) -> None:
+    def __init__(
+        self, raise_after: float, clear_after: float, hold: float = 0.0, margin: float = 0.0, backs_off: bool = False
+    ) -> None:
         self.raise_after = raise_after
         self.clear_after = clear_after
         self.hold = hold
+        self.margin = margin
+        self.backs_off = backs_off
         self.on = False
         self.tripped = False  # The evidence calls for an alarm, which may still be held back.
-        self._tripped_at = 0.0
         self._standing = False  # The latest reading spoke for H1.
         self._regret = 0.0
+        self._time = -math.inf
+        self._held = 0.0  # How much of `hold` had passed at that time.
+        self._calm_since = math.inf  # When the readings began to speak for H0, if they do.
+        self._last_calm = -math.inf  # When the calm began that cleared the last alarm.
+        self._relapses = 0
+        self._back_off = 0.0
 
-    def update(self, p_h1: float, costs: Costs, time: float) -> None:
-        # risk(H0) − risk(H1)
-        gain = p_h1 * costs.miss - (1.0 - p_h1) * costs.false_alarm
+    def update(self, p_h1: float, costs: Costs, time: float, stood: float = 0.0) -> None:
+        """Take in a verdict. If it has `stood` for some seconds, it counts for more."""
+        self._pass_time(time)
+        gain = p_h1 * costs.miss - (1.0 - p_h1) * costs.false_alarm  # risk(H0) − risk(H1)
         self._standing = gain > 0.0
+        self._calm_since = math.inf if self._standing else min(self._calm_since, time)
         if self.tripped:
-            self._regret = max(0.0, self._regret - gain / costs.false_alarm)
-            if self._regret > (self.clear_after if self.on else min(self.clear_after, WITHDRAW_AFTER)):
-                self.clear()
+            enough = self.clear_after if self.on else min(self.clear_after, WITHDRAW_AFTER)
+            self._add_regret(-gain / costs.false_alarm, enough, stood)
+            if self._regret > enough and not self.on:
+                self.tripped, self._regret = False, 0.0
         else:
-            self._regret = max(0.0, self._regret + gain / costs.miss)
+            self._add_regret(gain / costs.miss, self.raise_after, stood)
             if self._regret > self.raise_after:
-                self.tripped, self._tripped_at, self._regret = True, time, 0.0
-        self._tripped_at = min(self._tripped_at, time)  # The clock may have stepped back.
+                self.tripped, self._regret = True, 0.0
         self.advance(time)
 
+    def _add_regret(self, regret: float, enough: float, stood: float) -> None:
+        if regret > 0.0:
+            regret *= 1.0 + min(stood / SLOW, 2.0 * enough)  # However long it stood, a near tie is not enough.
+        self._regret = max(0.0, min(self._regret + regret, enough + 1.0))
+
+    def suspend(self, time: float) -> None:
+        """What is true is in doubt, so the passing of time alone must flip nothing until the next verdict."""
+        self._pass_time(time)
+        self._standing, self._calm_since = False, math.inf
+
+    def skip(self, seconds: float) -> None:
+        """So much time has passed that counts neither for nor against the alarm."""
+        self._time += seconds
+        self._calm_since += seconds
+
+    def _pass_time(self, time: float) -> None:
+        if self.hold > 0.0 and time > self._time:
+            passed = time - self._time
+            self._held = min(self._held + passed, self.hold) if self.is_pending() else max(self._held - passed, 0.0)
+        self._time = time
+
+    def is_pending(self) -> bool:
+        """Whether a raise is waiting for nothing but `hold` to pass."""
+        return self.tripped and self._standing and not self.on
+
+    def is_backing_off(self) -> bool:
+        """Whether it is waiting for nothing but a long enough calm, to clear."""
+        return self.on and self._regret > self.clear_after and self._calm_since < math.inf
+
     def due(self) -> float:
-        """When the alarm will raise if no further reading comes."""
-        return self._tripped_at + self.hold if self.tripped and self._standing and not self.on else math.inf
+        """When the alarm will flip if no further reading comes."""
+        if self.is_pending():
+            return self._time + (self.hold - self._held)
+        return self._calm_since + (self._back_off if self.backs_off else 0.0) if self.is_backing_off() else math.inf
 
     def advance(self, time: float) -> None:
         """Let time pass with no new evidence."""
-        if time >= self.due():
-            self.on = True
+        if not self.tripped or time < self.due():
+            return
+        if self.on:
+            self._last_calm = self._calm_since
+            self.clear()
+            return
+        self.on, self._regret = True, 0.0
+        calm = time - self._last_calm
+        if calm < RELAPSE:
+            self._relapses = min(self._relapses + 1, 3)
+            self._back_off = max(self._back_off, min(2.0 * calm, FIRST_BACK_OFF * math.pow(4.0, self._relapses - 1.0)))
+        else:
+            self._relapses, self._back_off = 0, 0.0
 
     def clear(self) -> None:
-        self.on, self.tripped, self._regret = False, False, 0.0
+        self.on, self.tripped, self._regret, self._held = False, False, 0.0, 0.0
+
+    def upgrade(self, saved: Saved) -> dict[str, Any]:
+        fields = dict(saved.fields)
+        fields["time"] = fields.pop("tripped_at")
+        return fields

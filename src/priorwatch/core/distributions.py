@@ -3,7 +3,7 @@
 import math
 from functools import lru_cache
 
-from priorwatch.core.special import t_quantile95, t_tail
+from priorwatch.core.special import Z95, beta_below, beta_density, logistic, t_quantile95, t_tail
 
 
 class Distribution:
@@ -57,6 +57,42 @@ class StudentT(Distribution):
     def interval(self, exact: bool = True) -> tuple[float, float]:
         half = self.scale * t_quantile95(self.dof, exact)
         return self.centre - half, self.centre + half
+
+
+class Beta(Distribution):
+    """The posterior of a share, with `a` and `b` at least 1.
+
+    >>> [round(end, 4) for end in Beta(3.0, 9.0).interval()]
+    [0.0602, 0.5178]
+    """
+
+    def __init__(self, a: float, b: float) -> None:
+        self.a = a
+        self.b = b
+
+    def below(self, x: float) -> float:
+        return beta_below(x, self.a, self.b)
+
+    def above(self, x: float) -> float:
+        return beta_below(1.0 - x, self.b, self.a)
+
+    def estimate(self) -> float:
+        return self.a / (self.a + self.b)
+
+    def interval(self, exact: bool = True) -> tuple[float, float]:
+        return self._quantile(0.025, -Z95), self._quantile(0.975, Z95)
+
+    def _quantile(self, p: float, z: float) -> float:
+        """Newton's method on the log-odds, which are roughly normal."""
+        a, b = self.a, self.b
+        log_odds = math.log((a - 0.4) / (b - 0.4)) + z * math.sqrt(1.0 / (a - 0.4) + 1.0 / (b - 0.4))
+        for _ in range(20):
+            x = logistic(log_odds)
+            step = (self.below(x) - p) / (beta_density(x, a, b) * x * (1.0 - x) + 1e-300)
+            log_odds -= max(-1.0, min(step, 1.0))
+            if abs(step) < 1e-3:  # The error that is left is about its square.
+                break
+        return logistic(log_odds)
 
 
 class InverseChi(Distribution):

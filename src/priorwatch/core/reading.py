@@ -1,7 +1,7 @@
 """One observation of a sensor, and how numbers are shown to people."""
 
 from collections.abc import Sequence
-from typing import Final, Generic, TypeVar
+from typing import Any, Final, Generic, TypeVar
 
 Vector = Sequence[float | None]
 """One number per channel, or None for a channel that is missing from this reading."""
@@ -32,3 +32,16 @@ def show(value: float, unit: str = "", digits: int = 6) -> str:
     """
     text = f"{value:.0f}" if 10.0**digits <= abs(value) < 1e15 else f"{value + 0.0:.{digits}g}"  # −0 + 0 is 0
     return f"{text} {unit}" if unit else text
+
+
+def checked(value: Any) -> Any:
+    """A number or a vector as plain floats."""
+    if isinstance(value, float) or not hasattr(value, "__len__"):
+        return _number(float(value))
+    return [None if part is None else _number(float(part)) for part in value]
+
+
+def _number(x: float) -> float:
+    if not abs(x) <= LARGEST:
+        raise ValueError(f"a reading must be a number within ±{LARGEST:g}, not {x}")
+    return x

@@ -1,4 +1,4 @@
-"""Student's t in plain floats.
+"""Student's t and the beta distribution in plain floats.
 
 scipy has these, but loading it doubles the daemon's memory and a call costs more than a whole reading
 may. The tests hold each function to scipy's answer.
@@ -103,3 +103,18 @@ def _search_quantile95(dof: float) -> float:
         if step < 1e-11 * z:
             break
     return z
+
+
+def beta_below(x: float, a: float, b: float) -> float:
+    """P(X < x) for X ~ Beta(a, b), from whichever side the continued fraction converges on."""
+    if not 0.0 < x < 1.0:
+        return 0.0 if x <= 0.0 else 1.0
+    front = beta_density(x, a, b) * x * (1.0 - x)
+    if x < (a + 1.0) / (a + b + 2.0):
+        return front * _beta_fraction(a, b, x) / a
+    return 1.0 - front * _beta_fraction(b, a, 1.0 - x) / b
+
+
+def beta_density(x: float, a: float, b: float) -> float:
+    scale = math.lgamma(a + b) - math.lgamma(a) - math.lgamma(b)
+    return math.exp(scale + (a - 1.0) * math.log(x) + (b - 1.0) * math.log1p(-x))

@@ -1,14 +1,18 @@
 """One sensor's model, test, costs and alarm, working together."""
 
-from typing import Any
+import math
+from typing import Any, Final
 
 from priorwatch.core.alarm import Alarm
 from priorwatch.core.costs import Costs
 from priorwatch.core.hypotheses.base import HypothesisTest
-from priorwatch.core.models.base import Model
-from priorwatch.core.reading import LARGEST, Reading
+from priorwatch.core.models.base import NOISE, Model
+from priorwatch.core.reading import Reading
 from priorwatch.core.special import logistic
 from priorwatch.core.state import Layout, Stateful
+
+STREAK: Final = 10
+"""This many readings in a row beyond a limit are believed, whatever the posterior makes of them."""
 
 
 class Decision:
@@ -21,15 +25,19 @@ class Decision:
         self.accepted = accepted  # With this reading, a lasting anomaly became the new normal.
         self.distance: float | None = None  # Its Mahalanobis distance, for tests that have one.
         self.expected: tuple[float, float] | None = None  # The range in which it would have been ordinary.
+        self.eta: tuple[float, float, float] | None = None  # Seconds until a limit is crossed, and their interval.
 
     def __repr__(self) -> str:
         return f"Decision(h1={self.h1}, p_h1={self.p_h1}, reason={self.reason!r})"
 
 
 class Stream(Stateful):
-    """Takes in readings one at a time, and decides on each."""
+    """Takes in readings one at a time, and decides on each.
 
-    layout = Layout("stream", 1, "seq model test alarm")
+    If the sensor reports `on_change`, each reading is taken at its word, since no other will come to confirm it.
+    """
+
+    layout = Layout("stream", 1, "seq model test alarm _time _side _plain _streak _evidence")
 
     def __init__(
         self,
@@ -37,40 +45,113 @@ class Stream(Stateful):
         test: HypothesisTest[Any],
         costs: Costs | None = None,
         alarm: Alarm | None = None,
+        on_change: bool = False,
     ) -> None:
         self.model = model
         self.test = test
         self.costs = costs or Costs()
-        self.alarm = alarm or Alarm(test.raise_after, test.clear_after)
+        self.alarm = alarm or Alarm(test.raise_after, test.clear_after, backs_off=test.backs_off())
+        self.on_change = on_change
         self.seq = 0
+        # The last reading, as the alarm saw it.
+        self._time = 0.0
+        self._side = False  # Whether it spoke for H1,
+        self._plain = False  # whether it did so by its own value and not by the posterior,
+        self._streak = 0  # and how many in a row have spoken against the alarm's state.
+        self._evidence = 0.0
 
     def update(self, value: Any, time: float | None = None, utc_offset: float = 0.0) -> Decision:
         """Decide on a number or a vector. Without a `time` in seconds, readings are a second apart."""
-        reading = Reading(_checked(value), float(self.seq) if time is None else time, utc_offset)
         model, test, alarm = self.model, self.test, self.alarm
+        reading = Reading(test.observe(value), float(self.seq) if time is None else time, utc_offset)
+        x = reading.value
         if test.reads_posterior:
-            model.update(reading.value)
+            model.update(x)
             log_odds = test.weigh(model, reading, alarm.tripped)
         else:
             log_odds = test.weigh(model, reading, alarm.tripped)
-            model.update(reading.value)
+            model.update(x)
         self.seq += 1
 
-        if log_odds is None:
-            h1 = test.leans_to_h1(model, reading.value)
-            p_h1 = 1.0 if h1 else 0.0
-        else:
-            h1 = self.costs.favour_h1(log_odds)
-            p_h1 = logistic(log_odds)
+        before, stood = self._side, max(reading.time - self._time, 0.0)
+        h1, p_h1 = self._verdict(x, log_odds)
+        self._streak = self._streak + 1 if self._side != alarm.tripped else 0
+        if self._plain and self._overrules():
+            model.believe()
+            h1, p_h1 = self._verdict(x, math.inf if test.side(model, x) else -math.inf)
+            self._evidence = 1.0 if self._side else 0.0
         reason = test.reason() if h1 else None
-        alarm.update(p_h1, self.costs, reading.time)
+        self._tell_alarm(reading.time, stood if self._side == before and self.seq > 1 else 0.0)
         accepted = alarm.tripped and test.overdue() and self.accept()
         return self.decision(h1, None if log_odds is None else p_h1, reason, accepted)
+
+    def _verdict(self, x: Any, log_odds: float | None) -> tuple[bool, float]:
+        """The decision and P(H1). Note what the alarm is to go by, which differs within its margin."""
+        model, test = self.model, self.test
+        if log_odds is None:
+            h1 = test.leans_to_h1(model, x)
+            p_h1 = 1.0 if h1 else 0.0
+        else:
+            h1, p_h1 = self.costs.favour_h1(log_odds), logistic(log_odds)
+        margin = self.alarm.margin if self.alarm.on else 0.0
+        side = test.side(model, x, margin) if model.follows_changes() else None
+        self._evidence = p_h1
+        if margin > 0.0:
+            narrowed = test.reweigh(model, x, margin)
+            self._evidence = max(p_h1, (1.0 if side else 0.0) if narrowed is None else logistic(narrowed))
+        self._plain = side is not None
+        self._side = self._favours_h1() if side is None else side
+        return h1, p_h1
+
+    def _favours_h1(self) -> bool:
+        return self._evidence > self.costs.threshold
+
+    def _overrules(self) -> bool:
+        """Whether the readings are to be believed over the posterior."""
+        if self._side and self._streak == STREAK:
+            return True
+        disagrees = self._side != self._favours_h1()
+        return disagrees and (self.on_change or (self._streak >= STREAK and self.model.explanation() != NOISE))
+
+    def _tell_alarm(self, time: float, stood: float) -> None:
+        self._time = time
+        if self._side == self._favours_h1():
+            # Without a value of its own to go by, a few odd verdicts on a slow stream must not raise the alarm sooner.
+            self.alarm.update(self._evidence, self.costs, time, stood if self._plain or not self._side else 0.0)
+        elif self.model.explanation() == NOISE:
+            self.alarm.update(self._evidence, self.costs, time)
+        else:
+            self.alarm.suspend(time)
+
+    def is_unsettled(self) -> bool:
+        """Whether it would matter if the last reading were never taken back."""
+        if self.test.can_accept() and not self.on_change:
+            return False  # What was learned from many readings is not settled by one.
+        return self._side != self.alarm.tripped or self._side != self._favours_h1()
+
+    def believe(self) -> Decision:
+        """The last reading has stood for long enough to be the value. Return the verdict given that."""
+        if self._plain:
+            self.model.believe()
+            self._evidence = 1.0 if self._side else 0.0
+        self.alarm.update(self._evidence, self.costs, self._time, math.inf)
+        return self.decision(self._side, self._evidence, self.test.reason() if self._side else None)
+
+    def rejudge(self, value: Any, time: float) -> Decision | None:
+        """Judge the last reading again, under settings that have changed. None if the test cannot."""
+        if not self.test.reads_posterior:
+            return None
+        x = self.test.observe(value)
+        log_odds = self.test.reweigh(self.model, x)
+        h1, p_h1 = self._verdict(x, log_odds)
+        self._tell_alarm(time, math.inf)
+        return self.decision(h1, None if log_odds is None else p_h1, self.test.reason() if h1 else None)
 
     def decision(self, h1: bool, p_h1: float | None, reason: str | None = None, accepted: bool = False) -> Decision:
         """A verdict on the last reading, with what the test saw in it."""
         decision = Decision(h1, p_h1, reason, accepted)
         decision.distance, decision.expected = self.test.distance(), self.test.usual_range()
+        decision.eta = self.test.eta()
         return decision
 
     def accept(self) -> bool:
@@ -79,15 +160,3 @@ class Stream(Stateful):
             return False
         self.alarm.clear()
         return True
-
-
-def _checked(value: Any) -> Any:
-    if isinstance(value, float) or not hasattr(value, "__len__"):
-        return _number(float(value))
-    return [None if part is None else _number(float(part)) for part in value]
-
-
-def _number(x: float) -> float:
-    if not abs(x) <= LARGEST:
-        raise ValueError(f"a reading must be a number within ±{LARGEST:g}, not {x}")
-    return x

@@ -12,7 +12,7 @@ from rich.text import Text
 from priorwatch.core.reading import show
 
 BARS = "▁▂▃▄▅▆▇█"
-COLOURS = {"learning": "cyan", "ok": "green", "alarm": "bold red", "silent": "yellow"}
+COLOURS = {"learning": "cyan", "ok": "green", "alarm": "bold red", "silent": "yellow", "paused": "blue"}
 
 
 class LiveView:

@@ -78,24 +78,51 @@ class Clock:
 
 
 class StreamClock(Stateful):
-    """The one time by which a stream's durations are measured.
+    """The one time by which a stream's durations are measured. It never steps with anybody's clock.
 
-    It is that of the last reading, and it runs on from there with the listening clock.
+    It runs with the listening clock. Readings that were held up move it on by the time that lay between them:
+    by their timestamps, or else by their usual gap, for as long as the outage can have lasted.
     """
 
-    layout = Layout("stream clock", 1, "_lag")
+    layout = Layout("stream clock", 1, "time _lag _stamp _stamped_at _stamp_gap _away _missed")
 
     def __init__(self) -> None:
+        self.time = math.nan  # That of the last reading, on this clock.
         self._lag = 0.0  # From this clock to the listening clock.
+        self._stamp = math.inf  # The last timestamp,
+        self._stamped_at = 0.0  # when it first came, on this clock,
+        self._stamp_gap = math.inf  # and how far it was from the one before.
+        self._away = math.inf  # The listening clock's time away, at the last reading.
+        self._missed = 0.0  # Time away that the readings since have not yet accounted for.
 
-    def read(self, time: float, now: float) -> float:
-        """Take a reading of this time, which is heard `now`. Return its time on this clock."""
-        self._lag = now - time
-        return time
+    def now(self, clock: Clock) -> float:
+        return clock.now - self._lag
 
-    def listening_time(self, elapsed: float) -> float:
-        """When the listening clock will have brought this one to `elapsed`."""
-        return elapsed + self._lag
+    def listening_time(self, time: float) -> float:
+        """When the listening clock will have brought this one to `time`."""
+        return time + self._lag
+
+    def time_of(self, clock: Clock, stamp: float | None, usual_gap: float, delayed: bool) -> float:
+        """Take a reading that is heard now, and return its time on this clock."""
+        time = self.now(clock)
+        if math.isnan(self.time):
+            self.time = time
+        listened = max(time - self.time, 0.0)
+        self._missed += max(clock.away - self._away, 0.0)
+        if stamp is None:
+            caught_up = max(min(usual_gap - listened, self._missed), 0.0)
+            time, self._missed = time + caught_up, self._missed - caught_up
+        elif stamp > self._stamp:
+            claimed = stamp - self._stamp
+            # A reading that is not rushed cannot have been much longer coming, whatever its sender's clock did.
+            rushed = listened < self._stamp_gap / 2
+            time = self._stamped_at + (claimed if rushed else min(claimed, 4.0 * max(listened, self._stamp_gap)))
+            self._stamp_gap = claimed
+        self.time = max(time, self.time)
+        if stamp != self._stamp:
+            self._stamp, self._stamped_at = math.inf if stamp is None else stamp, self.time
+        self._lag, self._away, self._missed = clock.now - self.time, clock.away, self._missed if delayed else 0.0
+        return self.time
 
     def postpone(self, seconds: float) -> None:
         self._lag += seconds

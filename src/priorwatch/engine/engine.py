@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import msgspec
+
 from priorwatch.engine.commands import parse_command
 from priorwatch.engine.context import Context
 from priorwatch.engine.decode.decoder import Decoder
@@ -60,6 +62,11 @@ class Engine:
                 route.source.decoder = self.sparkplug
             for text in route.filters:
                 self._router.add(text.split("/"), route)
+        self._pausers: Router[Monitor] | None = None
+        for monitor in self.monitors.values():
+            if monitor.rule.pause is not None and monitor.rule.pause.filter is not None:
+                self._pausers = self._pausers or Router()
+                self._pausers.add(monitor.rule.pause.filter.levels, monitor)
         self._started = False
 
     def want(self, detail: Detail) -> None:
@@ -105,7 +112,7 @@ class Engine:
             self._context.emit(HomeAssistantStarted([stream.id for stream in self.announced()]))
 
         levels = message.topic.split("/")
-        changed = False
+        changed = self._pausers is not None and self._signal(self._pausers.match(levels), levels, message)
         decoder: Decoder | None = None
         document: Any = None
         for route in self._routes(levels):
@@ -113,13 +120,42 @@ class Engine:
                 decoder = route.source.decoder
                 document = _decoded(decoder, message)
             if isinstance(document, Rejected):
-                route.monitor.stats.reject(message.topic, str(document))
+                changed |= route.monitor.reject(route.index, route.source.filter.name(levels), str(document), message)
             elif isinstance(document, Report):
                 route.take_report(document, message)
                 changed = True
             else:
                 changed |= route.monitor.read(route.index, route.source.filter.name(levels), document, message)
         return changed
+
+    def _signal(self, monitors: list[Monitor], levels: list[str], message: Message) -> bool:
+        """Tell these monitors what their pause's topic says. Return whether it said anything."""
+        said = False
+        for monitor in monitors:
+            pause = monitor.rule.pause
+            assert pause is not None and pause.filter is not None
+            document = _decoded(pause.decoder, message)
+            field = None if isinstance(document, Rejected) else pause.value.find(document)
+            if field is not None or not isinstance(document, dict):  # Else this message is about something else.
+                monitor.signal(pause.filter.name(levels), pause.is_on(field))
+                said = True
+        return said
+
+    def doubt(self, cause: str) -> None:
+        """Readings may have been lost, so no stream is `ok` until its next one."""
+        for stream in self.streams():
+            stream.doubt(cause)
+
+    def saved(self) -> bytes:
+        """What the engine has learned that belongs to no one stream."""
+        signals = {m.rule.fingerprints.signal: sorted(m.signals_on) for m in self.monitors.values() if m.signals_on}
+        return msgspec.msgpack.encode({"births": self.sparkplug.saved(), "signals": signals})
+
+    def restore(self, saved: bytes) -> None:
+        parts = msgspec.msgpack.decode(saved)
+        self.sparkplug.restore(parts["births"])
+        for monitor in self.monitors.values():
+            monitor.signals_on.update(parts["signals"].get(monitor.rule.fingerprints.signal, []))
 
     def receive_row(self, row: Any, time: float) -> None:
         """Give a document that came on no topic, such as a row of a table, to every monitor."""
@@ -154,7 +190,7 @@ class Engine:
             self._context.emit(Notice(None, f"a command came for {excerpt(monitor_name)}, which is no monitor"))
             return False
         try:
-            monitor.command(stream, parse_command(message.payload), message.topic)
+            monitor.command(stream, parse_command(message.payload))
         except Rejected as cause:
             monitor.stats.reject(message.topic, str(cause))
         return True
@@ -174,6 +210,8 @@ class Engine:
 
     def subscriptions(self) -> list[str]:
         wanted = [text for route in self.routes for text in route.filters]
+        pauses = [monitor.rule.pause for monitor in self.monitors.values()]
+        wanted += [pause.filter.text for pause in pauses if pause is not None and pause.filter is not None]
         filters = disjoint([*wanted, BIRTH_TOPIC] if self.topics.homeassistant else wanted)
         # Widening a filter to keep clear of the commands could bring in all the broker's traffic.
         commands = f"{self.topics.commands}#"

@@ -27,12 +27,21 @@ class ReadingJudged(Event):
     """A reading was taken in and decided on. `record` is the part of the message that it came in."""
 
     def __init__(
-        self, stream: StreamId, seq: int, time: float, value: Any, decision: Decision, in_alarm: bool, record: Any
+        self,
+        stream: StreamId,
+        seq: int,
+        time: float,
+        value: Any,
+        values: list[float | None],
+        decision: Decision,
+        in_alarm: bool,
+        record: Any,
     ) -> None:
         self.stream = stream
         self.seq = seq
         self.time = time
-        self.value = value
+        self.value = value  # As it is published. It may be a word.
+        self.values = values  # As numbers, one for each channel: a word is 1 if it matches, and an angle is unwrapped.
         self.decision = decision
         self.in_alarm = in_alarm
         self.record = record

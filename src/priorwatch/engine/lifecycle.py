@@ -1,9 +1,7 @@
-"""The life cycle of a stream's alarm: its states, and the changes between them.
+"""The life cycle of a stream's alarm: its states, the changes between them, and what people have said of them.
 
-    unheard ─→ learning ─→ ok ←─→ alarm
-       └──────────┴─────────┴─←─→ silent
-
-An alarm outranks silence: a stream that goes quiet while in alarm stays in alarm.
+Whatever state a stream is in, `next_state` picks the next: alarm, else silent, else paused, else ok or learning.
+An episode is one unbroken stay in a state. So an alarm goes on through silence and pauses, and keeps its `since`.
 """
 
 from typing import Any, Final
@@ -11,48 +9,107 @@ from typing import Any, Final
 from priorwatch.core.state import Layout, Stateful
 
 UNHEARD: Final = "unheard"
-"""The stream is expected, and has nothing to say yet. This state is never published."""
+"""The stream is known, and has nothing to say yet. This state is never published."""
 
 LEARNING: Final = "learning"
 OK: Final = "ok"
 ALARM: Final = "alarm"
 SILENT: Final = "silent"
+PAUSED: Final = "paused"
 
 TROUBLE: Final = (ALARM, SILENT)
 
+UNREADABLE: Final = "unreadable"
+"""The reason for silence where messages come but hold no reading. Otherwise the reason is SILENT."""
+
 
 class Status(Stateful):
-    """What a stream last announced. Once it is made it does not change, so consumers may keep it."""
+    """What a stream announces. Once it is announced it does not change, so consumers may keep it.
 
-    layout = Layout("status", 1, "state quiet time seq value p_h1 reason message")
+    A stream is `quiet` while it is silent, also if its state is `alarm`. `cause` is what speaks for H1 in an alarm,
+    and is `tentative` where the costs have acted on a mere suspicion.
+    """
 
-    def __init__(
-        self,
-        state: str = UNHEARD,
-        quiet: bool = False,
-        time: float = 0.0,
-        seq: int = 0,
-        value: Any = None,
-        p_h1: float | None = None,
-        reason: str | None = None,
-        message: str = "",
-    ) -> None:
+    layout = Layout(
+        "status",
+        1,
+        "state quiet time seq value p_h1 reason message since cause tentative severity "
+        "acknowledged_by acknowledged_at muted_until",
+    )
+
+    def __init__(self, state: str = UNHEARD, quiet: bool = False, reason: str | None = None) -> None:
         self.state = state
         self.quiet = quiet
-        self.time = time
-        self.seq = seq
-        self.value = value
-        self.p_h1 = p_h1
         self.reason = reason
-        self.message = message
+        self.cause: str | None = None
+        self.tentative = False
+        self.message = ""
+        # The last reading.
+        self.seq = 0
+        self.value: Any = None
+        self.p_h1: float | None = None
+        # What the life cycle fills in.
+        self.time = 0.0
+        self.since = 0.0
+        self.severity = "warning"
+        self.acknowledged_by: str | None = None
+        self.acknowledged_at: float | None = None
+        self.muted_until: float | None = None
 
 
-def next_state(state: str, alarmed: bool, quiet: bool, heard: bool, judging: bool) -> str:
+def next_state(state: str, alarmed: bool, quiet: bool, paused: bool, heard: bool, judging: bool) -> str:
     """Where a stream goes from `state`. The first condition that holds decides."""
     if alarmed:
         return ALARM
     if quiet:
         return SILENT
-    if judging:
-        return OK
-    return LEARNING if heard or state != UNHEARD else UNHEARD
+    if state == UNHEARD and not heard:
+        return UNHEARD
+    return PAUSED if paused else OK if judging else LEARNING
+
+
+class LifeCycle(Stateful):
+    """One stream's. Its times are wall times, since people read and give them."""
+
+    layout = Layout("life cycle", 1, "status muted_until _acknowledged_by _acknowledged_at _pending")
+
+    def __init__(self) -> None:
+        self.status = Status()
+        self.muted_until: float | None = None
+        self._acknowledged_by: str | None = None
+        self._acknowledged_at: float | None = None
+        self._pending = False  # Whether people have said something that is yet to be announced.
+
+    def is_news(self, state: str, quiet_reason: str | None, cause: str, tentative: bool, time: float) -> bool:
+        """Whether these call for a new status."""
+        status = self.status
+        if state == UNHEARD:
+            return False
+        if self._pending or state != status.state or quiet_reason != (status.reason if status.quiet else None):
+            return True
+        if state != ALARM or status.quiet or tentative:
+            return False
+        # A cause that keeps changing is announced ever more seldom: when the alarm is twice as old as last time.
+        return status.tentative or (cause != status.cause and time - status.time >= status.time - status.since + 60.0)
+
+    def announce(self, status: Status, severity: str, time: float) -> None:
+        """Make this the status, within the present episode or as the start of the next."""
+        goes_on = status.state == self.status.state
+        if not goes_on:
+            self._acknowledged_by = self._acknowledged_at = None
+        status.time, status.since, status.severity = time, self.status.since if goes_on else time, severity
+        status.acknowledged_by, status.acknowledged_at = self._acknowledged_by, self._acknowledged_at
+        status.muted_until = self.muted_until
+        self.status, self._pending = status, False
+
+    def acknowledge(self, by: str | None, time: float) -> None:
+        """The first to do so is the one on record."""
+        if self.status.state in TROUBLE and self._acknowledged_at is None:
+            self._acknowledged_by, self._acknowledged_at, self._pending = by, time, True
+
+    def mute(self, until: float | None) -> None:
+        if until != self.muted_until:
+            self.muted_until, self._pending = until, True
+
+    def announce_again(self) -> None:
+        self._pending = True

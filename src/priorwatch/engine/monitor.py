@@ -4,20 +4,26 @@ import math
 from typing import Any, Final
 
 from priorwatch.core.state import Saved, restore
-from priorwatch.engine.commands import Command, Forget
+from priorwatch.engine.commands import Accept, Acknowledge, Command, Forget, Mute
 from priorwatch.engine.context import Context
 from priorwatch.engine.decode.numbers import excerpt
 from priorwatch.engine.decode.source import ABSENT, EMPTY, UNWANTED, Sample, Source
 from priorwatch.engine.inputs.input import RETAINED
+from priorwatch.engine.inputs.silence import SHORTEST
+from priorwatch.engine.lifecycle import ALARM, TROUBLE
 from priorwatch.engine.messages import Arrival, Rejected
 from priorwatch.engine.routing.topics import check_name, is_name
-from priorwatch.engine.rule import Rule
+from priorwatch.engine.rule import PASSING, Rule
 from priorwatch.engine.stats import MonitorStats
-from priorwatch.engine.watched import WatchedStream
+from priorwatch.engine.watched import REJECTED, WatchedStream
 
 AHEAD: Final = 300.0
 BEHIND: Final = 365.25 * 86400
 MOST_RECORDS: Final = 50_000
+MOST_COVARIANCES: Final = 500_000
+"""A posterior holds a number for each pair of channels. One message gives only as many posteriors as fit in this."""
+
+EVERY_STREAM: Final = "*"
 
 
 class Monitor:
@@ -25,8 +31,11 @@ class Monitor:
         self.rule = rule
         self.stats = MonitorStats(rule, context)
         self.streams: dict[str, WatchedStream] = {}
+        self.signals_on: set[str] = set()  # The names for which the pause's topic last said that it is on.
+        self._passing: dict[str, float] = {}  # The streams that may be passing by, and when each was last heard.
         self._reserved: set[str] = set()
         self._context = context
+        self._forget = self.forget  # One bound method serves all the streams.
         self._messages = 0
 
     def start(self) -> None:
@@ -34,29 +43,34 @@ class Monitor:
         self.stats.stop()
         self.stats = MonitorStats(self.rule, self._context)
         self.stats.start()
+        self._passing = {name: self._passing[name] for name in sorted(self._passing, key=self._passing.__getitem__)}
         for name in sorted(self.rule.expected):
             if name not in self.streams and name not in self._reserved:
                 self._add(name)
 
     def read(self, index: int, name: str, document: Any, arrival: Arrival) -> bool:
         """Take a document from one input, whose topic gives this name. Return whether it touched a stream."""
-        source = self.rule.sources[index]
         self._messages += 1
-        samples = self._samples(source, name, document, arrival)
+        samples = self._samples(self.rule.sources[index], name, document, arrival)
         if len(samples) > 1:
             samples.sort(key=_time_of)
+            channels = len(self.rule.held)
+            for sample in samples[: -max(1, MOST_COVARIANCES // (channels * channels))]:
+                sample.brief = True
         for sample in samples:
-            try:
-                skip = self._take(index, sample, arrival)
-            except Rejected as cause:
-                self.stats.reject(arrival.origin(), str(cause))
-                continue
-            if skip:
-                self.stats.skip(skip)
+            self._give(index, sample, arrival)
         return bool(samples)
 
+    def reject(self, index: int, name: str, cause: str, arrival: Arrival) -> bool:
+        """Take a whole message that cannot be read. Return whether it touched a stream."""
+        self.stats.reject(arrival.origin(), cause)
+        if self.rule.sources[index].ids and name not in self.streams:
+            return False  # Nothing says whose it is.
+        self._give(index, Sample(None, name, [], REJECTED), arrival)
+        return True
+
     def _samples(self, source: Source, name: str, document: Any, arrival: Arrival) -> list[Sample]:
-        """The records that are readings or signs of life, with their times."""
+        """The records that say something of a stream, if only that it cannot be read."""
         records = source.records(document)
         if len(records) > MOST_RECORDS:
             self.stats.reject(arrival.origin(), f"over {MOST_RECORDS} records in one message")
@@ -66,27 +80,38 @@ class Monitor:
             self.stats.note_fields(document)
         samples = []
         for record in records:
-            try:
-                sample = source.sample(record, name)
-            except Rejected as cause:
-                self.stats.reject(arrival.origin(), str(cause))
-                continue
-            sample.time = arrival.time
-            if sample.skip and sample.skip != UNWANTED:
-                self.stats.skip(sample.skip)
-                if sample.skip == ABSENT:
-                    self.stats.note_fields(record)
-                    if sample.stream not in self.streams:
-                        self.stats.note_miss(sample.stream, arrival.origin(), record)
-                continue
-            if source.ids and sample.stream == name and not sample.skip:
-                self.stats.no_id(arrival.origin())
-            if source.time is not None and not sample.skip:
-                self._stamp(sample, source.time.find(record), arrival)
-            if not sample.skip and len(self.rule.sources) == 1:
-                self.stats.note_record(sample.stream, record, sample.time)
-            samples.append(sample)
+            sample = self._sample(source, name, record, arrival)
+            if sample is not None:
+                samples.append(sample)
         return samples
+
+    def _sample(self, source: Source, name: str, record: Any, arrival: Arrival) -> Sample | None:
+        stream = name
+        try:
+            stream = source.stream_name(record, name)
+            sample = source.sample(record, stream)
+        except Rejected as cause:
+            self.stats.reject(arrival.origin(), str(cause))
+            nameless = source.ids and stream == name and name not in self.streams
+            sample = Sample(record, stream, [], REJECTED)
+            sample.time = arrival.time
+            return None if nameless else sample
+        sample.time = arrival.time
+        if sample.skip == ABSENT:
+            self.stats.note_fields(record)
+            if stream not in self.streams:
+                self.stats.note_miss(stream, arrival.origin(), record)
+        if sample.skip in (ABSENT, EMPTY):
+            self.stats.skip(sample.skip)
+            return None
+        if not sample.skip:
+            if source.ids and stream == name:
+                self.stats.no_id(arrival.origin())
+            if source.time is not None:
+                self._stamp(sample, source.time.find(record), arrival)
+            if len(self.rule.sources) == 1:
+                self.stats.note_record(stream, record, sample.time)
+        return sample
 
     def _stamp(self, sample: Sample, field: Any, arrival: Arrival) -> None:
         time = self._context.zone.timestamp(field, arrival.time)
@@ -99,50 +124,119 @@ class Monitor:
             fault = "over 5 minutes ahead" if time > arrival.time else "over a year behind"
             self.stats.bad_clock(arrival.origin(), fault)
 
-    def _take(self, index: int, sample: Sample, arrival: Arrival) -> str:
-        """Give a sample to its stream. Return why it was skipped, or ""."""
-        stream = self.streams.get(sample.stream)
-        if arrival.retain and not (sample.stamped if stream is None else stream.inputs[index].is_news(sample)):
-            return RETAINED
-        if stream is None:
-            if sample.skip or sample.stream in self._reserved:
-                return sample.skip
-            stream = self._add(sample.stream)
-        skip = stream.take(index, sample, arrival, self._messages)
+    def _give(self, index: int, sample: Sample, arrival: Arrival) -> None:
+        try:
+            skip = self._take(index, sample, arrival)
+        except Rejected as cause:
+            if sample.skip != REJECTED:
+                self.stats.reject(arrival.origin(), str(cause))
+            return
         if not skip:
             self.stats.count_reading()
-        return skip
+        elif sample.skip != REJECTED:
+            self.stats.skip(skip)
+
+    def _take(self, index: int, sample: Sample, arrival: Arrival) -> str:
+        """Give a sample to its stream. Return why it was skipped, or ""."""
+        name = sample.stream
+        stream = self.streams.get(name)
+        if arrival.retain and (sample.skip or not self._is_news(stream, index, sample)):
+            return RETAINED
+        if stream is None:
+            if sample.skip == UNWANTED or name in self._reserved:
+                return sample.skip
+            stream = self._add(name)
+        if stream.heard < PASSING:
+            self._passing.pop(name, None)
+            if stream.heard + 1 < PASSING:
+                self._passing[name] = self._context.clock.now
+        return stream.take(index, sample, arrival, self._messages)
+
+    def _is_news(self, stream: WatchedStream | None, index: int, sample: Sample) -> bool:
+        if stream is None:
+            return sample.stamped or self.rule.sources[index].keeps_value
+        return stream.inputs[index].is_news(sample, in_doubt=bool(stream.last.doubt))
+
+    def _new_stream(self, name: str) -> WatchedStream:
+        return WatchedStream(self.rule.for_stream(name), name, self._context, self._forget)
 
     def _add(self, name: str) -> WatchedStream:
         check_name(name)
-        if len(self.streams) + len(self._reserved) >= self.rule.max_streams and name not in self.rule.expected:
+        full = len(self.streams) + len(self._reserved) >= self.rule.max_streams
+        if full and name not in self.rule.expected and not self._make_room():
             self._context.note_refusal(self.rule.name)
             raise Rejected(f"a new stream, but the monitor has its max_streams of {self.rule.max_streams}")
-        stream = self.streams[name] = WatchedStream(self.rule, name, self._context)
-        self._context.note_change(stream.id.label)
-        stream.start()
+        stream = self.streams[name] = self._new_stream(name)
+        stream.signal(self.is_signalled(name))
         return stream
 
-    def declare_dead(self, name_prefix: str) -> None:
-        """The streams of this name, or beneath it, are silent from now on."""
-        for name, stream in self.streams.items():
-            if not name_prefix or name == name_prefix or name.startswith(f"{name_prefix}/"):
-                for source in stream.inputs:
-                    source.silence.silent = True
-                stream._review(self._context.clock.wall())
+    def _make_room(self) -> bool:
+        """Forget the passing stream that has been quiet for longest, if there is one."""
+        while self._passing and self.rule.forget_after < math.inf:
+            name = next(iter(self._passing))
+            if self._context.clock.now - self._passing[name] < SHORTEST:
+                break
+            del self._passing[name]
+            if name not in self.rule.expected and self.streams[name].status.state != ALARM:
+                self.forget(name)
+                return True
+        return False
 
-    def command(self, name: str, command: Command, topic: str) -> None:
+    def forget(self, name: str) -> None:
+        self.streams.pop(name).remove()
+        self._passing.pop(name, None)
+        if name in self.rule.expected:
+            self._add(name)
+
+    def beneath(self, name: str) -> list[WatchedStream]:
+        """The streams whose names are this one, or go on from it. An empty name stands for all of them."""
+        if name and name.count("/") + 1 >= self.rule.sources[0].name_levels()[1]:
+            return [self.streams[name]] if name in self.streams else []
+        start = f"{name}/" if name else ""
+        return [stream for key, stream in self.streams.items() if key == name or key.startswith(start)]
+
+    def declare_dead(self, name: str) -> None:
+        """The streams of this name, or beneath it, are silent from now on."""
+        for stream in self.beneath(name):
+            stream.declare_dead()
+
+    def signal(self, name: str, on: bool) -> None:
+        """The pause's topic has spoken of the streams of this name, or beneath it."""
+        if on == (name in self.signals_on) or (on and len(self.signals_on) >= self.rule.max_streams):
+            return
+        self.signals_on ^= {name}
+        for stream in self.beneath(name):
+            stream.signal(on)
+
+    def is_signalled(self, name: str) -> bool:
+        while name and name not in self.signals_on:
+            name = name.rpartition("/")[0]
+        return name in self.signals_on
+
+    def command(self, name: str, command: Command) -> None:
+        """Carry out a command for one stream, or for all that it makes sense for. Raise Rejected if it cannot be."""
+        if isinstance(command, Accept) and not self.rule.can_accept:
+            raise Rejected("only an anomaly test can accept what a sensor does as normal")
         stream = self.streams.get(name)
-        if stream is None:
-            self.stats.reject(topic, f"there is no stream named {excerpt(name)}")
+        if name == EVERY_STREAM:
+            streams = list(self.streams.values())
+        elif stream is None:
             if isinstance(command, Forget) and is_name(name):  # A restored backup may have left its alarm behind.
-                WatchedStream(self.rule, name, self._context).remove()
-        elif isinstance(command, Forget):
-            self.streams.pop(name).remove()
-            if name in self.rule.expected:
-                self._add(name)
-        elif not stream.accept():
-            self.stats.reject(topic, "only an anomaly test can accept what a sensor does as normal")
+                self._new_stream(name).remove()
+            raise Rejected(f"there is no stream named {excerpt(name)}")
+        elif isinstance(command, Acknowledge) and stream.status.state not in TROUBLE:
+            raise Rejected(f"{stream.id.label} is in no trouble, so there is nothing to acknowledge")
+        else:
+            streams = [stream]
+        for stream in streams:
+            if isinstance(command, Forget):
+                self.forget(stream.id.name)
+            elif isinstance(command, Acknowledge):
+                stream.acknowledge(command.by)
+            elif isinstance(command, Mute):
+                stream.mute(command.seconds)
+            else:
+                stream.accept()
 
     def reserve(self, name: str) -> None:
         """Leave this stream alone until it is restored: what was saved of it already holds the messages to come."""
@@ -151,18 +245,22 @@ class Monitor:
     def restore(self, name: str, saved: Saved, unwatched: float = 0.0) -> None:
         """Bring back a saved stream, unless the rule no longer wants it. It was `unwatched` for so many seconds."""
         self._reserved.discard(name)
-        stream = WatchedStream(self.rule, name, self._context)
+        if name in self.streams:
+            self.streams.pop(name).discard()
+            self._passing.pop(name, None)
+        stream = self._new_stream(name)
         restore(stream, saved)
         if unwatched > 0.0:
             stream.postpone(unwatched)
-        topics = [(source.source, source.topic) for source in stream.inputs if source.topic]
-        if any(source.excludes(topic.split("/")) for source, topic in topics) or not (
-            topics or name in self.rule.expected
-        ):
+        heard = [(one.source, one.topic) for one in stream.inputs if one.topic]
+        wanted = bool(heard or stream.last.values) or name in self.rule.expected
+        if not wanted or any(source.excludes(topic.split("/")) for source, topic in heard):
             stream.discard()
-        else:
-            self.streams[name] = stream
-            stream.start()
+            return
+        self.streams[name] = stream
+        if stream.heard < PASSING:
+            self._passing[name] = max([one.silence.heard for one in stream.inputs])
+        stream.start()
 
 
 def _time_of(sample: Sample) -> float:

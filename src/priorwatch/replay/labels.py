@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, Final
 
-from priorwatch.config.monitor import CostSettings, MonitorSettings
+from priorwatch.config.alarm import CostSettings
+from priorwatch.config.monitor import MonitorSettings
 from priorwatch.config.settings import Settings
 from priorwatch.core.costs import Costs
 from priorwatch.core.reading import show

@@ -1,9 +1,9 @@
 """What every test of H0 against H1 offers."""
 
-from typing import Generic
+from typing import Any, Generic
 
 from priorwatch.core.models.base import Model, Of
-from priorwatch.core.reading import Reading, X
+from priorwatch.core.reading import Reading, X, checked
 from priorwatch.core.state import Stateful
 
 
@@ -16,6 +16,10 @@ class HypothesisTest(Stateful, Generic[X]):
         self.clear_after = clear_after
         # Whether `weigh` is called after the model has taken the reading in, or before.
         self.reads_posterior = reads_posterior
+
+    def backs_off(self) -> bool:
+        """Whether by default its alarm waits longer to clear once it has flapped."""
+        return False
 
     def can_accept(self) -> bool:
         """Whether H0 is learned, so that a person may declare what the stream does now to be normal."""
@@ -33,9 +37,24 @@ class HypothesisTest(Stateful, Generic[X]):
         """Whether it judges all the channels together, by their `distance`."""
         return False
 
+    def observe(self, value: Any) -> Any:
+        """What the model is to be given for a reading. Raise ValueError if it cannot be one."""
+        return checked(value)
+
     def weigh(self, model: Model[X], reading: Reading[X], alarmed: bool) -> float | None:
         """log P(H1)/P(H0) given this reading, or None while learning. `alarmed` is as it was before."""
         raise NotImplementedError
+
+    def reweigh(self, model: Model[X], x: X, margin: float = 0.0) -> float | None:
+        """The log-odds for the last reading under the present settings, with H0 narrowed by `margin` on each side.
+
+        This learns nothing. It gives None where a reading cannot be judged twice.
+        """
+        return None
+
+    def side(self, model: Model[X], x: X, margin: float = 0.0) -> bool | None:
+        """Whether H1 would hold if this reading were the exact truth, where that alone settles it."""
+        return None
 
     def plain_verdict(self, observed: float) -> bool | None:
         """What a plain threshold on one reading would say, where there is such a threshold."""
@@ -56,6 +75,18 @@ class HypothesisTest(Stateful, Generic[X]):
     def finding(self, model: Model[X], unit: str) -> str:
         """What was judged, where that is not the reading itself: "an sd of 3.4 mm/s"."""
         return ""
+
+    def looks_ahead(self) -> bool:
+        """Whether H1 includes that a limit will be crossed soon."""
+        return False
+
+    def eta(self) -> tuple[float, float, float] | None:
+        """Seconds from the last reading until a limit is crossed, and their 95% interval, if it is heading for one."""
+        return None
+
+    def forecast(self) -> list[tuple[float, float, float, float]]:
+        """Where it is heading: at some seconds from the last reading, the estimate and the ends of its 95% band."""
+        return []
 
     def story(self, unit: str) -> str:
         """The words that follow the stream's name in an alarm, or "" for the sentence made of the above."""

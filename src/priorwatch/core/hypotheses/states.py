@@ -24,6 +24,9 @@ class TwoStates(HypothesisTest[X]):
         self.persistence = persistence
         self._previous = math.nan
 
+    def backs_off(self) -> bool:
+        return True
+
     def log_bayes_factor(self, x: X) -> float:
         """log f(x|H1) − log f(x|H0)"""
         raise NotImplementedError

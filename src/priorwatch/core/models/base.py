@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Generic
+from typing import Any, Final, Generic
 
 from priorwatch.core.distributions import Distribution
 from priorwatch.core.reading import X
@@ -10,6 +10,13 @@ from priorwatch.core.state import Stateful
 
 Of = str | int | Sequence[float]
 """Which unknown is meant: "mean" or "sd"; for a vector, an index or one weight per component."""
+
+# What a model makes of a reading that differs from its estimate.
+NOISE: Final = "noise"
+FLICKER: Final = "flicker"
+"""The stream often makes such steps but no smaller ones, so this may be its last digit or a real change."""
+JUMP: Final = "jump"
+"""It is a glitch or a change, and only what follows can tell which."""
 
 
 class Posterior:
@@ -58,6 +65,17 @@ class Model(Stateful, Generic[X]):
     def observed(self, x: X, of: Of) -> float | None:
         """What this one reading says the unknown is, if one reading can say."""
         return None
+
+    def follows_changes(self) -> bool:
+        """Whether the unknown is the present level, and not the mean of all readings so far."""
+        return False
+
+    def explanation(self) -> str:
+        """NOISE, FLICKER or JUMP, for the last reading."""
+        return NOISE
+
+    def believe(self) -> None:
+        """The last reading has not been taken back, so it is the level."""
 
     def resting_at(self) -> float:
         """The value that the last few readings all had, if the model takes that for the mean itself; else NaN."""

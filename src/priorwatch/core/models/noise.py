@@ -23,7 +23,7 @@ class Noise(Stateful):
     A change of level makes one large step and a glitch two, so only the third in a row escapes the clip.
     """
 
-    layout = Layout("noise", 1, "variance count latest _before _x _calm _largest")
+    layout = Layout("noise", 1, "variance count latest _before _x _calm _largest _middling")
 
     def __init__(self) -> None:
         self.variance = 0.0
@@ -33,6 +33,7 @@ class Noise(Stateful):
         self._x = 0.0
         self._calm = 0.0  # The length of the present calm,
         self._largest = 0.0  # and its largest step.
+        self._middling = 0.0  # The recent share of steps that were neither tiny nor larger than the sd.
 
     def start(self, x: float, variance: float, count: float) -> None:
         self._x, self.variance, self.count = x, floored(variance, x), min(count, MEMORY)
@@ -42,6 +43,8 @@ class Noise(Stateful):
         clipped = min(step, max(CLIP * self.variance, min(self.latest, self._before)))
         self.count = min(self.count + 1.0, MEMORY)
         self.variance += (clipped - self.variance) / self.count
+        middling = 0.04 * self.variance < step < 0.6 * self.variance
+        self._middling += ((1.0 if middling else 0.0) - self._middling) / min(self.count + 2.0, MEMORY / 3)
         if step > self.variance / 30.0:
             self._calm = self._largest = 0.0
         else:
@@ -51,6 +54,13 @@ class Noise(Stateful):
             self.variance, self.count, self._calm, self._largest = self._largest, CALM, 0.0, 0.0
         self.variance = floored(self.variance, min(abs(x), abs(self._x)))
         self._x, self.latest, self._before = x, step, self.latest
+
+    def is_scatter(self) -> bool:
+        """Whether steps come in all sizes, as noise's do. Those of a switch, or of a pump that stops, do not."""
+        return self._middling > 0.15
+
+    def last_reading(self) -> float:
+        return self._x
 
     def resting_at(self) -> float:
         """The last three readings, if they are equal; else NaN."""

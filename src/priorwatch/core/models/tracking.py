@@ -5,9 +5,10 @@ from typing import Any, Final
 
 from priorwatch.core.distributions import Distribution
 from priorwatch.core.mixture import Component, Mixture
-from priorwatch.core.models.base import Model, Of, Posterior
+from priorwatch.core.models.base import FLICKER, JUMP, NOISE, Model, Of, Posterior
 from priorwatch.core.models.noise import Noise, floored
 from priorwatch.core.models.normal import Belief, Normal
+from priorwatch.core.models.ramp import Ramp
 from priorwatch.core.models.runs import Run, likeliest, merge_two
 from priorwatch.core.state import Layout, Stateful
 
@@ -18,7 +19,7 @@ RUNS: Final = 4
 WARM_UP: Final = 5
 """Readings needed, without a prior, for a centre and a spread that one glitch cannot spoil."""
 
-JUMP: Final = 2.0
+CHANGE: Final = 2.0
 """A change is Student's t(2), this many noise sds wide."""
 
 GLITCH: Final = 10.0
@@ -38,7 +39,8 @@ class Tracking(Model[float]):
     """Wraps a scalar model in a run-length filter (Adams and MacKay, 2007), merged down to a few runs.
 
     Each reading is a run going on, a glitch that it skips, or the start of a new run. Between readings the
-    mean drifts, at a pace that is learned. `watch` is "sd" where the spread matters more than the level.
+    mean drifts, at a pace that is learned, and a `Ramp` takes over where it explains the readings better.
+    `watch` is "sd" where the spread matters more than the level.
 
     >>> model = Tracking(Normal())
     >>> for x in [20.1, 19.9] * 1000 + [85.0, 20.0, 25.1, 24.9, 25.0]:
@@ -47,7 +49,7 @@ class Tracking(Model[float]):
     (25.0, 3)
     """
 
-    layout = Layout("tracking", 1, "model _first _runs _noise _drift _lag _strayed _since_wild _impacts")
+    layout = Layout("tracking", 1, "model _first _runs _ramp _noise _drift _lag _strayed _since_wild _impacts")
 
     def __init__(
         self,
@@ -63,6 +65,7 @@ class Tracking(Model[float]):
         self._first: list[float] = []
         self._runs: list[Run] = []
         self._noise = Noise()
+        self._ramp = None if self._watches_sd or model.belief.dof == math.inf else Ramp()
         self._drift = 1e-3  # The variance of the mean's step per reading, over that of the noise.
         self._lag = 0.0  # The recent mean surprise, in noise sds.
         self._strayed = 0.0  # The side of the last reading, ±1, if no run explained it.
@@ -91,6 +94,8 @@ class Tracking(Model[float]):
         belief.variance = floored(belief.variance, belief.mean) if belief.dof < math.inf else belief.variance
         self._noise.start(belief.mean, belief.variance, belief.dof)
         self._runs = [Run(1.0, belief)]
+        if self._ramp is not None:
+            self._ramp.start(readings)
         for x in readings:
             self._filter(x)
 
@@ -115,8 +120,8 @@ class Tracking(Model[float]):
             change_rate, outlier_rate = change_rate if abs(z) > WILD else 0.0, 0.0
 
         # The joint density of x and of each explanation.
-        tail = 2.0 + z * z / (JUMP * JUMP)
-        change = change_rate / (JUMP * sd * tail) / math.sqrt(tail) + 1e-300
+        tail = 2.0 + z * z / (CHANGE * CHANGE)
+        change = change_rate / (CHANGE * sd * tail) / math.sqrt(tail) + 1e-300
         glitch = outlier_rate / (math.pi * GLITCH * sd * (1.0 + z * z / (GLITCH * GLITCH)))
         leaving = z * self._strayed > 0.0 and not self._watches_sd
         if leaving:
@@ -125,6 +130,8 @@ class Tracking(Model[float]):
         for run in self._runs:
             run.probability *= self._go_on(run.belief, x, 1.0 - change_rate - outlier_rate, glitch)
             total += run.probability
+        if self._ramp is not None:
+            self._ramp.update(x, total, self._noise.variance)
         self._strayed = math.copysign(1.0, z) if glitch + change > 0.9 * total else 0.0
 
         for run in self._runs:
@@ -160,8 +167,8 @@ class Tracking(Model[float]):
 
     def _newborn(self, centre: float, offset: float, sd: float, tail: float) -> Belief:
         """The posterior if a change came with this reading."""
-        # Given the offset, the t(2) is near a normal with variance JUMP²·tail/3, of which 1 is noise.
-        gain = 1.0 - 3.0 / (JUMP * JUMP * tail)
+        # Given the offset, the t(2) is near a normal with variance CHANGE²·tail/3, of which 1 is noise.
+        gain = 1.0 - 3.0 / (CHANGE * CHANGE * tail)
         level = centre + gain * offset
         if not self._watches_sd:
             # A sensor that was constant need not stay so: allow it noise of 2% of its jump.
@@ -180,7 +187,32 @@ class Tracking(Model[float]):
         self._lag += 0.2 * (z - self._lag)
 
     def _mixture(self, of: Of) -> Mixture:
-        return Mixture([Component(run.probability, run.belief.marginal(of)) for run in self._runs])
+        ramp = self._ramp
+        share = 0.0 if ramp is None or of == "sd" else ramp.weight()
+        parts = [Component((1.0 - share) * run.probability, run.belief.marginal(of)) for run in self._runs]
+        if ramp is not None and share > 0.0:
+            parts.append(Component(share, ramp.level()))
+        return Mixture(parts)
+
+    def follows_changes(self) -> bool:
+        return True
+
+    def explanation(self) -> str:
+        ramp = self._ramp
+        if not self._runs or self._strayed != 0.0 or (ramp is not None and ramp.weight() > 0.5):
+            return JUMP
+        return NOISE if ramp is None or self._noise.is_scatter() else FLICKER
+
+    def believe(self) -> None:
+        if not self._runs or self._watches_sd:
+            return
+        x = self._noise.last_reading()
+        if not self._noise.is_scatter():  # Its steps were changes, so they say nothing of its noise.
+            self._noise.start(x, 0.0, 2.0)
+        belief = self._belief(x, 1.0, self._noise.variance, min(self._noise.count, NEW_DOF))
+        belief.n = 1
+        self._runs, self._strayed = [Run(1.0, belief)], 0.0
+        self._ramp = None if self._ramp is None else Ramp()
 
     def marginal(self, of: Of) -> Distribution | None:
         return self._mixture(of) if self._runs else None
@@ -199,4 +231,4 @@ class Tracking(Model[float]):
         return Posterior(self.model.kind, best.n, self.model.params(best), estimate, [low, high])
 
     def blank(self, field: str) -> Stateful | None:
-        return Run(0.0, Belief(0.0, 0.0, 0.0, 0.0))
+        return Run(0.0, Belief(0.0, 0.0, 0.0, 0.0)) if field == "runs" else None

@@ -119,6 +119,15 @@ class PairedDifference(FirstMinusSecond):
     def marginal(self, of: Of) -> Distribution | None:
         return self._tracking.marginal("mean")
 
+    def follows_changes(self) -> bool:
+        return True
+
+    def explanation(self) -> str:
+        return self._tracking.explanation()
+
+    def believe(self) -> None:
+        self._tracking.believe()
+
     def posterior(self) -> Posterior:
         tracked = self._tracking.posterior()
         params = tracked.params

@@ -21,7 +21,7 @@ class Checkpoint:
         self._engine = engine
         left = dict.fromkeys(reversed(unfinished._left)) if unfinished else {}
         self._left: list[str] = list(reversed(left | engine.take_changes()))
-        self._births = engine.sparkplug.saved()  # As of the step from which the journal will be played.
+        self._shared = engine.saved()  # As of the step from which the journal will be played.
         self._start = 0
         # What the open transaction has done.
         self._step = 0
@@ -40,7 +40,7 @@ class Checkpoint:
         finished = self._written == len(self._left)
         if finished:
             store.trim_journal(self._start or step)
-            store.set_fact("births", self._births)
+            store.set_fact("engine", self._shared)
         return finished
 
     def _next_few(self, store: Store) -> Iterator[WatchedStream]:

@@ -22,6 +22,7 @@ from priorwatch.core.state import BadState, Layouts, Writer, numpy_array
 from priorwatch.daemon.state.packing import pack_integers, pack_messages, seal, unseal
 from priorwatch.daemon.state.store import Store
 from priorwatch.engine.messages import Message
+from priorwatch.engine.rule import PASSING
 
 _WAITING = "format 1: "
 _MESSAGE_HEAD = struct.Struct("<dIHB??")
@@ -138,24 +139,27 @@ class _StreamReader:
         h1, published, payload = self._flag(), self._number(), next(self._texts)
         values, time, [p_h1], lag = self._values(), self._number(), self._values(), self._number()
         reason, state, quiet = next(self._texts), next(self._texts), self._flag()
+        seq = self._count()
+        maths = self._part("stream", seq=seq, model=self._model(), test=self._test(), alarm=self._alarm())
         return self._part(
             "watched stream",
             inputs=inputs,
             assembly=assembly,
+            heard=min(seq, PASSING),
             h1=h1,
             published=published,
-            values=values,
-            time=time,
-            p_h1=p_h1,
-            elapsed=self._part("stream clock", lag=lag),
-            reason=reason,
-            status=self._status(orjson.loads(payload), quiet) if state else None,
-            maths=self._part("stream", seq=self._count(), model=self._model(), test=self._test(), alarm=self._alarm()),
+            last=self._part("last reading", values=values, time=time, h1=h1, p_h1=p_h1, cause=reason),
+            elapsed=self._part("stream clock", time=time if values else math.nan, lag=lag),
+            life=self._part("life cycle", status=self._status(orjson.loads(payload), quiet, reason) if state else None),
+            maths=maths,
         )
 
-    def _status(self, message: dict[str, Any], quiet: bool) -> Any:
+    def _status(self, message: dict[str, Any], quiet: bool, cause: str) -> Any:
         kept = {key: message[key] for key in ("state", "seq", "value", "p_h1", "reason", "message")}
-        return self._part("status", quiet=quiet, time=datetime.fromisoformat(message["time"]).timestamp(), **kept)
+        time = datetime.fromisoformat(message["time"]).timestamp()
+        return self._part(
+            "status", quiet=quiet, time=time, **kept, since=time, cause=cause if kept["state"] == "alarm" else None
+        )
 
     def _input(self) -> Any:
         silence = self._part(

@@ -33,8 +33,8 @@ def advance(engine: Engine, time: float) -> None:
 
 def load_streams(engine: Engine, store: Store, step: float = math.inf) -> dict[int, list[tuple[Monitor, SavedStream]]]:
     """Restore the streams saved by this step, and start. Return the others, by the step at which they were saved."""
-    if births := store.fact("births"):
-        engine.sparkplug.restore(births)
+    if shared := store.fact("engine"):
+        engine.restore(shared)
     later = defaultdict(list)
     for monitor in engine.monitors.values():
         for saved in store.streams(monitor.rule):

@@ -6,11 +6,11 @@ from typing import Protocol
 from priorwatch.daemon.health import Health
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.events import Consumer
-from priorwatch.engine.lifecycle import ALARM, LEARNING, OK, SILENT, UNHEARD
+from priorwatch.engine.lifecycle import ALARM, LEARNING, OK, PAUSED, SILENT, UNHEARD
 from priorwatch.engine.monitor import Monitor
 from priorwatch.engine.watched import WatchedStream
 
-STATES = (ALARM, SILENT, OK, LEARNING)
+STATES = (ALARM, SILENT, OK, LEARNING, PAUSED)
 """Trouble first."""
 
 

@@ -97,7 +97,7 @@ def _stream(stream: WatchedStream, history: RecentPoints) -> dict[str, Any]:
         "label": label,
         "state": shown_state(stream),
         "since": datetime.fromtimestamp(stream.status.time, UTC) if stream.status.message else None,
-        "message": stream.status.message or sentences.learning(label, ""),
+        "message": stream.status.message or stream.sentence_now(),
         "value": sentences.values(stream.values, stream.rule.unit),
         "chart": {
             "value_label": chart.value_label,

@@ -8,6 +8,7 @@ from priorwatch.engine.decode.decoder import Decoder
 from priorwatch.engine.decode.numbers import to_number, within_range
 from priorwatch.engine.decode.paths import Path, unwrapped
 from priorwatch.engine.decode.times import show_duration
+from priorwatch.engine.decode.words import StateReader
 from priorwatch.engine.messages import Rejected
 from priorwatch.engine.routing.topics import DEEPEST_NAME, Filter, Router, as_level
 
@@ -26,6 +27,8 @@ class Sample:
         self.stream = stream
         self.values = values
         self.skip = skip
+        self.word: Any = None  # The value as it was sent, where that need not be a number.
+        self.brief = False  # Whether its posterior is left out, to bound what one message costs.
         self.time = math.nan
         self.stamped = False  # Whether `time` is the sender's own, and not the time of arrival.
 
@@ -45,6 +48,8 @@ class Source:
         unit: str = "",
         repeat_window: float = 0.0,
         rate: float = 0.0,
+        reports: str = "auto",
+        words: StateReader | None = None,
     ) -> None:
         self.filter = Filter(topic)
         self.decoder = decoder
@@ -56,6 +61,10 @@ class Source:
         self.unit = unit
         self.repeat_window = repeat_window
         self.rate = rate
+        self.reports = reports
+        self.on_change = reports == "on_change"
+        self.words = words
+        self.keeps_value = self.on_change or words is not None  # So that a retained message is the present value.
         self._invalid = frozenset(invalid)
         self._excluded: Router[str] | None = None
         for text in exclude:
@@ -85,19 +94,23 @@ class Source:
             return []
         return [document if found is None else found]  # Senders of batches leave the brackets off a single one.
 
+    def stream_name(self, record: Any, name: str) -> str:
+        """The whole name of a record's stream, of which the topic gives this much."""
+        return "/".join(([name] if name else []) + self._id_levels(record)) if self.ids else name
+
     def sample(self, record: Any, stream: str) -> Sample:
-        """Read one record, from a topic that gives this much of the stream's name."""
+        """Read one record of this stream."""
         if isinstance(record, Rejected):  # The decoder could not read this part of the message.
             raise Rejected(str(record))
-        if self.ids:
-            stream = "/".join(([stream] if stream else []) + self._id_levels(record))
         if not isinstance(record, (dict, list)) and self.values[0].steps:
             # No path leads into bare text, but text that cannot be read at all is worth a complaint.
-            return Sample(record, stream, [], EMPTY if self._number(record) is None else ABSENT)
+            return Sample(record, stream, [], self._why_not_a_record(record))
         for path, wanted in self.where:
             if not _same(path.find(record), wanted):
                 return Sample(record, stream, [], UNWANTED)
 
+        if self.words is not None:
+            return self._word_sample(record, stream, self.words)
         values: list[float | None] = []
         skip = ABSENT
         for path in self.values:
@@ -106,16 +119,33 @@ class Source:
             if number is None or (self._invalid and number in self._invalid):
                 values.append(None)
                 if skip and (field is not None or not path.steps):
-                    skip = EMPTY if number is None else INVALID
+                    skip = EMPTY if number is None and not self._is_invalid_word(field) else INVALID
             else:
                 values.append(within_range(number))
                 skip = ""
         return Sample(record, stream, values, skip)
 
+    def _why_not_a_record(self, text: Any) -> str:
+        if self._is_invalid_word(text):
+            return INVALID
+        return ABSENT if self.words or self._number(text) is not None else EMPTY
+
+    def _word_sample(self, record: Any, stream: str, words: StateReader) -> Sample:
+        field = self.values[0].find(record)
+        code = words.code(field)
+        if code is None:
+            return Sample(record, stream, [], ABSENT if field is None and self.values[0].steps else EMPTY)
+        if field in self._invalid:
+            return Sample(record, stream, [], INVALID)
+        sample = Sample(record, stream, [code], "")
+        sample.word = field
+        return sample
+
     def _number(self, field: Any) -> float | None:
-        if isinstance(field, str) and field.strip() in self._invalid:
-            return None
-        return to_number(field, self.unit)
+        return None if self._is_invalid_word(field) else to_number(field, self.unit)
+
+    def _is_invalid_word(self, field: Any) -> bool:
+        return isinstance(field, str) and field.strip() in self._invalid
 
     def _id_levels(self, record: Any) -> list[str]:
         levels = []

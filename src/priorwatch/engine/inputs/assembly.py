@@ -12,21 +12,25 @@ STALE: Final = 0.75
 class Assembly(Stateful):
     layout = Layout("assembly", 1, "_values _waited")
 
-    def __init__(self, channels: int) -> None:
-        self._values: list[float | None] = [None] * channels
+    def __init__(self, held: list[bool]) -> None:
+        self._held = held  # For each channel, whether its last value stands until the next.
+        self._values: list[float | None] = [None] * len(held)
         self._waited = False
 
     def add(
         self, inputs: list[Input], index: int, values: list[float | None], partial: bool, now: float
     ) -> list[float | None] | None:
-        """Take new values from one input. Return the vector once every channel is new, or at once if `partial`."""
+        """Take one input's values. Return the vector once each channel is new or held, or at once if `partial`."""
         for i, value in enumerate(values):
             if value is not None:
                 self._values[index + i] = value  # Either one input has every channel, or each has one.
         if not partial and (None in self._values or self._should_wait(inputs, inputs[index], now)):
             return None
-        vector = self._values
-        self._values, self._waited = [None] * len(vector), False
+        vector, held = self._values, self._held
+        if not partial and held[index] and not all(held):
+            return None  # What else has come was measured before this change.
+        self._values = [value if held[i] and not partial else None for i, value in enumerate(vector)]
+        self._waited = False
         return vector
 
     def missing(self) -> list[int]:
@@ -40,6 +44,6 @@ class Assembly(Stateful):
             return False
         for other in inputs:
             gap, age = other.silence.gap, now - other.silence.heard
-            if other is not latest and gap >= 1.0 and STALE * gap < age < gap / STALE:
+            if other is not latest and not other.source.on_change and gap >= 1.0 and STALE * gap < age < gap / STALE:
                 self._waited = True
         return self._waited

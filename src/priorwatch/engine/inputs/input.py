@@ -3,6 +3,7 @@
 import math
 from typing import Final
 
+from priorwatch.core.models.base import FLICKER, NOISE
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.engine.decode.source import Sample, Source
 from priorwatch.engine.inputs.counter import Counter
@@ -11,16 +12,28 @@ from priorwatch.engine.inputs.silence import SilenceDetector
 # Why a sample was skipped.
 RETAINED: Final = "retained replay"
 REPEAT: Final = "repeat"
+CACHED: Final = "repeat of one time and value"
 LATE: Final = "late"
 QUEUED: Final = "counter queued with no time"
 NO_RATE: Final = "counter start or reset"
+
+GRACE: Final = 180.0
+"""How long a sensor is given to take a reading back, beyond the time at which its next one is due."""
+
+MISSED: Final = 4.0
+"""A reading that may be mere noise is believed only after this many usual gaps with no other."""
+
+LEAP: Final = 4.0
+"""A timestamp that advances this many times further than the last one did may be wrong."""
 
 STEPPED_BACK: Final = 60.0
 """When only late readings have come for this long, it is the sender's clock that moved."""
 
 
 class Input(Stateful):
-    layout = Layout("input", 1, "silence topic _values _time _stamp _late_since _counters")
+    layout = Layout(
+        "input", 1, "silence topic _values _time _stamp _stamp_gap _leapt_from _leapt_to _late_since _counters"
+    )
 
     def __init__(self, source: Source, silence: SilenceDetector) -> None:
         self.source = source
@@ -29,7 +42,9 @@ class Input(Stateful):
         self._values: list[float | None] = []  # The last reading,
         self._time = -math.inf  # its time,
         self._message = 0  # and the serial number of the message that brought it.
-        self._stamp = -math.inf  # The last time that the sender itself gave.
+        self._stamp = -math.inf  # The last time that the sender itself gave,
+        self._stamp_gap = math.inf  # and how far that was from the one before.
+        self._leapt_from = self._leapt_to = 0.0  # The times that its last leap passed over.
         self._late_since = math.inf
         self._counters = [Counter(source.rate) for _ in source.values if source.rate]
 
@@ -38,7 +53,7 @@ class Input(Stateful):
 
     def admit(self, sample: Sample, message: int, now: float, delayed: bool) -> str:
         """Why this sample is no new reading, or "" if it is one."""
-        if sample.stamped and sample.time < self._stamp:
+        if sample.stamped and sample.time < self._stamp and not self._leapt_from < sample.time < self._leapt_to:
             self._late_since = min(self._late_since, now)
             if now - self._late_since < STEPPED_BACK:
                 return LATE
@@ -48,13 +63,23 @@ class Input(Stateful):
             return QUEUED  # The next rate spans the whole delay, so no count is lost.
         if sample.values == self._values and not timeless:
             if sample.stamped and sample.time == self._stamp and message != self._message:
-                return REPEAT
+                return REPEAT if self.source.on_change else CACHED
             if self.source.repeat_window and 0.0 <= sample.time - self._time <= self.source.repeat_window:
                 return REPEAT
         self._values, self._time, self._message = sample.values, sample.time, message
-        if sample.stamped:
-            self._stamp = sample.time
+        if sample.stamped and sample.time != self._stamp:
+            self._note_stamp(sample.time)
         return ""
+
+    def _note_stamp(self, stamp: float) -> None:
+        gap = stamp - self._stamp
+        if gap < 0.0:
+            self._leapt_from = self._leapt_to = 0.0
+        elif gap < math.inf:
+            if gap > LEAP * self._stamp_gap or self._stamp_gap == math.inf:
+                self._leapt_from, self._leapt_to = self._stamp, stamp
+            self._stamp_gap = gap
+        self._stamp = stamp
 
     def values(self, sample: Sample) -> list[float | None] | None:
         """What an admitted sample gives to be judged: for a counter, its rates, or None if it has none yet."""
@@ -63,6 +88,24 @@ class Input(Stateful):
         rates = [counter.rate(sample.values[i], sample.time) for i, counter in enumerate(self._counters)]
         return None if rates.count(None) == len(rates) else rates
 
-    def is_news(self, sample: Sample) -> bool:
-        """Whether a retained message is provably one that was not seen before."""
-        return sample.stamped and sample.time > max(self._stamp, self._time)
+    def rates_while_quiet(self, idle: float) -> list[float | None]:
+        """The most that a counter which reports each change can be running at. Empty for any other input."""
+        return [counter.most_while_quiet(idle) for counter in self._counters if self.source.on_change]
+
+    def is_news(self, sample: Sample, in_doubt: bool) -> bool:
+        """Whether a retained message is one that was not seen before, or confirms a value that is `in_doubt`."""
+        if sample.stamped and sample.time > max(self._stamp, self._time):
+            return True
+        if sample.stamped and sample.time < self._stamp:
+            return False
+        return self.source.keeps_value and (in_doubt or sample.values != self._values)
+
+    def grace(self, explanation: str) -> float:
+        """How long the last reading must stand to be believed, given what the model made of it."""
+        pace, reports = self.silence.pace, self.source.reports
+        if self.source.on_change:
+            return GRACE
+        on_beat = reports == "regular" or (pace.is_regular() and not pace.came_early())
+        if explanation == NOISE or (explanation == FLICKER and on_beat):
+            return GRACE + MISSED * pace.usual()
+        return GRACE + (1.25 * pace.usual() if on_beat else 0.0)

@@ -1,9 +1,11 @@
-"""How long one input of a stream may be quiet before that is silence."""
+"""How long one input of a stream may go without a reading before that is silence."""
 
 import math
 from typing import Final
 
 from priorwatch.core.state import Layout, Stateful
+from priorwatch.engine.inputs.pace import Pace
+from priorwatch.engine.inputs.rest import DAY, WEEK, Rest
 
 AUTO: Final = -1.0
 """As `silent_after`: learn it from the gaps."""
@@ -14,47 +16,121 @@ MARGIN: Final = 4.0
 """Silence is a gap this many times the longest seen lately."""
 
 MEMORY: Final = 10 * 86400.0
+BEATS_REMEMBERED: Final = 100.0
+"""An input that keeps a beat forgets a long gap after about this many beats."""
+
 ENOUGH_GAPS: Final = 10.0
+HABIT: Final = 50
+HABIT_ON_A_BEAT: Final = 2
+"""A silence within this many gaps of the last one is the input's own way, and no dropout."""
 
 
 class SilenceDetector(Stateful):
-    """Signs of life, timed on the listening clock."""
+    """Its times are on the listening clock. Only readings are signs of life."""
 
-    layout = Layout("silence", 1, "heard ever_heard silent gap _longest _gaps")
+    layout = Layout(
+        "silence",
+        1,
+        "pace heard ever_heard silent gap _longest _gaps _since_silence _rests _resting "
+        "_unreadable_at _faults _most_faults _given_up",
+    )
 
-    def __init__(self, silent_after: float, now: float) -> None:
+    def __init__(self, silent_after: float, now: float, on_change: bool = False) -> None:
         self._silent_after = silent_after
+        self._on_change = on_change
+        self.pace = Pace()
         self.heard = now  # Until the first sign of life, when the wait for it began.
         self.ever_heard = False
         self.silent = False
         self.gap = 0.0  # The latest.
         self._longest = 0.0
         self._gaps = 0.0
+        self._since_silence = HABIT + 1
+        self._rests: list[Rest] = []
+        self._resting = 0.0  # How long a rest may last that began with the last reading.
+        # Messages with no reading in them.
+        self._unreadable_at = -math.inf
+        self._faults = 0  # Since the last reading,
+        self._most_faults = 0  # and the most that have come between two readings with no silence.
+        self._given_up = math.inf  # When it had sent more of them than can be usual.
 
-    def beat(self, now: float) -> None:
+    def beat(self, now: float, wall: float) -> None:
         gap = now - self.heard
         if self.ever_heard and gap > 0.0:
             self.gap = gap
-            # An outage teaches no more than a gap that was just tolerable.
-            self._longest = max(self._longest * math.exp(-gap / MEMORY), min(gap, self._learned()))
-            self._gaps += min(1.0, max(0.2, gap / 30.0))  # A burst says little about the pace.
-        self.heard, self.ever_heard, self.silent = now, True, False
+            self._learn(gap, wall)
+        self.pace.hear(now)
+        if self._faults and not self.silent:
+            self._most_faults = max(self._most_faults, self._faults)
+        self._resting = 0.0
+        for rest in self._rests:
+            self._resting = max(self._resting, rest.allowance(wall))
+        self.heard, self.ever_heard, self.silent, self._faults, self._given_up = now, True, False, 0, math.inf
+
+    def _learn(self, gap: float, wall: float) -> None:
+        pace = self.pace
+        regular = pace.is_regular() and not self._on_change
+        learned = gap
+        self._since_silence = min(self._since_silence + 1, HABIT + 1)
+        if gap > self._learned() and not self._on_change:
+            self._rests = self._rests or [Rest(DAY), Rest(WEEK)]
+            rested = self._rests[0].learn(wall - gap, gap) or self._rests[1].learn(wall - gap, gap)
+            if rested or self._since_silence > (HABIT_ON_A_BEAT if regular else HABIT):
+                learned = 0.0
+            elif regular:
+                learned = min(gap, self._learned())
+            self._since_silence = 0
+        fading = gap / MEMORY + (1.0 / BEATS_REMEMBERED if regular else 0.0)
+        self._longest = max(self._longest * math.exp(-fading), learned, min(gap, pace.beat))
+        self._gaps += min(1.0, max(0.2, gap / 30.0))  # A burst says little about the pace.
 
     def _learned(self) -> float:
-        return max(MARGIN * self._longest, SHORTEST if self._gaps >= ENOUGH_GAPS else UNLEARNED)
+        least = UNLEARNED
+        if self._gaps >= ENOUGH_GAPS and not self._on_change:
+            least = SHORTEST
+        elif not self._on_change:
+            least = max(UNLEARNED / math.pow(MARGIN, self.pace.votes), SHORTEST)  # Each gap on the beat makes it surer.
+        return max(MARGIN * self._longest, least)
+
+    def hear_unreadable(self, now: float, faulty: bool) -> None:
+        """A message came with no reading in it. It is `faulty` unless it may be meant for someone else."""
+        self._unreadable_at = now
+        if faulty:
+            self._faults += 1
+            if self._faults == 3 + 4 * self._most_faults:
+                self._given_up = max(now, self.heard + SHORTEST)
+
+    def is_unreadable(self, now: float) -> bool:
+        """Whether messages still come, though no readings do."""
+        return self._unreadable_at >= self.heard and now < self._unreadable_at + self.patience()
 
     def patience(self) -> float:
         return self._learned() if self._silent_after == AUTO else self._silent_after
 
-    def due(self) -> float:
-        """When it will be silent if nothing more is heard."""
-        return math.inf if self.silent else self.heard + self.patience()
+    def due(self, now: float) -> float:
+        """When it will next be different, if nothing more is heard."""
+        if self.silent:
+            return self._unreadable_at + self.patience() if self.is_unreadable(now) else math.inf
+        if self._silent_after != AUTO:
+            return self.heard + self._silent_after
+        if self._resting > 0.0:
+            return self.heard + max(self._learned(), self._resting)
+        return min(self.heard + self._learned(), self._given_up)
 
-    def restored(self) -> None:
-        self.silent = self.silent and self._silent_after < math.inf
+    def check(self, now: float) -> None:
+        self.silent = self.silent or self.due(now) <= now
+
+    def declare_dead(self) -> None:
+        self.silent = True
+
+    def end_if_unwanted(self) -> bool:
+        """After an edit: end a silence that the settings no longer call one. Return whether there was such a one."""
+        unwanted = self.silent and self._silent_after == math.inf
+        self.silent = self.silent and not unwanted
+        return unwanted
 
     def postpone(self, seconds: float) -> None:
         self.heard += seconds
 
-    def check(self, now: float) -> None:
-        self.silent = self.silent or self.due() <= now
+    def blank(self, field: str) -> Stateful | None:
+        return Rest(DAY)

@@ -48,7 +48,7 @@ class Chart:
 def point_of(event: ReadingJudged) -> Point:
     """The event must have the detail for charts."""
     rule, decision, posterior = event.stream.rule, event.decision, event.posterior
-    value: float | None = decision.distance if rule.has_distance else event.observed if rule.vector else event.value
+    value: float | None = decision.distance if rule.has_distance else event.observed if rule.vector else event.values[0]
     estimate = low = high = math.nan
     if event.unknown is not None:
         estimate, low, high = event.unknown.summary()

@@ -5,6 +5,7 @@ from typing import Any, Final
 
 import orjson
 
+from priorwatch.engine.decode.times import LATEST
 from priorwatch.engine.events import (
     Event,
     HomeAssistantStarted,
@@ -100,8 +101,8 @@ def _members(fields: dict[str, Any]) -> bytes:
     return encoded[1:]
 
 
-def _moment(time: float) -> datetime:
-    return datetime.fromtimestamp(time, UTC)
+def _moment(time: float | None) -> datetime | None:
+    return datetime.fromtimestamp(time, UTC) if time is not None and time < LATEST else None
 
 
 def _decision(event: ReadingJudged) -> dict[str, Any]:
@@ -122,15 +123,25 @@ def _decision(event: ReadingJudged) -> dict[str, Any]:
     if decision.distance is not None:
         fields["distance"] = decision.distance
     if decision.expected is not None:
-        fields["expected"] = decision.expected
+        turns = 0.0 if not event.stream.rule.wrap else event.value - event.values[0]
+        fields["expected"] = [decision.expected[0] + turns, decision.expected[1] + turns]
+    if event.stream.rule.forecasts:
+        times = None if decision.eta is None else [_moment(event.time + ahead) for ahead in decision.eta]
+        fields["eta"], fields["eta_interval"] = (None, None) if times is None else (times[0], times[1:])
     return fields
 
 
 def _alarm(status: Status) -> dict[str, Any]:
+    acknowledged = _moment(status.acknowledged_at)
     return {
         "state": status.state,
         "value": status.value,
         "p_h1": status.p_h1,
         "reason": status.reason,
         "message": status.message,
+        "since": _moment(status.since),
+        "cause": status.cause,
+        "severity": status.severity,
+        "acknowledged": acknowledged and {"by": status.acknowledged_by, "time": acknowledged},
+        "muted_until": _moment(status.muted_until),
     }

@@ -1,7 +1,9 @@
-"""Words for people, above all the `message` of an alarm."""
+"""Words for people, above all the `message` of an alarm. Each sentence stays true for as long as its state lasts."""
+
+from datetime import datetime, tzinfo
+from typing import Any
 
 from priorwatch.core.reading import show
-from priorwatch.engine.decode.times import show_duration
 
 
 def counted(count: int, noun: str) -> str:
@@ -23,23 +25,29 @@ def values(numbers: list[float | None], unit: str) -> str:
     return f"{shown[0] if len(shown) == 1 else '[' + ', '.join(shown) + ']'} {unit}".rstrip()
 
 
-def alarm(label: str, value: str, finding: str, reason: str, expected: str) -> str:
-    return f"{label} reads {value}{', with ' if finding else ''}{finding} ({reason}); expected {expected}."
+def as_sent(value: Any, unit: str) -> str:
+    """
+    >>> as_sent(True, ""), as_sent("open", ""), as_sent(359.0, "°")
+    ('true', 'open', '359 °')
+    """
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return value if isinstance(value, str) else show(float(value), unit)
 
 
-def silent(label: str, value: str, waited: float, part: str) -> str:
-    where = f" on {part}" if part else ""
-    last = f"its last value was {value}" if value else "it has never given a reading"
-    return f"{label} has been silent{where} for {show_duration(waited)}; {last}."
+def moment(time: float, zone: tzinfo) -> str:
+    """
+    >>> from datetime import UTC
+    >>> moment(1749031500, UTC)
+    '10:05 on 4 Jun'
+    """
+    local = datetime.fromtimestamp(time, zone)
+    return f"{local:%H:%M} on {local.day} {local:%b}"
 
 
-def accepted(label: str, value: str) -> str:
-    return f"{label} reads {value}, which is now accepted as normal."
-
-
-def learning(label: str, value: str) -> str:
-    return f"{label} reads {value} and is still learning." if value else f"{label} has no reading yet."
-
-
-def ok(label: str, value: str, recovered: bool) -> str:
-    return f"{label} reads {value}, {'back to normal' if recovered else 'as expected'}."
+def chance(p: float) -> str:
+    """
+    >>> chance(0.052), chance(0.0004)
+    ('5%', '0.04%')
+    """
+    return f"{100 * p:.0f}%" if p >= 0.01 else f"{100 * p:.1g}%"

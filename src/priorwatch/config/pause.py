@@ -1,0 +1,76 @@
+"""The `pause` section."""
+
+import math
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from priorwatch.config.fields import NEVER, Duration, FieldPath, Invalid, Number, Section, TopicFilter, duration_or
+from priorwatch.config.sources import Scalar
+from priorwatch.engine.decode.json import JSON
+from priorwatch.engine.decode.times import show_duration
+from priorwatch.engine.inputs.pause import PauseRule
+
+
+class Beyond(Section):
+    above: Number | None = None
+    below: Number | None = None
+
+    @model_validator(mode="after")
+    def _has_a_side(self) -> Self:
+        if self.above is None and self.below is None:
+            raise ValueError("needs `above` or `below`")
+        if self.above is not None and self.below is not None and self.below >= self.above:
+            raise Invalid("below", text="must be less than `above`, or the pause would never end")
+        return self
+
+
+def _condition(value: Any) -> Any:
+    if isinstance(value, dict):
+        return Beyond.model_validate(value)
+    return [str(word) for word in (value if isinstance(value, list) else [value])]
+
+
+class PauseSettings(Section):
+    """While a signal says so, readings are neither judged nor learned from."""
+
+    topic: TopicFilter | None = None
+    """Its wildcards name the stream; with none, it pauses every stream. Left out, the signal is in the same record."""
+    value: FieldPath = "."
+    """The path to the signal."""
+    condition: Annotated[
+        Annotated[list[str], Field(min_length=1)] | Beyond,
+        BeforeValidator(_condition, json_schema_input_type=Scalar | list[Scalar] | Beyond),
+    ] = Field(alias="is")
+    """The value that means a pause, a list of them, or `above` or `below` a number."""
+    settle: Duration = 0.0
+    """How long the pause goes on after the signal."""
+    at_most: Annotated[float, duration_or({"never": NEVER}, zero=False)] = NEVER
+    """After this long, judging resumes though the signal is still on."""
+
+    @model_validator(mode="after")
+    def _has_a_signal(self) -> Self:
+        if self.topic is None and self.value == ".":
+            raise ValueError("needs the signal's `topic`, or the `value` of a field in the same record")
+        return self
+
+    def build(self) -> PauseRule:
+        condition = self.condition
+        words, above, below = (
+            ([], condition.above, condition.below) if isinstance(condition, Beyond) else (condition, None, None)
+        )
+        bounds = math.inf if above is None else above, -math.inf if below is None else below
+        return PauseRule(self.topic, JSON, self.value, words, *bounds, self.settle, self.at_most)
+
+    def describe(self) -> str:
+        signal = " on ".join(part for part in (self.value.removeprefix("."), self.topic) if part)
+        if isinstance(self.condition, Beyond):
+            states = [f"{side} {limit:g}" for side, limit in vars(self.condition).items() if limit is not None]
+        else:
+            states = self.condition
+        settle = f", and for {show_duration(self.settle)} after that" if self.settle else ""
+        if self.at_most == NEVER:
+            end = "With no `at_most`, a signal that sticks stops the judging for good."
+        else:
+            end = f"Judging resumes after {show_duration(self.at_most)} even if the signal stays on."
+        return f"Readings are not judged while {signal} is {' or '.join(states)}{settle}. {end}"

@@ -1,0 +1,71 @@
+"""How often an input reports, and whether it keeps to a beat."""
+
+from typing import Final
+
+from priorwatch.core.state import Layout, Stateful
+
+BURST: Final = 5.0
+"""Messages within this many seconds of one another are one report."""
+
+ALIKE: Final = 0.25
+"""A gap within this share of the beat speaks for it."""
+
+EXACT: Final = 0.02
+SURE: Final = 4
+MOST_SURE: Final = 8
+"""How far the gaps that match the beat must outnumber the others, and how far they are counted."""
+
+SPAN: Final = 16.0
+
+
+class Pace(Stateful):
+    """The beat is the gap that most reports keep, found by a majority vote (Boyer and Moore).
+
+    >>> pace = Pace()
+    >>> for second in (0, 60, 120, 180, 300, 360, 420, 480, 500):
+    ...     pace.hear(second)
+    >>> pace.beat, pace.came_early()
+    (60.0, True)
+    """
+
+    layout = Layout("pace", 1, "beat votes mean _jitter _gap _gaps _heard")
+
+    def __init__(self) -> None:
+        self.beat = 0.0
+        self.votes = 0
+        self.mean = 0.0  # Of the recent gaps.
+        self._jitter = 0.0  # How far the gaps that match the beat are from it, on average.
+        self._gap = 0.0
+        self._gaps = 0
+        self._heard: float | None = None
+
+    def hear(self, now: float) -> None:
+        heard = self._heard
+        if heard is not None and now - heard < BURST:
+            return
+        self._heard = now
+        if heard is None:
+            return
+        gap = self._gap = now - heard
+        self._gaps += 1
+        self.mean += (gap - self.mean) / min(float(self._gaps), SPAN)
+        if abs(gap - self.beat) <= ALIKE * self.beat:
+            self.votes = min(self.votes + 1, MOST_SURE)
+            self._jitter += (abs(gap - self.beat) - self._jitter) / self.votes
+            self.beat += (gap - self.beat) / (self.votes + 1)
+        elif self.votes > 0:
+            self.votes -= 1
+        else:
+            self.beat, self._jitter = gap, 0.0
+
+    def is_regular(self) -> bool:
+        """A young input is regular as soon as all of its gaps, two or more, have been all but equal."""
+        exact = self.votes == self._gaps - 1 > 0 and self._jitter <= EXACT * self.beat
+        return exact or self.votes >= SURE or (self.votes >= SURE - 1 and self._jitter <= EXACT * self.beat)
+
+    def came_early(self) -> bool:
+        """Whether the last report came ahead of the beat, and so was sent because something had changed."""
+        return self._gap < self.beat - max(3.0 * self._jitter, EXACT * self.beat)
+
+    def usual(self) -> float:
+        return self.beat if self.is_regular() else self.mean

@@ -1,0 +1,77 @@
+"""The sentence that says how one stream is doing."""
+
+from datetime import tzinfo
+from typing import Final
+
+from priorwatch.core.stream import Stream
+from priorwatch.engine.last_reading import LastReading
+from priorwatch.engine.lifecycle import ALARM, LEARNING, PAUSED
+from priorwatch.engine.output import sentences
+
+SURE: Final = 0.9
+"""Below this chance, a sentence says "may be"."""
+
+
+class Narrator:
+    def __init__(self, label: str, unit: str, maths: Stream, last: LastReading) -> None:
+        self._label = label
+        self._unit = unit
+        self._maths = maths
+        self._last = last
+
+    def value(self) -> str:
+        last = self._last
+        return (
+            sentences.values(last.values, self._unit) if last.sent is None else sentences.as_sent(last.sent, self._unit)
+        )
+
+    def state(self, state: str, recovered: bool = False, accepted: bool = False) -> str:
+        """For a stream that is not silent."""
+        label, value, alarm = self._label, self.value(), self._maths.alarm
+        if state == PAUSED:
+            return f"{label} is paused, so its readings are not judged."
+        if not value:
+            return f"{label} has no reading yet."
+        if state == ALARM:
+            return self._trouble() if self._last.h1 else f"{label} reads {value}, {self._why_it_stands()}."
+        if self._last.doubt:
+            return f"{label} last read {value}, but later readings may be lost: {self._last.doubt}."
+        if accepted:
+            return f"{label} reads {value}, which is now accepted as normal."
+        if alarm.is_pending():
+            return f"{self._trouble()} The alarm will raise if that lasts."
+        if self._last.h1 or self._maths.is_unsettled():
+            return f"{label} reads {value}, which is in doubt until the next reading."
+        if state == LEARNING:
+            return f"{label} reads {value} and is still learning."
+        return f"{label} reads {value}, {'back to normal' if recovered else 'as expected'}."
+
+    def _trouble(self) -> str:
+        test, last = self._maths.test, self._last
+        if story := test.story(self._unit):
+            return f"{self._label} {story}."
+        finding = test.finding(self._maths.model, self._unit)
+        said = f"{self._label} reads {self.value()}{', with ' if finding else ''}{finding}"
+        if last.p_h1 is not None and is_tentative(self._maths, last):
+            said += f", and may be {last.cause.removeprefix('sd ')} (a chance of {sentences.chance(last.p_h1)})"
+        else:
+            said += f" ({last.cause})"
+        return f"{said}; expected {test.expected(self._unit)}."
+
+    def _why_it_stands(self) -> str:
+        if self._maths.alarm.is_backing_off():
+            return f"but its alarm ({self._last.cause}) keeps coming back, and stands until it has been calm for longer"
+        return f"but its alarm ({self._last.cause}) stands until it is clearly back to normal"
+
+    def silence(self, unreadable: bool, where: str, since: float | None, zone: tzinfo, alarmed: bool) -> str:
+        """`since` is when it last gave a reading, and `where` the part of it that is silent, if it has several."""
+        said = "has sent nothing readable" if unreadable else "has been silent"
+        said += f" on {where}" if where else ""
+        said += "" if since is None else f" since {sentences.moment(since, zone)}"
+        last = f"its last value was {self.value()}" if self.value() else "it has never given a reading"
+        return f"{self._label} {said}; {last}{f', and its alarm ({self._last.cause}) stands' if alarmed else ''}."
+
+
+def is_tentative(maths: Stream, last: LastReading) -> bool:
+    """Whether all that speaks for a limit's alarm is a suspicion."""
+    return last.p_h1 is not None and last.p_h1 < SURE and maths.test.subject() is not None
