@@ -37,7 +37,10 @@ def replay(tmp_path, monkeypatch):
             data, name = "".join(json.dumps(line) + "\n" for line in data), name or "in.jsonl"
         name = name or "in.csv"
         (tmp_path / name).write_bytes(data if isinstance(data, bytes) else data.encode())
-        config = {"timezone": timezone, "monitors": {"m": {"topic": "s/+", **monitor}}}
+        config = {
+            "timezone": timezone,
+            "monitors": {"m": monitor if "inputs" in monitor else {"topic": "s/+", **monitor}},
+        }
         (tmp_path / "config.yaml").write_text(json.dumps(config))
         result = CliRunner().invoke(app, ["replay", "config.yaml", name, *options], catch_exceptions=False)
         return Replayed(result.exit_code, result.stdout, result.stderr)

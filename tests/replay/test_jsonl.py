@@ -56,6 +56,13 @@ def test_with_no_time_at_all_it_is_now(replay, monkeypatch):
     assert datetime.fromisoformat(moment).timestamp() == START
 
 
+def test_binary_payloads_come_as_hex_or_base64(replay):
+    lines = [
+        {"topic": "s/a", "tst": START, key: text} for key, text in (("payload_hex", "37"), ("payload_base64", "OA=="))
+    ]
+    assert replay(lines).values() == [7, 8]
+
+
 def test_forget_clears_the_alarm_and_starts_afresh(replay):
     done = replay([line("1"), line("forget", 1, "priorwatch/command/m/a"), line("2", 2)])
     assert '{"topic":"priorwatch/alarm/m/a","payload":null}' in done.out.splitlines()

@@ -26,7 +26,7 @@ def scores(text):
 @pytest.mark.parametrize("only", ["alarm", "error"])
 def test_summary(replay, only):
     done = replay(hourly([0] * 10 + [10] * 3 + [0] * 7 + ["offline", "junk"] + [10] * 3), "--only", only, **STATES)
-    assert done.err.splitlines()[-5:] == [
+    assert done.err.split("\n\n")[0].splitlines()[-5:] == [
         "m: 23 readings of 1 stream over 24h",
         "  alarms     2 (2 a day)",
         "  in alarm   5h (20.8% of the time)",
@@ -34,6 +34,27 @@ def test_summary(replay, only):
         "  rejected   1, the last on s/a: 'junk' is not a number",
     ]
     assert bool(done.payloads("alarm")) == (only == "alarm")
+
+
+def test_it_ends_with_the_episodes_and_the_noisiest_streams(replay):
+    lines = hourly([0, 10, 10, 0, 10, 10]) + [{**line, "topic": "s/b"} for line in hourly([0, 0, 10, 0, 0, 0])]
+    _, episodes, noisiest = replay(sorted(lines, key=lambda line: line["tst"]), **STATES).err.split("\n\n")
+    assert [line.split()[:7] for line in episodes.splitlines()[2:]] == [
+        ["2025-06-15", "16:06:40", "2h", "m/a", "alarm", "reads", "10"],
+        ["2025-06-15", "17:06:40", "1h", "m/b", "alarm", "reads", "10"],
+        ["2025-06-15", "19:06:40", "1h+", "m/a", "alarm", "reads", "10"],
+    ]
+    assert [line.split()[:3] for line in noisiest.splitlines()[2:]] == [["m/a", "2", "3h"], ["m/b", "1", "1h"]]
+
+
+def test_of_many_episodes_the_longest_are_listed(replay):
+    err = replay(hourly([0, 10] * 30 + [10] * 5 + [0]), **STATES).err
+    assert "The 20 longest of 30 episodes" in err and "  6h  m/a" in err
+
+
+def test_senders_that_gave_no_reading_are_listed(replay):
+    lines = [*hourly([{"v": 1}]), {"topic": "s/b", "payload": {"w": 1}, "tst": START}]
+    assert "not read   s/b, which has w" in replay(lines, value="v").err
 
 
 def test_forgetting_a_stream_ends_its_alarm_then(replay):

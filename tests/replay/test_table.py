@@ -1,3 +1,4 @@
+import gzip
 import random
 import tracemalloc
 from datetime import UTC, datetime, timedelta
@@ -9,12 +10,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from priorwatch.config.settings import Settings
+from priorwatch.replay.fit import Fit
 from priorwatch.replay.recording import open_recording
 from priorwatch.replay.table import sheet
 from priorwatch.replay.table.dates import Order, moment
-from priorwatch.replay.table.numbers import NumberColumn
+from priorwatch.replay.table.layout import needs
+from priorwatch.replay.table.numbers import Numbers
 from priorwatch.replay.table.rows import Table
-from priorwatch.replay.table.survey import Hints
 from priorwatch.replay.terminal import Terminal
 
 TIMED = {"value": "temp", "time": "time"}
@@ -58,6 +60,10 @@ FORMS = {
     "compact": table(row="{0:%Y%m%d%H%M%S},{1}"),
     "epoch ms": table(rows=[(int(time.replace(tzinfo=UTC).timestamp() * 1000), x) for time, x in ROWS]),
     "date and time apart": table("Date,Time,temp", "{0:%d/%m/%Y},{0:%H:%M},{1}"),
+    "tables with other columns": table(rows=ROWS[:3])
+    + "\n#group,a,b,c\n"
+    + table("n,Temp,time", "7,{1},{0}", ROWS[3:]),
+    "gzip": gzip.compress(table().encode()),
     "newest first": table(rows=ROWS[::-1]),
     "unsorted": table(rows=random.Random(1).sample(ROWS, len(ROWS))),
 }
@@ -100,6 +106,45 @@ def test_a_row_with_no_time_follows_the_row_before(replay):
 
 def test_a_doubtful_date_far_below_iso_ones_is_not_guessed(replay):
     assert "pass --day-first or --month-first" in replay(table() + "03/04/2026,1\n", **TIMED).err
+
+
+@pytest.mark.parametrize(
+    ("heading", "hour"), [("Date Time, GMT-07:00", 16), ("time_utc", 9), ("Time (Asia/Tokyo)", 0), ("Date/Time", 8)]
+)
+def test_a_zone_in_the_heading_counts(replay, heading, hour):
+    done = replay(f'"{heading}",temp\n2026-06-15 09:00,1\n', timezone="Europe/London", value="temp", time=heading)
+    assert done.times() == [f"2026-06-15T{hour:02}:00:00Z"]
+
+
+def test_a_spreadsheets_day_numbers_are_local_dates(replay):
+    done = replay("time;temp\n46095,395833333;1\n46096;2\n", timezone="Europe/Zurich", **TIMED)
+    assert done.times() == ["2026-03-14T08:30:00Z", "2026-03-14T23:00:00Z"]
+    assert "taken as a spreadsheet's days" in done.err
+
+
+@pytest.mark.parametrize(("column", "step"), [("entity_id", 7), ("Raum", 0)])
+def test_several_sensors_with_no_id_are_an_error(replay, column, step):
+    rows = [f"{100 * i + step * k},1,{name}" for k, name in enumerate(["hall", "loft"]) for i in range(9)]
+    text = "\n".join([f"time,temp,{column}", *rows])
+    done = replay(text, **TIMED)
+    assert (done.status, f"Add {column} to `id`" in done.err) == (2, True)
+    assert replay(text, id=column, **TIMED).status == 0
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (gzip.compress(table().encode())[:-9], "a gzip file that is cut short"),
+        (b"PK\x03\x04\x14", "is a workbook"),
+        ('tele/a/SENSOR {"temp":1}\n' * 3, "record with -F %j"),
+        ("time,temp,room\n1,1,a\ntime,temp\n2,1\n", ":3: another table starts here, and it has no column 'room'"),
+        (f"time,room,Temp {'x' * 60})\n", f"'Temp {'x' * 60})'"),
+    ],
+    ids=range(5),
+)
+def test_a_file_that_cannot_be_read_is_refused_with_the_cause(replay, data, message):
+    done = replay(data, id="room" if "room" in str(data) else [], **TIMED)
+    assert (done.status, done.out, message in done.err) == (2, "", True)
 
 
 def test_one_column_with_decimal_commas(replay):
@@ -187,16 +232,17 @@ def test_a_broken_row_is_named_once_and_left_out(replay, row, cause):
     assert done.err.count(f"in.csv:3: {cause}") == 1
 
 
-def test_memory_does_not_grow_with_a_file_in_order(tmp_path, monkeypatch):
+def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
     monkeypatch.setattr(sheet, "BATCH", 200)
     engine = Settings.model_validate({"monitors": {"m": {"topic": "s", **TIMED}}}, context=Path()).engine()
 
     def peak(rows):
         path = tmp_path / "in.csv"
-        path.write_text(table(rows=[(1_750_000_000 + i, 1.5) for i in range(rows)]))
+        path.write_text(table(rows=[(1_750_000_000 + i % 999, 1.5) for i in range(rows)]))
         tracemalloc.start()
         with open_recording(path, "utf-8", Terminal()) as recording:
-            assert sum(len(list(batch)) for batch in Table(recording, engine, Hints(), None).batches()) == rows
+            batches = Table(recording, needs(engine), engine.zone, Fit()).batches("")
+            assert sum(len(times) for _, times in batches) == rows
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most
@@ -207,9 +253,9 @@ def test_memory_does_not_grow_with_a_file_in_order(tmp_path, monkeypatch):
 @given(st.lists(st.decimals(-(10**9), 10**9, places=2), min_size=1), st.sampled_from([",.", ".,", " ,", "'."]))
 def test_numbers_survive_any_separators(numbers, marks):
     cells = [f"{number:,}".translate(str.maketrans(",.", marks)) for number in numbers]
-    column = NumberColumn()
-    column.see(cells, range(len(cells)))
-    [column.mark] = column.marks
+    column = Numbers()
+    column.see(cells, range(len(cells)), "x")
+    column.settle(None, None, recording=None)
     assert column.read(cells) == list(map(float, numbers))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from priorwatch.config.mqtt import MqttSettings
 from priorwatch.discover.proposals import Proposal
+from priorwatch.engine.decode.numbers import printable
 from priorwatch.engine.decode.paths import as_yaml
 from priorwatch.engine.output.sentences import counted
 
@@ -30,11 +31,6 @@ def draft(mqtt: MqttSettings, proposals: Sequence[Proposal], left_out: Sequence[
         note = printable(f"Left out as housekeeping: {', '.join(left_out)}.")
         lines += [*textwrap.wrap(note, 118, initial_indent="# ", subsequent_indent="# "), ""]
     return "\n".join(lines)
-
-
-def printable(text: str) -> str:
-    """A sender's text, made safe for a comment or a terminal."""
-    return "".join(character if character.isprintable() else "\ufffd" for character in text)
 
 
 def _mqtt(mqtt: MqttSettings) -> Iterator[str]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from priorwatch.discover.draft import printable
 from priorwatch.discover.heard import Census
 from priorwatch.discover.proposals import Proposal
+from priorwatch.engine.decode.numbers import printable
 from priorwatch.engine.output.sentences import counted
 
 MOST_ROWS = 40

@@ -1,7 +1,8 @@
 """When each stream was in alarm, and when it was silent."""
 
+import heapq
 from dataclasses import dataclass, field
-from typing import Final
+from typing import Final, NamedTuple
 
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.events import Event, StateChanged, StreamId, StreamRemoved
@@ -9,6 +10,18 @@ from priorwatch.engine.lifecycle import ALARM, SILENT
 from priorwatch.engine.watched import WatchedStream
 
 MOST_SPANS: Final = 512
+MOST_EPISODES: Final = 20
+
+
+class Episode(NamedTuple):
+    """One stay in alarm or in silence. `message` is what the stream said as it began."""
+
+    seconds: float
+    start: float
+    label: str
+    state: str
+    message: str
+    has_ended: bool
 
 
 @dataclass
@@ -36,38 +49,46 @@ class AlarmRecord:
     def __init__(self, time: float) -> None:
         self.start = self.end = time
         self.alarm, self.silence = Spell(), Spell()
-        self._state = ""
+        self._state = self._message = ""
 
-    def enter(self, state: str, time: float) -> None:
-        if state != self._state:
-            time = max(time, self.end)
-            if self._state in (ALARM, SILENT):
-                (self.alarm if self._state == ALARM else self.silence).add(self.end, time)
-            self._state, self.end = state, time
+    def enter(self, label: str, state: str, time: float, message: str, is_end: bool) -> Episode | None:
+        """Return the episode that this finishes. `is_end` says that it is only the recording that ends."""
+        if state == self._state:
+            return None
+        time, episode = max(time, self.end), None
+        if self._state in (ALARM, SILENT):
+            (self.alarm if self._state == ALARM else self.silence).add(self.end, time)
+            episode = Episode(time - self.end, self.end, label, self._state, self._message, not is_end)
+        self._state, self.end, self._message = state, time, message
+        return episode
 
 
 class AlarmLog:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self.histories: dict[str, dict[str, AlarmRecord]] = {name: {} for name in engine.monitors}
+        self.episodes = 0
+        self.longest: list[Episode] = []  # A heap.
 
     def take(self, events: list[Event]) -> None:
         for event in events:
             if type(event) is StateChanged:
-                self._enter(event.stream, event.status.state, event.status.time)
+                self._enter(event.stream, event.status.state, event.status.time, event.status.message)
             elif type(event) is StreamRemoved:
                 self._enter(event.stream, "", event.time)
 
-    def _enter(self, stream: StreamId, state: str, time: float) -> None:
+    def _enter(self, stream: StreamId, state: str, time: float, message: str = "", is_end: bool = False) -> None:
         histories = self.histories[stream.rule.name]
         if stream.name not in histories:
             histories[stream.name] = AlarmRecord(time)
-        histories[stream.name].enter(state, time)
+        if episode := histories[stream.name].enter(stream.label, state, time, message, is_end):
+            self.episodes += 1
+            (heapq.heappush if len(self.longest) < MOST_EPISODES else heapq.heappushpop)(self.longest, episode)
 
     def close(self) -> None:
         """End every state at the end of the recording."""
         for stream in self._engine.announced():
-            self._enter(stream.id, "", self._now_for(stream))
+            self._enter(stream.id, "", self._now_for(stream), is_end=True)
 
     def _now_for(self, stream: WatchedStream) -> float:
         """By the sender's clock, which its alarms go by, and which may be far behind the recording's."""

@@ -24,11 +24,11 @@ class _Broken(Exception):
     """One line is no message. The text is the cause."""
 
 
-def messages(recording: Recording, engine: Engine, before_read: Callable[[], None]) -> Iterator[Message]:
+def messages(recording: Recording, engine: Engine, job: str, before_read: Callable[[], None]) -> Iterator[Message]:
     """Each line's message, with its time of arrival. Broken lines are reported and left out."""
     timestamp, untimed = engine.zone.timestamp, _Untimed(engine)
     clock = math.nan
-    for number, line in enumerate(recording.lines("Replaying", "surrogateescape", before_read), 1):
+    for number, line in enumerate(recording.lines(job, "surrogateescape", before_read), 1):
         try:
             try:
                 fields = orjson.loads(line)

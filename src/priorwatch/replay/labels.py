@@ -15,6 +15,7 @@ from priorwatch.engine.engine import Engine
 from priorwatch.engine.events import Detail, Event, ReadingJudged
 from priorwatch.engine.messages import Rejected
 from priorwatch.engine.output.sentences import counted
+from priorwatch.replay.summary import aligned
 
 MISS_FACTORS: Final = (0.1, 10.0)
 """The recording is also run with a miss costing this many times what the config says."""
@@ -148,7 +149,9 @@ class Comparison:
             rows[f"alarm at miss {show(factor * costs.miss)}"] = scorer.scores[monitor].alarm
         prices = f"a false H1 costs {show(costs.false_alarm)} and a miss {show(costs.miss)}"
         yield f"  labelled   {counted(labelled, 'reading')}; in every row, {prices}"
-        yield from _aligned([_HEADINGS, *(_cells(name, score, costs) for name, score in rows.items())])
+        yield from aligned(
+            [_HEADINGS, *(_cells(name, score, costs) for name, score in rows.items())], "<>>>>>>", "    "
+        )
 
 
 def _with_miss_times(settings: Settings, factor: float) -> Settings:
@@ -165,9 +168,3 @@ def _cells(name: str, score: Score, costs: Costs) -> tuple[str, ...]:
     counts = (f"{count:,}" for count in (score.counts[True][False], score.counts[False][True], score.false_alarms))
     delay = show_duration(score.delay / score.found) if score.found else "-"
     return name, show(score.cost(costs)), *counts, f"{score.found:,} of {score.faults:,}", delay
-
-
-def _aligned(rows: list[tuple[str, ...]]) -> Iterator[str]:
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    for name, *cells in rows:
-        yield "  ".join([f"    {name:<{first}}", *map(str.rjust, cells, widths)])

@@ -9,11 +9,12 @@ from priorwatch.engine.output.mqtt import MqttEncoder
 from priorwatch.replay import jsonl
 from priorwatch.replay.alarms import AlarmLog
 from priorwatch.replay.curves import Curves
+from priorwatch.replay.fit import Fit
 from priorwatch.replay.labels import Comparison
 from priorwatch.replay.recording import Recording
-from priorwatch.replay.summary import summary
+from priorwatch.replay.summary import episodes, noisiest, summary
+from priorwatch.replay.table.layout import needs
 from priorwatch.replay.table.rows import Table
-from priorwatch.replay.table.survey import Hints
 from priorwatch.replay.terminal import Terminal
 
 
@@ -39,23 +40,24 @@ class Player:
         self._consumers: list[Consumer] = [self._print, self.alarms.take]
         self._consumers += [consumer.take for consumer in (self.comparison, curves) if consumer]
 
-    def play(self, recording: Recording, hints: Hints) -> None:
-        if recording.is_table:
-            self._play_table(Table(recording, self.engine, hints, self.comparison.field if self.comparison else None))
+    def play(self, recording: Recording, fit: Fit) -> None:
+        if fit.reads_as_table(recording):
+            wanted = needs(self.engine, self.comparison.field if self.comparison else None)
+            self._play_table(Table(recording, wanted, self.engine.zone, fit))
         else:
             self._play_messages(recording)
 
     def _play_table(self, table: Table) -> None:
         receivers = [engine.receive_row for engine in (self.engine, *self._rivals)]
-        for batch in table.batches():
-            for row, time in batch:
+        for rows, times in table.batches("Replaying"):
+            for row, time in zip(rows, times, strict=True):
                 for receive in receivers:
                     receive(row, time)
             self._pass_on()
 
     def _play_messages(self, recording: Recording) -> None:
         receivers = [engine.receive for engine in (self.engine, *self._rivals)]
-        for message in jsonl.messages(recording, self.engine, before_read=self._pass_on):
+        for message in jsonl.messages(recording, self.engine, "Replaying", before_read=self._pass_on):
             for receive in receivers:
                 receive(message)
 
@@ -78,3 +80,5 @@ class Player:
             yield from summary(monitor, self.alarms.histories[name].values())
             if self.comparison:
                 yield from self.comparison.report(name)
+        yield from episodes(self.alarms, self.engine.zone.info)
+        yield from noisiest(self.alarms)

@@ -17,6 +17,7 @@ from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
 from priorwatch.core.reading import show
+from priorwatch.engine.decode.numbers import printable
 from priorwatch.engine.decode.times import show_duration
 from priorwatch.engine.output.sentences import counted
 from priorwatch.replay.alarms import AlarmRecord
@@ -212,5 +213,5 @@ def _titles(ax: Axes, curve: Curve, history: AlarmRecord) -> None:
 
 
 def _shortened(text: str, most: int) -> str:
-    text = "".join(letter if letter.isprintable() else "\ufffd" for letter in text)
+    text = printable(text)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-most // 2 :]}"

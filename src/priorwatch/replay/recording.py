@@ -1,9 +1,12 @@
 """A file or a pipe of recorded data, as lines of text."""
 
+import gzip
 import io
+import os
 import shutil
 import sys
 import tempfile
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -15,6 +18,18 @@ LONG: Final = 1 << 20
 """Files of this many bytes get a progress bar."""
 
 _BROKEN: Final = "broken lines"
+_GZIP: Final = b"\x1f\x8b"
+_OTHER_KINDS: Final = {
+    b"PK\x03\x04": "a workbook or a zip archive",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook",
+    b"SQLite format 3": "a database",
+    b"PAR1": "a Parquet file",
+    b"\xfd7zXZ": "compressed with xz",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd",
+    b"BZh9": "compressed with bzip2",
+}
+
+File = io.BufferedReader
 
 
 class Unreadable(Exception):
@@ -22,22 +37,25 @@ class Unreadable(Exception):
 
 
 class Recording:
-    def __init__(self, name: str, file: io.BufferedReader, is_table: bool, encoding: str, terminal: Terminal) -> None:
+    """`file` is the `stored` one, unpacked if it is compressed."""
+
+    def __init__(self, name: str, file: File, stored: File, is_table: bool, encoding: str, terminal: Terminal) -> None:
         self.name = name
         self.is_table = is_table
         self.encoding = encoding
         self._file = file
         self._terminal = terminal
-        self._size = file.seek(0, io.SEEK_END) if file.seekable() else 0
+        self._stored = stored
+        self._size = os.fstat(stored.fileno()).st_size if stored.seekable() else 0
 
     def lines(self, job: str, errors: str = "strict", before_read: Callable[[], None] = lambda: None) -> TextIO:
         """The text from its start. `before_read` is called whenever more has to be fetched, or waited for."""
-        if self._file.seekable():
+        if self._stored.seekable():
             self._file.seek(0)
 
         def read(buffer: Any) -> int:
             before_read()
-            self.progress(job, self._file.tell() / self._size if self._size else 0.0)
+            self.progress(job, self._stored.tell() / self._size if self._size else 0.0)
             block = self._file.read1(len(buffer))
             buffer[: len(block)] = block
             return len(block)
@@ -48,15 +66,15 @@ class Recording:
         if self._size >= LONG:
             self._terminal.progress(job, share)
 
-    def at(self, line: int, text: str) -> str:
-        return f"{self.name}:{line}: {text}"
+    def at(self, line: int) -> str:
+        return f"{self.name}:{line}"
 
-    def warn(self, line: int, text: str) -> None:
-        self._terminal.warn(self.at(line, text))
+    def warn(self, place: str, text: str) -> None:
+        self._terminal.warn(f"{place}: {text}")
 
     def leave_out(self, line: int, cause: str) -> None:
         """Report a line that cannot be read."""
-        self._terminal.complain(_BROKEN, self.at(line, cause))
+        self._terminal.complain(_BROKEN, f"{self.at(line)}: {cause}")
 
     def left_out(self) -> int:
         return self._terminal.complaints[_BROKEN]
@@ -83,21 +101,29 @@ class _Reader(io.RawIOBase):
 def open_recording(path: Path, encoding: str, terminal: Terminal) -> Iterator[Recording]:
     """`-` is standard input. Raises Unreadable, also for text that turns out not to be in this encoding."""
     piped = str(path) == "-"
+    name = "<stdin>" if piped else str(path)
     with ExitStack() as stack:
         try:
-            file = cast(io.BufferedReader, sys.stdin.buffer) if piped else stack.enter_context(path.open("rb"))
+            stored = cast(File, sys.stdin.buffer) if piped else stack.enter_context(path.open("rb"))
         except OSError as error:
             raise Unreadable(f"{path}: {error.strerror}") from None
-        is_table = _is_table(path.suffix.lower(), file.peek())
-        if is_table and not file.seekable():  # A table is read more than once.
+        start, suffix = stored.peek(), Path(path.name.lower().removesuffix(".gz")).suffix
+        for mark, kind in _OTHER_KINDS.items():
+            if start.startswith(mark):
+                raise Unreadable(f"{name}: is {kind}: save it as CSV or JSON Lines, plain or with gzip")
+        if not stored.seekable() and (start.startswith(_GZIP) or _is_table(suffix, start)):  # It is read twice.
             copy = stack.enter_context(tempfile.TemporaryFile())
-            shutil.copyfileobj(file, copy)
-            file = cast(io.BufferedReader, copy)
-        recording = Recording("<stdin>" if piped else str(path), file, is_table, encoding, terminal)
+            shutil.copyfileobj(stored, copy)
+            copy.seek(0)
+            stored = cast(File, copy)
+        file = cast(File, gzip.GzipFile(fileobj=stored, mode="rb")) if start.startswith(_GZIP) else stored
         try:
+            recording = Recording(name, file, stored, _is_table(suffix, file.peek(4096)), encoding, terminal)
             yield recording
         except UnicodeError:
             raise recording.wrong_encoding() from None
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise Unreadable(f"{name}: is a gzip file that is cut short or damaged ({error})") from None
         finally:
             terminal.clear_progress()
 

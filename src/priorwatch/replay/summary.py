@@ -1,14 +1,19 @@
 """What each monitor made of a recording, in words."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime, tzinfo
 
 from priorwatch.core.reading import show
+from priorwatch.engine.decode.numbers import printable
 from priorwatch.engine.decode.times import show_duration
+from priorwatch.engine.engine import Engine
 from priorwatch.engine.monitor import Monitor
 from priorwatch.engine.output.sentences import counted
-from priorwatch.replay.alarms import AlarmRecord
+from priorwatch.replay.alarms import AlarmLog, AlarmRecord
 
 DAY = 86400.0
+MOST_NOISY = 5
+MOST_UNWATCHED = 5
 
 
 def summary(monitor: Monitor, histories: Collection[AlarmRecord]) -> Iterator[str]:
@@ -42,3 +47,52 @@ def _details(monitor: Monitor, histories: Collection[AlarmRecord], duration: flo
         yield "rejected", f"{stats.rejections:,}, the last{where}: {stats.last_cause}"
     if stats.bad_clocks:
         yield "bad times", f"{stats.bad_clocks:,}, replaced by the time of arrival"
+    misses = [miss for name, miss in stats.misses.misses.items() if miss.fields and name not in monitor.streams]
+    for miss in misses[:MOST_UNWATCHED]:
+        yield "not read", printable(f"{miss.sender}, which has {', '.join(miss.fields)}")
+    if len(misses) > MOST_UNWATCHED:
+        yield "not read", f"{len(misses) - MOST_UNWATCHED:,} more"
+
+
+def mergers(engine: Engine) -> list[str]:
+    """A sentence for each monitor that has taken several sensors for one, so that its results mean nothing."""
+    return [f"{name}: {one.stats.merges.finding}" for name, one in engine.monitors.items() if one.stats.merges.finding]
+
+
+def episodes(log: AlarmLog, zone: tzinfo) -> Iterator[str]:
+    """A table of the episodes in order of time, or of the longest if there are many."""
+    if not log.episodes:
+        return
+    rows = [("start", "lasted", "stream", "state", "message")]
+    for one in sorted(log.longest, key=lambda episode: episode.start):
+        start = f"{datetime.fromtimestamp(one.start, zone):%Y-%m-%d %H:%M:%S}"
+        lasted = show_duration(one.seconds) + ("" if one.has_ended else "+")
+        rows.append((start, lasted, one.label, one.state, one.message.removeprefix(one.label).strip()))
+    some = f"the {len(log.longest)} longest of " if len(log.longest) < log.episodes else ""
+    yield from ("", f"{some}{counted(log.episodes, 'episode')}, with times in {zone}".replace("the", "The", bool(some)))
+    yield from aligned(rows, "<><<<")
+
+
+def noisiest(log: AlarmLog) -> Iterator[str]:
+    """A table of the streams with the most episodes, where there are several streams."""
+    streams = [
+        (f"{m}/{s}" if s else m, record) for m, records in log.histories.items() for s, record in records.items()
+    ]
+    streams.sort(key=lambda pair: (-pair[1].alarm.count - pair[1].silence.count, -pair[1].alarm.seconds))
+    rows = [("stream", "alarms", "in alarm", "silences", "silent")]
+    for label, record in streams[:MOST_NOISY]:
+        spells = (record.alarm, record.silence)
+        if any(spell.count for spell in spells):
+            alarm, silence = ((f"{spell.count:,}", show_duration(spell.seconds)) for spell in spells)
+            rows.append((label, *alarm, *silence))
+    if len(rows) > 1 and len(streams) > 1:
+        yield from ("", "The noisiest streams")
+        yield from aligned(rows, "<>>>>")
+
+
+def aligned(rows: Sequence[Sequence[str]], sides: str, indent: str = "  ") -> Iterator[str]:
+    """`sides` has a < or a > for each column."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = (f"{cell:{side}{width}}" for cell, side, width in zip(row, sides, widths, strict=True))
+        yield printable(indent + "  ".join(cells).rstrip())

@@ -75,6 +75,11 @@ def excerpt(text: str) -> str:
     return repr(text[:40]) + ("…" if len(text) > 40 else "")
 
 
+def printable(text: str) -> str:
+    """A sender's text, made safe for a comment or a terminal."""
+    return "".join([character if character.isprintable() else "\ufffd" for character in text])
+
+
 def numeric_fields(document: Any, most: int = 200) -> dict[str, float]:
     """The numbers in a document by their paths, shallowest first, from a bounded search.
 

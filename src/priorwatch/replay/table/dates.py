@@ -7,6 +7,8 @@ from enum import StrEnum
 from functools import lru_cache
 from typing import Final
 
+from priorwatch.replay.recording import Recording, Unreadable
+
 _NUMERIC: Final = re.compile(r"([0-9]{1,4})([-./])\s?([0-9]{1,2})\2\s?([0-9]{1,4})\.?")
 _CLOCK: Final = re.compile(
     r"(?<![0-9:])([0-9]{1,2}):([0-9]{1,2})(?::([0-9]{1,2}(?:[.,][0-9]+)?))?(?:\s*([ap])\.?\s?m\b\.?)?"
@@ -85,37 +87,29 @@ def _from_words(day: str) -> datetime:
 
 
 class DateSurvey:
-    """Narrows down the order of a column's dates.
+    """Narrows down the order of a file's dates, unless it is given."""
 
-    >>> survey = DateSurvey()
-    >>> survey.see(["03/04/2026 10:00"], [2]), survey.doubt
-    (None, (2, '03/04/2026'))
-    >>> survey.see(["13/04/2026 10:00"], [3]), survey.orders
-    (None, [<Order.DAY_FIRST: '--day-first'>])
-    """
-
-    def __init__(self) -> None:
-        self.orders = list(Order)
-        self.doubt: tuple[int, str] | None = None  # The first date that the orders read differently, and its line.
+    def __init__(self, given: Order | None) -> None:
+        self._orders = [given] if given else list(Order)
+        self._doubt: tuple[int, str] | None = None  # The first date that the orders read differently, and its line.
 
     def see(self, cells: Iterable[str], lines: Iterable[int]) -> None:
         for cell, line in zip(cells, lines, strict=True):
-            if cell[:4].isdigit():  # A whole year first, or an epoch number.
+            if cell[:4].isdigit() or len(self._orders) == 1:  # Four digits are a whole year, or an epoch number.
                 continue
             day = split(cell.strip())[0]
             readings = _readings(day)
-            if possible := [order for order in self.orders if order in readings]:
-                self.orders = possible
-                if len(possible) == 1:
-                    return
-                if len({readings[order] for order in possible}) > 1:
-                    self.doubt = self.doubt or (line, day)
+            self._orders = [order for order in self._orders if order in readings] or self._orders
+            if len({readings.get(order) for order in self._orders}) > 1:
+                self._doubt = self._doubt or (line, day)
 
-    def is_open(self) -> bool:
-        """Whether it matters which of several orders is right. With dots, only one is in use."""
-        if self.doubt is None or len(self.orders) == 1:
-            return False
-        return not ("." in self.doubt[1] and Order.DAY_FIRST in self.orders)
+    def settle(self, recording: Recording) -> Order:
+        """Raise Unreadable if it matters which of several orders is right. With dots, only one is in use."""
+        if self._doubt and len(self._orders) > 1 and not ("." in self._doubt[1] and Order.DAY_FIRST in self._orders):
+            line, day = self._doubt
+            cause = f"the date {day!r} can be read in more than one way, and no other row settles it"
+            raise Unreadable(f"{recording.at(line)}: {cause}: pass {' or '.join(self._orders)}")
+        return self._orders[0]
 
 
 @lru_cache(maxsize=4096)

@@ -2,21 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from enum import Enum
-from typing import Any
+from enum import Enum, auto
+from typing import Any, Final
 
-from priorwatch.engine.decode.numbers import excerpt
+from priorwatch.engine.decode.doubts import may_name_a_sensor
 from priorwatch.engine.decode.paths import Path
 from priorwatch.engine.engine import Engine
-from priorwatch.replay.table.sheet import Sheet
+from priorwatch.replay.table.header import Header
+
+MOST_UNREAD: Final = 8
 
 Steps = tuple[str | int, ...]
+Document = dict[str | int, Any]
 
 
 class Kind(Enum):
-    TIME = "time"
-    NUMBER = "number"
-    TEXT = "text"
+    TIME = auto()
+    VALUE = auto()
+    NAME = auto()  # Text that picks the stream.
+    TEXT = auto()
 
 
 @dataclass(frozen=True)
@@ -29,59 +33,62 @@ class Need:
     within: Steps = ()
 
 
-def needs(engine: Engine, time: Path | None, labels: Path | None) -> list[Need]:
-    """The first need for a time is the clock."""
-    found = [Need(time, Kind.TIME, "--time")] if time else []
+def needs(engine: Engine, labels: Path | None = None) -> list[Need]:
+    found = []
     for route in engine.routes:
         source, monitor = route.source, f"monitor {route.monitor.rule.name}"
         within = tuple(source.each.steps) if source.each else ()
-        found += [Need(path, Kind.NUMBER, f"`value` of {monitor}", within) for path in source.values]
+        found += [Need(path, Kind.VALUE, f"`value` of {monitor}", within) for path in source.values]
         found += [Need(path, Kind.TIME, f"`time` of {monitor}", within) for path in [source.time] if path]
-        found += [Need(path, Kind.TEXT, f"`id` of {monitor}", within) for path in source.ids]
-        found += [Need(path, Kind.TEXT, f"`where` of {monitor}", within) for path, _ in source.where]
+        found += [Need(path, Kind.NAME, f"`id` of {monitor}", within) for path in source.ids]
+        found += [Need(path, Kind.NAME, f"`where` of {monitor}", within) for path, _ in source.where]
         found += [Need(path, Kind.TEXT, "--labels", within) for path in [labels] if path]
     return found
 
 
-class Layout:
-    """Raises Unreadable unless the sheet has a column for every need."""
+class ColumnMap:
+    """Raises Unreadable unless there is a column for every need. `example` is a row."""
 
-    def __init__(self, sheet: Sheet, wanted: Sequence[Need]) -> None:
+    def __init__(self, header: Header, wanted: Sequence[Need], example: Sequence[Any]) -> None:
         self._places: dict[Steps, int] = {}
-        self._kinds: dict[int, Kind] = {}
+        self.kinds: dict[int, Kind] = {}
         for need in wanted:
             if not need.path.steps:
-                raise sheet.problem(f"{need.reader} has to name a column, as a row is no bare number; {sheet.listed()}")
-            column = sheet.find(need.path)
+                raise header.problem(f"{need.reader} has to name a column, as a row is no bare number")
+            column = header.find(need.path)
             if column is None:
-                raise sheet.problem(f"no column {excerpt(need.path.text)}, for {need.reader}; {sheet.listed()}")
+                raise header.problem(f"no column {need.path.text!r}, for {need.reader}")
             self._places[*need.within, *need.path.steps] = column
-            if self._kinds.get(column, Kind.TEXT) is Kind.TEXT:
-                self._kinds[column] = need.kind
+            self.kinds[column] = min(need.kind, self.kinds.get(column, need.kind), key=lambda kind: kind.value)
         for steps, column in self._places.items():
             if any(steps[:length] in self._places for length in range(len(steps))):
-                raise sheet.problem(f"the config reads column {excerpt(sheet.names[column])} as part of another")
+                raise header.problem(f"the config reads column {header.names[column]!r} as part of another")
+        # The engine is also shown the columns that may tell sensors apart, so that it notices if it merges some.
+        words = [
+            i for i, cell in enumerate(example[: len(header.names)]) if isinstance(cell, str) and cell[:1].isalpha()
+        ]
+        names = [i for i, name in enumerate(header.names) if may_name_a_sensor(name)]
+        for column in [i for i in dict.fromkeys(names + words) if i not in self.kinds][:MOST_UNREAD]:
+            steps = (*wanted[-1].within, header.names[column])
+            if not any(steps == taken[: len(steps)] for taken in self._places):
+                self._places[steps], self.kinds[column] = column, Kind.TEXT
 
-    def columns(self, kind: Kind) -> list[int]:
-        return [column for column, its_kind in self._kinds.items() if its_kind is kind]
+    def columns(self, *kinds: Kind) -> list[int]:
+        return [column for column, kind in self.kinds.items() if kind in kinds]
 
-    def documents(self, columns: Mapping[int, Sequence[Any]]) -> list[dict[str | int, Any]]:
+    def documents(self, columns: Mapping[int, Sequence[Any]]) -> list[Document]:
         return _nested({steps: columns[column] for steps, column in self._places.items()})
 
 
-def _nested(columns: Mapping[Steps, Sequence[Any]]) -> list[dict[str | int, Any]]:
+def _nested(columns: Mapping[Steps, Sequence[Any]]) -> list[Document]:
     """One document for each row. A path finds an index among a dict's keys as well as in a list.
 
     >>> _nested({("a", "b"): [1, 2], ("c",): [3, 4]})
     [{'a': {'b': 1}, 'c': 3}, {'a': {'b': 2}, 'c': 4}]
     """
-    keys = list(dict.fromkeys(steps[0] for steps in columns))
-    fields = [
-        columns[key,] if (key,) in columns else _nested({s[1:]: cells for s, cells in columns.items() if s[0] == key})
-        for key in keys
-    ]
-    documents: list[dict[str | int, Any]] = [{} for _ in fields[0]]
-    for key, cells in zip(keys, fields, strict=True):
-        for document, cell in zip(documents, cells, strict=True):
+    documents: list[Document] = [{} for _ in next(iter(columns.values()))]
+    for key in dict.fromkeys(steps[0] for steps in columns):
+        inner = {steps[1:]: cells for steps, cells in columns.items() if steps[0] == key}
+        for document, cell in zip(documents, inner[()] if () in inner else _nested(inner), strict=True):
             document[key] = cell
     return documents

@@ -1,4 +1,4 @@
-"""A column of numbers, with a decimal point or comma and perhaps thousands separators."""
+"""A table's numbers, with a decimal point or comma and perhaps thousands separators."""
 
 import math
 import re
@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Final
 
-from priorwatch.engine.decode.numbers import BLANKS
+from priorwatch.engine.decode.numbers import BLANKS, excerpt
+from priorwatch.replay.recording import Recording, Unreadable
 
 _OTHER: Final = {".": ",", ",": "."}
 _GAPS: Final = "'’ \xa0\u202f\u2009"
@@ -21,36 +22,43 @@ _UNTELLING: Final = re.compile("-?[1-9][0-9]{0,2}[.,][0-9]{3}|-?[0-9]*")
 _NOT_DIGIT: Final = re.compile("[^0-9]")
 
 
-class NumberColumn:
-    """`see` every cell, set `mark`, then `read`.
+class Numbers:
+    """`see` every cell, `settle` the decimal mark, then `read`.
 
-    >>> column = NumberColumn()
-    >>> column.see(["1.234", "987,5"], lines=[2, 3])
-    >>> column.marks, column.doubt
-    ({','}, (2, '1.234'))
-    >>> column.mark = ","
-    >>> column.read(["1.234", "987,5", "1 200,5 kWh", "n/a"])
+    >>> Numbers().read(["1,234", "987,5", "1 200.5 kWh", "n/a"])
     [1234.0, 987.5, '1200.5 kWh', 'n/a']
     """
 
     def __init__(self) -> None:
-        self.marks: set[str] = set()  # Decimal marks, from cells that can be read only one way.
-        self.doubt: tuple[int, str] | None = None  # The first cell that can be read both ways, and its line.
-        self.mark = "."  # For such cells.
+        self.mark = "."  # For the cells that can be read both ways.
+        self._marks: set[str] = set()  # From the cells that cannot.
+        self._doubt: tuple[int, str, str] | None = None  # The line, text and column of the first that can.
 
-    def see(self, cells: Sequence[str], lines: Sequence[int]) -> None:
+    def see(self, cells: Sequence[str], lines: Sequence[int], column: str) -> None:
         text = "".join(cells)
-        if all(mark in self.marks for mark in _OTHER if mark in text) and len(self.marks) < 2:
+        if all(mark in self._marks for mark in _OTHER if mark in text) and len(self._marks) < 2:
             return
-        if self.doubt and all(map(_UNTELLING.fullmatch, cells)):
+        if self._doubt and all(map(_UNTELLING.fullmatch, cells)):
             return
         for cell, line in zip(cells, lines, strict=True):
             point, comma = _plain(cell, "."), _plain(cell, ",")
-            if point and comma:
-                if point != comma:
-                    self.doubt = self.doubt or (line, cell)
-            elif point or comma:
-                self.marks.add("." if point else ",")
+            if point and comma and point != comma:
+                self._doubt = self._doubt or (line, cell, column)
+            elif bool(point) != bool(comma):
+                self._marks.add("." if point else ",")
+
+    def settle(self, given: str | None, usual: str | None, recording: Recording) -> None:
+        """Go by the user, else by the other cells, else by the mark that is `usual` with the delimiter."""
+        if given or len(self._marks) == 1 or self._doubt is None:
+            self.mark = given or max(self._marks, default=".")
+            return
+        line, cell, column = self._doubt
+        self.mark, name = (".", "point") if "." in cell else (",", "comma")
+        doubt = f"the {name} in {excerpt(cell)}, column {column!r}, may mark decimals or thousands"
+        if self._marks or self.mark not in (usual, "."):
+            raise Unreadable(f"{recording.at(line)}: {doubt}: pass --decimal point or --decimal comma")
+        if self.mark != usual:
+            recording.warn(recording.at(line), f"{doubt}: taken as decimals, unless you pass --decimal comma")
 
     def read(self, cells: Sequence[str]) -> Sequence[float | str]:
         """What is not a bare number stays text, for the engine to read, skip or reject."""

@@ -1,109 +1,130 @@
 """A table's rows as documents, in order of time."""
 
+import itertools
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from typing import Any, Final
 
-from priorwatch.engine.decode.numbers import BLANKS, excerpt
+from priorwatch.engine.decode.numbers import BLANKS
 from priorwatch.engine.decode.paths import Path
-from priorwatch.engine.engine import Engine
-from priorwatch.replay.recording import Recording
-from priorwatch.replay.table.layout import Kind, Layout, needs
-from priorwatch.replay.table.sheet import BATCH, Batch, Sheet
-from priorwatch.replay.table.survey import Hints, Survey
-from priorwatch.replay.table.times import is_rounded
+from priorwatch.engine.decode.times import Zone
+from priorwatch.replay.fit import Fit
+from priorwatch.replay.recording import Recording, Unreadable
+from priorwatch.replay.sorting import Columns, SortedRows
+from priorwatch.replay.table import dates
+from priorwatch.replay.table.layout import ColumnMap, Document, Kind, Need
+from priorwatch.replay.table.numbers import Numbers
+from priorwatch.replay.table.sheet import DIGIT, Batch, Report, Sheet
+from priorwatch.replay.table.times import TimeColumn, why_no_time
 
-Columns = dict[int, Sequence[Any]]
-
-_DIGIT: Final = re.compile("[0-9]")
 _LIKE_A_TIME: Final = re.compile("time|date|^ts$|^tst$|^last_(changed|updated)$", re.IGNORECASE)
-_CLOCK: Final = -1
-"""Among a batch's columns, the time at which each row is given to the engine."""
 
 
 class Table:
-    """Raises Unreadable before any row is given out, if the file as a whole cannot be understood."""
+    """Reads the file twice: to settle how it writes dates and numbers, and to sort it by its first time column.
 
-    def __init__(self, recording: Recording, engine: Engine, hints: Hints, labels: Path | None) -> None:
-        wanted = needs(engine, hints.time, labels)
-        self._recording = recording
-        self._sheet = Sheet(recording, [need.path for need in wanted])
-        self._layout = Layout(self._sheet, wanted)
-        self._survey = Survey(self._sheet, self._layout, engine.zone, hints)
-        self._times = self._survey.time_columns()
+    It raises Unreadable before any row is given out, if the file as a whole cannot be understood.
+    """
+
+    def __init__(self, recording: Recording, wanted: list[Need], zone: Zone, fit: Fit) -> None:
+        self._recording, self._fit = recording, fit
+        self._sheet = Sheet(recording, [need.path for need in fit.needs(wanted)])
+        self.header = self._sheet.header
+        self._map = ColumnMap(self.header, fit.needs(wanted, self.header), self._sheet.example)
+        self._times, self._values = self._map.columns(Kind.TIME), self._map.columns(Kind.VALUE)
+        self._halves = self._date_and_time()
+        self._numbers = Numbers()
+        order = self._survey()
+        headings = [" ".join(self.header.names[i] for i in self._parts(column)) for column in self._times]
+        self._clocks = [TimeColumn(zone, order, heading, self._warn) for heading in headings]
         self._last = math.nan
-        self._warned = False
-        for name in [] if self._times else list(filter(_LIKE_A_TIME.search, self._sheet.names))[:1]:
-            remedy = f"if column {excerpt(name)} is their time, name it with --time or the monitor's `time`"
-            recording.warn(self._sheet.header_line, f"rows are taken a second apart: {remedy}")
+        self._has_warned = False
+        for name in [] if self._times else list(filter(_LIKE_A_TIME.search, self.header.names))[:1]:
+            self._warn(f"rows are taken a second apart: if column {name!r} is their time, name it with --time")
 
-    def batches(self) -> Iterator[Iterable[tuple[Any, float]]]:
-        """Documents and their times. Only a table that is out of order is held in memory."""
-        in_order = self._survey.in_order
-        batches = map(self._read, self._survey.batches("Replaying" if in_order else "Sorting", report=True))
-        for columns in batches if in_order else self._sorted(batches):
-            yield zip(self._layout.documents(columns), columns[_CLOCK], strict=True)
+    def has_times(self) -> bool:
+        return bool(self._times)
 
-    def _read(self, batch: Batch) -> Columns:
-        columns: Columns = {}
-        for column, reader in (self._times | self._survey.numbers).items():
-            columns[column] = reader.read(batch.columns[column])
-        for column in self._layout.columns(Kind.TEXT):
-            columns[column] = [cell.strip(BLANKS) or None for cell in batch.columns[column]]
+    def batches(self, job: str, raw_only: bool = False) -> Iterator[tuple[list[Document], Sequence[float]]]:
+        """Documents and their times. With `raw_only`, hourly means that lead up to a sensor's readings are left out."""
+        with closing(SortedRows(self._map.kinds)) as rows:
+            for lines, cells in self._batches("Reading", self._recording.leave_out):
+                rows.add(*self._read(*self._fit.select(self.header, lines, cells)))
+            if not rows.count and (self._fit.unmatched or self._fit.where):
+                raise Unreadable(f"{self._recording.name}: {self._fit.why_no_row()}")
+            if raw_only and (means := rows.drop_hourly_means(self._map.columns(Kind.NAME))):
+                self._warn(f"{means:,} hourly means are left out, as they are smoother than the readings after them")
+            done = 0
+            for times, columns in rows.batches(last_first=any(clock.newest_first for clock in self._clocks[:1])):
+                self._recording.progress(job, done / rows.count)
+                done += len(times)
+                yield self._fit.completed(self._map.documents(columns)), times
+
+    def _warn(self, text: str) -> None:
+        self._recording.warn(self.header.place, text)
+
+    def _parts(self, column: int) -> list[int]:
+        return self._halves if column in self._halves else [column]
+
+    def _batches(self, job: str, report: Report = lambda line, cause: None) -> Iterator[Batch]:
+        for lines, cells in self._sheet.batches(job, (self._times + self._values)[0], report):
+            if self._halves:
+                cells[self._times[0]] = list(map(" ".join, zip(*(cells[i] for i in self._halves), strict=True)))
+            yield lines, cells
+
+    def _date_and_time(self) -> list[int]:
+        """The columns `date` and `time`, where the clock is one of them and each holds only its half."""
+        day, clock = self.header.find(Path("date")), self.header.find(Path("time"))
+        cells = dict(enumerate(self._sheet.example))
+        if day not in cells or clock not in cells or not {day, clock} & set(self._times[:1]):
+            return []
+        are_halves = ":" not in cells[day] and ":" in cells[clock] and not dates.split(cells[clock].strip(BLANKS))[0]
+        return [day, clock] if are_halves else []
+
+    def _survey(self) -> dates.Order:
+        """Settle the decimal mark, and return the order of the dates."""
+        survey = dates.DateSurvey(self._fit.order)
+        for lines, cells in self._batches("Checking"):
+            for column in self._times:
+                survey.see(cells[column], lines)
+            for column in self._values:
+                self._numbers.see(cells[column], lines, self.header.names[column])
+        usual = "." if len(self.header.names) == 1 else {",": ".", ";": ","}.get(self._sheet.delimiter)
+        self._numbers.settle(self._fit.decimal, usual, self._recording)
+        return survey.settle(self._recording)
+
+    def _read(self, lines: Sequence[int], cells: list[Sequence[str]]) -> tuple[Sequence[float], Columns]:
+        columns: Columns = {column: self._numbers.read(cells[column]) for column in self._values}
+        columns |= {column: clock.read(cells[column]) for column, clock in zip(self._times, self._clocks, strict=True)}
+        for column in self._map.columns(Kind.NAME, Kind.TEXT):
+            columns[column] = [cell.strip(BLANKS) or None for cell in cells[column]]
+        times: Any = columns[self._times[0]] if self._times else [math.nan] * len(lines)
+        if math.isnan(sum(times)):
+            kept = [self._mend_time(times, i, lines[i], cells) for i in range(len(lines))]
+            columns = {column: list(itertools.compress(column_cells, kept)) for column, column_cells in columns.items()}
+            times = list(itertools.compress(times, kept))
+        self._last = times[-1] if times else self._last
+        return times, columns
+
+    def _mend_time(self, times: list[float], i: int, line: int, cells: list[Sequence[str]]) -> bool:
+        """Give a time to a row that has none. Return whether the row is to be kept."""
         if not self._times:
-            first = 0.0 if math.isnan(self._last) else self._last + 1.0
-            columns[_CLOCK] = [first + i for i in range(len(batch.lines))]
-            self._last = columns[_CLOCK][-1]
-            return columns
-        clock = next(iter(self._times))
-        if math.isnan(sum(columns[clock])):
-            columns = self._mend_times(batch, columns, clock)
-        else:
-            self._last = columns[clock][-1]
-        return columns | {_CLOCK: columns[clock]}
-
-    def _mend_times(self, batch: Batch, columns: Columns, clock: int) -> Columns:
-        """Give a time to readings that have none, and drop the other rows whose time is not known."""
-        times, kept = list(columns[clock]), []
-        for i, (line, cell) in enumerate(zip(batch.lines, batch.columns[clock], strict=True)):
-            if math.isnan(times[i]):
-                if not any(_DIGIT.search(batch.columns[column][i]) for column in self._survey.numbers):
-                    continue  # A note, or a row of units.
-                if cell.strip(BLANKS):
-                    self._recording.leave_out(line, _no_time(cell))
-                    continue
-                times[i] = self._next_second(line)
-            self._last = times[i]
-            kept.append(i)
-        return _pick(columns | {clock: times}, kept)
-
-    def _next_second(self, line: int) -> float:
-        if not self._warned:
-            self._warned = True
-            self._recording.warn(line, "rows with no time, such as this one, are taken a second after the row before")
-        if not math.isnan(self._last):
-            return self._last + (-1.0 if self._survey.newest_first else 1.0)
-        first = self._survey.first_time
-        return 0.0 if math.isnan(first) else max(first - 1.0, 0.0)
-
-    def _sorted(self, batches: Iterable[Columns]) -> Iterator[Columns]:
-        whole: dict[int, list[Any]] = {}
-        for columns in batches:
-            for column, cells in columns.items():
-                whole.setdefault(column, []).extend(cells)
-        rows = range(len(whole[_CLOCK]))
-        order = sorted(reversed(rows) if self._survey.newest_first else rows, key=whole[_CLOCK].__getitem__)
-        for start in rows[::BATCH]:
-            self._recording.progress("Replaying", start / len(rows))
-            yield _pick(dict(whole), order[start : start + BATCH])
-
-
-def _pick(columns: Columns, rows: list[int]) -> Columns:
-    return {column: [cells[row] for row in rows] for column, cells in columns.items()}
-
-
-def _no_time(cell: str) -> str:
-    if is_rounded(cell):
-        return f"the time {excerpt(cell)} has lost its last digits: save the column as whole numbers, or as dates"
-    return f"{excerpt(cell)} is not a time, such as 2026-03-14 09:30:00 or epoch seconds, with dates in one order"
+            times[i] = 0.0 if math.isnan(self._last) else self._last + 1.0
+        elif math.isnan(times[i]):
+            cell = cells[self._times[0]][i]
+            if not DIGIT.search(cell + "".join(cells[column][i] for column in self._values)):
+                return False  # A note, or a row of units.
+            if cell.strip(BLANKS):
+                self._recording.leave_out(line, why_no_time(cell))
+                return False
+            if not self._has_warned:
+                self._has_warned = True
+                warning = "rows with no time, such as this one, are taken a second after the row before"
+                self._recording.warn(self._recording.at(line), warning)
+            step = -1.0 if self._clocks[0].newest_first else 1.0
+            first = next(itertools.filterfalse(math.isnan, times), step)
+            times[i] = max(first - step if math.isnan(self._last) else self._last + step, 0.0)
+        self._last = times[i]
+        return True

@@ -3,142 +3,109 @@
 import csv
 import itertools
 import re
-import unicodedata
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Final
 
-from priorwatch.engine.decode.numbers import BLANKS, excerpt
+from priorwatch.engine.decode.numbers import BLANKS
 from priorwatch.engine.decode.paths import Path, spell
 from priorwatch.replay.recording import Recording, Unreadable
+from priorwatch.replay.table.header import Header
 
 DELIMITERS: Final = "\t;,|"
 """Where several fit, as with a single column, the first is taken: a comma may be a decimal one."""
 
 HEADER_WITHIN: Final = 200
 BATCH: Final = 500
-MOST_LISTED: Final = 60
+DIGIT: Final = re.compile("[0-9]")
 
+_ANNOTATIONS: Final = ("#group", "#datatype", "#default")  # InfluxDB puts these rows above each of its tables.
+_SUBSCRIBER_LOG: Final = re.compile(r"[^\s,;]+/[^\s,;]+ \S")
 
-@dataclass(frozen=True)
-class Batch:
-    """Some rows, as columns, and the line on which each starts."""
+Batch = tuple[Sequence[int], list[Sequence[str]]]
+"""The lines on which some rows start, and their cells as columns."""
 
-    lines: Sequence[int]
-    columns: list[tuple[str, ...]]
+Report = Callable[[int, str], None]
 
 
 class Sheet:
-    """The header is the row, under any delimiter, that names the most of the wanted paths."""
+    """The header is the first row, under any delimiter, that best fits the wanted paths."""
 
     def __init__(self, recording: Recording, wanted: Sequence[Path]) -> None:
-        self.recording = recording
+        self._recording = recording
+        self._wanted = list({path.text: path for path in wanted}.values())
         start = list(itertools.islice(recording.lines("Checking"), HEADER_WITHIN))
         if "\0" in "".join(start[:1]):
             raise recording.wrong_encoding()
-        names = [{_folded(name) for name in _spellings(path)} for path in wanted]
-
-        def fit(candidate: tuple[str, int, list[str]]) -> tuple[int, int]:
-            words = {_folded(cell) for cell in candidate[2]}
-            return sum(bool(words & options) for options in names), sum(word[:1].isalpha() for word in words)
-
-        candidates = [(delimiter, *row) for delimiter in DELIMITERS for row in _first_rows(start, delimiter)]
-        if not candidates:
+        rows = [(mark, line, row) for mark in DELIMITERS for line, row in _rows(start, mark) if "".join(row).strip()]
+        if not rows:
             raise Unreadable(f"{recording.name}: has no rows")
-        self.delimiter, self.header_line, self._header = max(candidates, key=fit)
-        self.names = [cell.strip(BLANKS) for cell in self._header]
+        self.delimiter, self._line, cells = max(rows, key=lambda row: self._fit(row[2]))
+        self.header = Header(cells, f"{recording.name}:{self._line}")
+        if not self._fit(cells)[0] and all(map(_SUBSCRIBER_LOG.match, start[:3])):
+            raise Unreadable(
+                f"{recording.name}: looks like `mosquitto_sub -v`, which keeps no times: record with -F %j"
+            )
+        below = [row for mark, line, row in rows if mark == self.delimiter and line > self._line]
+        self.example = next((row for row in below if DIGIT.search("".join(row))), [])
 
-    def find(self, path: Path) -> int | None:
-        """The column of this name; failing that, the one that differs only in case and blanks."""
-        for form in (str, _folded):
-            spellings = {form(name) for name in _spellings(path)}
-            found = [i for i, name in enumerate(self.names) if form(name) in spellings]
-            if len(found) > 1:
-                places = " and ".join(str(i + 1) for i in found)
-                raise self.problem(f"columns {places} are each named {excerpt(path.text)}: rename all but one")
-            if found:
-                return found[0]
-        return None
+    def _fit(self, row: list[str]) -> tuple[int, int]:
+        """Two wanted names make a header, however many a later table has. Without any, it has the most words."""
+        names, words = Header(row, "").count(self._wanted), sum(cell.strip(" #_")[:1].isalpha() for cell in row)
+        return min(names, 2), min(words, 2) if names else words
 
-    def problem(self, text: str) -> Unreadable:
-        return Unreadable(self.recording.at(self.header_line, text))
+    def batches(self, job: str, numeric: int, report: Report = lambda line, cause: None) -> Iterator[Batch]:
+        """The rows beneath the header, less those that are empty or broken. Most have a digit in column `numeric`."""
+        rows = self._records(job, numeric, report)
+        while some := list(itertools.islice(rows, BATCH)):
+            lines, cells = zip(*some, strict=True)
+            yield lines, list(zip(*cells, strict=True))
 
-    def listed(self) -> str:
-        names = [excerpt(name) for name in self.names if name]
-        return "the columns are " + ", ".join(names[:MOST_LISTED] + ["…"] * (len(names) > MOST_LISTED))
+    def _records(self, job: str, numeric: int, report: Report) -> Iterator[tuple[int, list[str]]]:
+        """A later header starts another table, whose cells are put in the order of the first."""
+        width, order, has_digit = len(self.header.names), None, DIGIT.search
+        rows = _rows(
+            self._recording.lines(job), self.delimiter, lambda n, cause: report(n, cause) if n > self._line else None
+        )
+        for line, row in itertools.dropwhile(lambda numbered: numbered[0] <= self._line, rows):
+            if len(row) != width or not has_digit(row[numeric if order is None else order[numeric]]):
+                if not "".join(row).strip(BLANKS) or row[0] in _ANNOTATIONS:
+                    continue
+                header = Header(row, f"{self._recording.name}:{line}")
+                if header.count(self._wanted) >= min(2, len(self._wanted)):
+                    width, order = len(row), self._order_under(header)
+                    continue
+                if "".join(row[width:]).strip(BLANKS):
+                    report(line, f"{len(row)} cells under {width} headings: quote any with {self.delimiter!r} in it")
+                    continue
+                row = (row + [""] * width)[:width]
+            yield line, row if order is None else [row[i] if i >= 0 else "" for i in order]
 
-    def batches(self, job: str, report: bool = False) -> Iterator[Batch]:
-        """The rows beneath the header, less those that are empty, broken or the header again."""
-        reader = csv.reader(self.recording.lines(job), delimiter=self.delimiter, skipinitialspace=True, strict=True)
-        for _ in itertools.takewhile(lambda _: reader.line_num < self.header_line, _forgiving(reader)):
-            pass
-        leave_out = self.recording.leave_out if report else lambda line, cause: None
-        while True:
-            start, error = reader.line_num + 1, None
-            rows: list[list[str]] = []
-            try:
-                rows.extend(itertools.islice(reader, BATCH))
-            except csv.Error as raised:
-                error = raised
-            if reader.line_num < start:
-                return
-            lines: Sequence[int] = range(start, reader.line_num + 2)  # Where each row starts, and the next.
-            if error or len(lines) != len(rows) + 1:
-                lines = list(itertools.accumulate((1 + "".join(row).count("\n") for row in rows), initial=start))
-            batch = self._tidied(rows, lines[:-1], leave_out)
-            if batch.lines:
-                yield batch
-            if error:
-                leave_out(lines[-1], _bad_quotes(lines[-1], reader.line_num, error))
-
-    def _tidied(self, rows: list[list[str]], lines: Sequence[int], leave_out: Callable[[int, str], None]) -> Batch:
-        width = len(self._header)
-        if set(map(len, rows)) == {width}:
-            columns = list(zip(*rows, strict=True))
-            if all(map(str.strip, columns[0])) and self._header[0] not in columns[0]:
-                return Batch(lines, columns)
-        kept = {}
-        for line, row in zip(lines, rows, strict=True):
-            if "".join(row[width:]).strip(BLANKS):
-                leave_out(line, f"{len(row)} cells under {width} headings: quote any with {self.delimiter!r} in it")
-            elif "".join(row).strip(BLANKS) and row != self._header:
-                kept[line] = (row + [""] * width)[:width]
-        return Batch(list(kept), list(zip(*kept.values(), strict=True)))
+    def _order_under(self, later: Header) -> list[int] | None:
+        if later.names == self.header.names:
+            return None
+        for path in self._wanted:
+            if later.find(path) is None and self.header.find(path) is not None:
+                raise later.problem(f"another table starts here, and it has no column {path.text!r}")
+        places = [later.find(Path(spell([name]))) if name else None for name in self.header.names]
+        return [-1 if place is None else place for place in places]
 
 
-def _bad_quotes(first: int, last: int, error: csv.Error) -> str:
-    if last > first:
-        return f"a quote opens here and is not closed properly, so lines {first} to {last} are one broken row"
-    return f"{error}: quotes go around a whole cell, and one inside it is doubled"
-
-
-def _first_rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _rows(
+    lines: Iterable[str], delimiter: str, report: Report = lambda line, cause: None
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row with the line on which it starts."""
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    return ((reader.line_num, row) for row in _forgiving(reader) if "".join(row).strip(BLANKS))
-
-
-def _forgiving(reader: Iterator[list[str]]) -> Iterator[list[str]]:
-    """Titles need not be well-formed CSV."""
     while True:
+        line = reader.line_num + 1
         try:
-            yield from reader
+            for row in reader:
+                yield line, row
+                line = reader.line_num + 1
             return
-        except csv.Error:
-            continue
-
-
-def _spellings(path: Path) -> set[str]:
-    """
-    >>> sorted(_spellings(Path('a."PM2.5"[0]')))
-    ['a."PM2.5"[0]', 'a.PM2.5.0', 'a.PM2.5[0]']
-    """
-    bare = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path.steps).removeprefix(".")
-    return {spell(path.steps), bare, ".".join(map(str, path.steps))}
-
-
-def _folded(name: str) -> str:
-    """
-    >>> _folded("# Room  Temp "), _folded("room_temp")
-    ('roomtemp', 'roomtemp')
-    """
-    return re.sub(r"^#|[\s_\ufeff\u200b-]", "", unicodedata.normalize("NFKC", name).casefold())
+        except csv.Error as error:
+            if (last := reader.line_num) > line:
+                report(
+                    line, f"a quote opens here and is not closed properly, so lines {line} to {last} are one broken row"
+                )
+            else:
+                report(line, f"{error}: quotes go around a whole cell, and one inside it is doubled")

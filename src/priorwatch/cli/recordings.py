@@ -1,0 +1,81 @@
+"""What `replay` and `learn` share: the options that say how to read a file."""
+
+import codecs
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from priorwatch.cli.exits import fail
+from priorwatch.engine.decode import paths
+
+if TYPE_CHECKING:
+    from priorwatch.replay.fit import Fit
+
+
+class Decimal(StrEnum):
+    POINT = "point"
+    COMMA = "comma"
+
+
+def _csv(name: str, metavar: str | None, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, rich_help_panel="CSV")
+
+
+_FILE = "CSV, or JSON Lines as `mosquitto_sub -F %j` writes them; gzipped or not. - is standard input."
+
+FileArgument = Annotated[Path, typer.Argument(metavar="FILE", help=_FILE, show_default=False)]
+MonitorOption = Annotated[str | None, typer.Option("--monitor", metavar="NAME", help="Only this monitor.")]
+EncodingOption = Annotated[str, typer.Option("--encoding", metavar="NAME", help="Such as cp1252 or utf-16.")]
+ValueOption = Annotated[list[str] | None, _csv("--value", "COLUMN", "The readings. Repeat it for a vector.")]
+TimeOption = Annotated[str | None, _csv("--time", "COLUMN", "The rows' time.")]
+IdOption = Annotated[list[str] | None, _csv("--id", "COLUMN", "The stream's name. Repeat it for more levels.")]
+MatchOption = Annotated[str | None, _csv("--match", "PATTERN", "The ids to read, as in 'sensor.{stream}_temperature'.")]
+StreamOption = Annotated[str | None, _csv("--stream", "NAME", "The stream's name, for the rows of one sensor.")]
+WhereOption = Annotated[list[str] | None, _csv("--where", "COLUMN=TEXT", "Read only such rows. May be repeated.")]
+DayFirstOption = Annotated[bool, _csv("--day-first", None, "03/04/26 is 3 April.")]
+MonthFirstOption = Annotated[bool, _csv("--month-first", None, "It is 4 March.")]
+YearFirstOption = Annotated[bool, _csv("--year-first", None, "It is in 2003.")]
+DecimalOption = Annotated[Decimal | None, _csv("--decimal", None, "The decimal mark, for 1.234 and 1,234.")]
+
+
+def fit_from(context: typer.Context) -> "Fit":
+    """From the options above, which the command has under these names."""
+    from priorwatch.replay.fit import Fit  # Imported here, so that the daemon does not carry it.
+    from priorwatch.replay.table.dates import Order
+
+    given = context.params
+    orders = [order for order in Order if given[order.name.lower()]]
+    if len(orders) > 1:
+        fail(f"give only one of {' and '.join(orders)}")
+    conditions = [text.partition("=") for text in given["where"] or ()]
+    if not all(column and equals for column, equals, _ in conditions):
+        fail("--where: give a column and its text, as in _field=temperature")
+    return Fit(
+        given["monitor"],
+        [field(text) for text in given["value"] or ()],
+        field(given["time"]) if given["time"] else None,
+        [field(text) for text in given["id"] or ()],
+        given["match"],
+        given["stream"],
+        [(field(column), text) for column, _, text in conditions],
+        orders[0] if orders else None,
+        {Decimal.POINT: ".", Decimal.COMMA: ","}.get(given["decimal"]),
+    )
+
+
+def field(text: str) -> paths.Path:
+    """A path, or else the name of one field as it stands."""
+    try:
+        return paths.Path(text)
+    except ValueError:
+        return paths.Path(paths.spell([text]))
+
+
+def codec(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        fail(f"--encoding: {name!r} is not known: give one such as utf-8, cp1252 or utf-16")
+    return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
