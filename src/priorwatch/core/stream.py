@@ -4,18 +4,20 @@ import math
 from typing import Any, Final
 
 from priorwatch.core.alarm import Alarm
+from priorwatch.core.copyable import Copyable
 from priorwatch.core.costs import Costs
 from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.models.base import NOISE, Model
 from priorwatch.core.reading import Reading
 from priorwatch.core.special import logistic
 from priorwatch.core.state import Layout, Stateful
+from priorwatch.core.times import seconds_and_offset
 
 STREAK: Final = 10
 """This many readings in a row beyond a limit are believed, whatever the posterior makes of them."""
 
 
-class Decision:
+class Decision(Copyable):
     """The verdict on one reading. `p_h1` is None while the stream is learning."""
 
     def __init__(self, h1: bool, p_h1: float | None, reason: str | None, accepted: bool) -> None:
@@ -60,10 +62,19 @@ class Stream(Stateful):
         self._streak = 0  # and how many in a row have spoken against the alarm's state.
         self._evidence = 0.0
 
-    def update(self, value: Any, time: float | None = None, utc_offset: float = 0.0) -> Decision:
-        """Decide on a number or a vector. Without a `time` in seconds, readings are a second apart."""
+    def update(self, value: Any, time: Any = None, utc_offset: Any = None) -> Decision:
+        """Decide on a number or a vector.
+
+        `time` is a datetime of Python, numpy or pandas, or an epoch number in s, ms, µs or ns. Without one, readings
+        are a second apart. `utc_offset` is in seconds, and gives the daily cycle local time; a datetime has its own.
+        """
+        seconds, offset = (float(self.seq), 0.0) if time is None else seconds_and_offset(time)
+        return self.judge(value, seconds, offset if utc_offset is None else float(utc_offset))
+
+    def judge(self, value: Any, time: float, utc_offset: float) -> Decision:
+        """`update`, for a time that is known to be in seconds."""
         model, test, alarm = self.model, self.test, self.alarm
-        reading = Reading(test.observe(value), float(self.seq) if time is None else time, utc_offset)
+        reading = Reading(test.observe(value), time, utc_offset)
         x = reading.value
         if test.reads_posterior:
             model.update(x)

@@ -12,7 +12,7 @@ from priorwatch.config.sources import SourceSettings
 from priorwatch.engine.decode.numbers import BLANKS
 from priorwatch.engine.decode.paths import Path, spell
 from priorwatch.engine.output.sentences import counted
-from priorwatch.replay.recording import Recording, Unreadable
+from priorwatch.replay.recording import Unreadable
 from priorwatch.replay.table.dates import Order
 from priorwatch.replay.table.header import Header
 from priorwatch.replay.table.layout import Document, Kind, Need
@@ -49,11 +49,6 @@ class Fit:
 
     def is_for_tables(self) -> bool:
         return bool(self.values or self.ids or self.match or self.stream or self.where)
-
-    def reads_as_table(self, recording: Recording) -> bool:
-        if self.is_for_tables() and not recording.is_table:
-            raise Unreadable(f"{recording.name}: holds messages, but --value, --id, --match and the like are for CSV")
-        return recording.is_table
 
     def settings(self, live: Settings) -> Settings:
         """The live config, changed to read the table's columns."""

@@ -6,15 +6,13 @@ from priorwatch.config.settings import Settings
 from priorwatch.engine.decode.paths import Path
 from priorwatch.engine.events import Consumer, Detail, Event, MessageRejected, Notice
 from priorwatch.engine.output.mqtt import MqttEncoder
-from priorwatch.replay import jsonl
 from priorwatch.replay.alarms import AlarmLog
 from priorwatch.replay.curves import Curves
+from priorwatch.replay.feeding import feed
 from priorwatch.replay.fit import Fit
 from priorwatch.replay.labels import Comparison
 from priorwatch.replay.recording import Recording
 from priorwatch.replay.summary import episodes, noisiest, summary
-from priorwatch.replay.table.layout import needs
-from priorwatch.replay.table.rows import Table
 from priorwatch.replay.terminal import Terminal
 
 
@@ -41,25 +39,8 @@ class Player:
         self._consumers += [consumer.take for consumer in (self.comparison, curves) if consumer]
 
     def play(self, recording: Recording, fit: Fit) -> None:
-        if fit.reads_as_table(recording):
-            wanted = needs(self.engine, self.comparison.field if self.comparison else None)
-            self._play_table(Table(recording, wanted, self.engine.zone, fit))
-        else:
-            self._play_messages(recording)
-
-    def _play_table(self, table: Table) -> None:
-        receivers = [engine.receive_row for engine in (self.engine, *self._rivals)]
-        for rows, times in table.batches("Replaying"):
-            for row, time in zip(rows, times, strict=True):
-                for receive in receivers:
-                    receive(row, time)
-            self._pass_on()
-
-    def _play_messages(self, recording: Recording) -> None:
-        receivers = [engine.receive for engine in (self.engine, *self._rivals)]
-        for message in jsonl.messages(recording, self.engine, "Replaying", before_read=self._pass_on):
-            for receive in receivers:
-                receive(message)
+        labels = self.comparison.field if self.comparison else None
+        feed(recording, fit, [self.engine, *self._rivals], self._pass_on, labels)
 
     def _pass_on(self) -> None:
         events = self.engine.take_events()

@@ -28,7 +28,6 @@ def summary(monitor: Monitor, histories: Collection[AlarmRecord]) -> Iterator[st
 
 
 def _details(monitor: Monitor, histories: Collection[AlarmRecord], duration: float) -> Iterator[tuple[str, str]]:
-    stats = monitor.stats
     watched = sum(history.end - history.start for history in histories)
 
     def spent(seconds: float) -> str:
@@ -39,6 +38,12 @@ def _details(monitor: Monitor, histories: Collection[AlarmRecord], duration: flo
     yield "in alarm", spent(sum(history.alarm.seconds for history in histories))
     if silences := sum(history.silence.count for history in histories):
         yield "silent", f"{counted(silences, 'time')}, {spent(sum(history.silence.seconds for history in histories))}"
+    yield from losses(monitor)
+
+
+def losses(monitor: Monitor) -> Iterator[tuple[str, str]]:
+    """What did not become a reading, by kind."""
+    stats = monitor.stats
     if stats.skips:
         causes = sorted(stats.skips.items(), key=lambda item: -item[1])
         yield "skipped", ", ".join(f"{count:,} ({cause})" for cause, count in causes)

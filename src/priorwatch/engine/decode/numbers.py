@@ -21,8 +21,8 @@ _THOUSANDS: Final = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 _INFLUX: Final = re.compile(r"(?:[^ \\\n]|\\.)++ (?:[^ =\\\n]|\\.)++=[-\d\"tfTF]")
 
 
-def to_number(value: Any, unit: str = "") -> float | None:
-    """The number in a field, or None if it says that there is none.
+def to_number(value: Any, unit: str = "", steps: list[str | int] | None = None) -> float | None:
+    """The number in a field, or None if it says that there is none. `steps` led to it, and are for messages.
 
     >>> to_number(" 23,75 °C", unit="°C"), to_number("unavailable")
     (23.75, None)
@@ -37,7 +37,7 @@ def to_number(value: Any, unit: str = "") -> float | None:
         return _from_text(value.strip(BLANKS), unit)
     if value is None or value == []:
         return None
-    fields = ", ".join(list(numeric_fields(value))[:20]) or "none"
+    fields = ", ".join(list(numeric_fields(value, steps))[:20]) or "none"
     what = "an object" if isinstance(value, dict) else "an array"
     raise Rejected(f"{what}, not a number: set `value` to the path of a number (numeric fields here: {fields})")
 
@@ -80,18 +80,18 @@ def printable(text: str) -> str:
     return "".join([character if character.isprintable() else "\ufffd" for character in text])
 
 
-def numeric_fields(document: Any, most: int = 200) -> dict[str, float]:
+def numeric_fields(document: Any, within: list[str | int] | None = None) -> dict[str, float]:
     """The numbers in a document by their paths, shallowest first, from a bounded search.
 
     >>> numeric_fields({"a": {"PM2.5": "7.4"}, "on": True, "b": [1]})
     {'a."PM2.5"': 7.4, 'b[0]': 1.0}
     """
     found: dict[str, float] = {}
-    for steps, leaf in leaves(document, most):
+    for steps, leaf in leaves(document, 200):
         try:
             number = to_number(leaf)
         except Rejected:
             continue
         if number is not None:
-            found[spell(steps)[:200]] = number
+            found[spell((within or []) + steps)[:200]] = number
     return found

@@ -5,8 +5,8 @@ import re
 from datetime import datetime, tzinfo
 from typing import Any, Final
 
-LATEST: Final = 1e11
-"""Epoch numbers beyond this, the year 5138, are in ms, µs or ns."""
+from priorwatch.core.times import LATEST as LATEST
+from priorwatch.core.times import from_epoch
 
 _UNITS: Final = (("d", 86400.0), ("h", 3600.0), ("m", 60.0), ("s", 1.0), ("ms", 0.001))
 SECONDS: Final = dict(_UNITS)
@@ -48,7 +48,7 @@ class Zone:
             except (ValueError, OverflowError):
                 return math.nan
         elif isinstance(value, (int, float)) and not isinstance(value, bool):
-            time = _from_epoch(float(value))
+            time = from_epoch(float(value))
         else:
             return math.nan
         return time if 0.0 <= time < LATEST else math.nan
@@ -57,7 +57,7 @@ class Zone:
         if len(text) > _LONGEST_TIMESTAMP:
             return math.nan
         if ":" not in text and "T" not in text:
-            return _from_epoch(float(text))
+            return from_epoch(float(text))
         try:
             moment = datetime.fromisoformat(text)
         except ValueError:
@@ -69,13 +69,6 @@ class Zone:
         first = moment.replace(tzinfo=self.info).timestamp()
         second = moment.replace(tzinfo=self.info, fold=1).timestamp()
         return second if abs(second - near) < abs(first - near) else first
-
-
-def _from_epoch(number: float) -> float:
-    for per_second in (1.0, 1e3, 1e6):
-        if number < LATEST * per_second:
-            return number / per_second
-    return number / 1e9
 
 
 def show_duration(seconds: float) -> str:

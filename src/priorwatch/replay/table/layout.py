@@ -42,6 +42,8 @@ def needs(engine: Engine, labels: Path | None = None) -> list[Need]:
         found += [Need(path, Kind.TIME, f"`time` of {monitor}", within) for path in [source.time] if path]
         found += [Need(path, Kind.NAME, f"`id` of {monitor}", within) for path in source.ids]
         found += [Need(path, Kind.NAME, f"`where` of {monitor}", within) for path, _ in source.where]
+        if (pause := route.monitor.rule.pause) and pause.filter is None:
+            found.append(Need(pause.value, Kind.VALUE, f"`pause` of {monitor}", within))
         found += [Need(path, Kind.TEXT, "--labels", within) for path in [labels] if path]
     return found
 

@@ -8,8 +8,9 @@ from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta, timezone, tzinfo
 from typing import Final
 
+from priorwatch.core.times import LATEST
 from priorwatch.engine.decode.numbers import BLANKS, excerpt
-from priorwatch.engine.decode.times import LATEST, Zone
+from priorwatch.engine.decode.times import Zone
 from priorwatch.replay.table import dates
 from priorwatch.replay.table.numbers import Numbers
 

@@ -1,0 +1,151 @@
+"""A replay from a pandas frame to a pandas frame. Only this module needs pandas."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from datetime import tzinfo
+from pathlib import Path
+from typing import Any, Final
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from priorwatch.config.load import load
+from priorwatch.config.settings import Settings
+from priorwatch.engine.decode.times import Zone
+from priorwatch.engine.engine import Engine
+from priorwatch.engine.events import Detail, Event, Notice, ReadingJudged, StateChanged, StreamId
+from priorwatch.engine.output.mqtt import _decision as decision_fields
+from priorwatch.replay.recording import Unreadable
+from priorwatch.replay.summary import mergers
+from priorwatch.replay.table.dates import Order
+from priorwatch.replay.table.header import Header
+from priorwatch.replay.table.layout import ColumnMap, Kind, needs
+from priorwatch.replay.table.times import TimeColumn
+
+BATCH: Final = 500
+COLUMNS: Final = ["monitor", "stream", "seq", "value", "decision", "p_h1", "reason", "estimate", "state"]
+"""These come first, and are there even if no reading has them."""
+
+
+def replay_frame(
+    config: str | os.PathLike[str] | Mapping[str, Any], frame: "pd.DataFrame | pd.Series[Any]"
+) -> pd.DataFrame:
+    table = frame.to_frame() if isinstance(frame, pd.Series) else frame
+    if not isinstance(table, pd.DataFrame) or not isinstance(table.index, pd.DatetimeIndex):
+        raise TypeError(
+            "backtest needs a frame with a DatetimeIndex, as from frame.set_index(pd.to_datetime(frame.time))"
+        )
+    engine = _settings(config).engine(Detail(posteriors=True))
+    times = _seconds(table.index, engine.zone.info)
+    order = np.argsort(times, kind="stable")
+    header = Header([str(name) for name in table.columns], "the frame")
+    try:
+        wanted = [need for need in needs(engine) if need.kind is not Kind.TIME]
+        columns = ColumnMap(header, wanted, table.iloc[0].tolist() if len(table) else [])
+    except Unreadable as error:
+        raise ValueError(str(error)) from None
+    cells = {column: _plain(table.iloc[order, column]) for column in columns.kinds}
+    result, clock = _Result(), times[order].tolist()
+    for start in range(0, len(table), BATCH):
+        rows = columns.documents({column: values[start : start + BATCH] for column, values in cells.items()})
+        for row, time in zip(rows, clock[start : start + BATCH], strict=True):
+            engine.receive_row(row, time)
+        result.take(engine.take_events())
+    _complain(engine, result.notices)
+    return result.frame(table.index, engine.zone.info)
+
+
+def _settings(config: str | os.PathLike[str] | Mapping[str, Any]) -> Settings:
+    """The index is the time, and every reading is wanted."""
+    if isinstance(config, Mapping):
+        data = _as_typed(config)
+        for monitor in data.get("monitors", {}).values():
+            for source in monitor.get("inputs") or [monitor]:
+                source.setdefault("topic", "frame/#")
+        settings = Settings.model_validate(data, context=Path.cwd())
+    else:
+        settings = load(Path(config), connects=False).settings
+    monitors = {}
+    for name, monitor in settings.monitors.items():
+        inputs = monitor.inputs and [source.model_copy(update={"time": None}) for source in monitor.inputs]
+        monitors[name] = monitor.model_copy(update={"time": None, "inputs": inputs, "publish": 0.0})
+    return settings.model_copy(update={"monitors": monitors})
+
+
+def _as_typed(data: Any) -> Any:
+    """With its scalars as text, which is how a YAML file gives them to the settings."""
+    if isinstance(data, Mapping):
+        return {str(key): _as_typed(value) for key, value in data.items()}
+    if isinstance(data, list | tuple | np.ndarray):
+        return [_as_typed(item) for item in data]
+    return None if data is None else str(data).lower() if isinstance(data, bool) else str(data)
+
+
+def _seconds(index: pd.DatetimeIndex, zone: tzinfo) -> NDArray[np.float64]:
+    if index.hasnans:
+        raise ValueError("the frame's index has missing times: drop those rows")
+    if index.tz is None:
+        local = index.tz_localize(zone, ambiguous="NaT", nonexistent=pd.Timedelta(hours=1))
+        if local.hasnans:  # Daylight saving repeats an hour, and the order of the rows tells the two apart.
+            column = TimeColumn(Zone(zone), Order.YEAR_FIRST, "", warnings.warn)
+            return np.array(column.read(np.datetime_as_string(index.to_numpy(), "us").tolist()))
+        index = local
+    return np.asarray((index - pd.Timestamp(0, tz="UTC")).total_seconds(), dtype=float)
+
+
+def _plain(column: "pd.Series[Any]") -> Sequence[Any]:
+    """Python's own numbers, booleans and text, and None for what is missing."""
+    values = column.astype(object).where(column.notna(), None).tolist()
+    if pd.api.types.is_numeric_dtype(column):
+        return values
+    values = [value.item() if isinstance(value, np.generic) else value for value in values]
+    return [value if value is None or isinstance(value, int | float) else str(value).strip() for value in values]
+
+
+def _complain(engine: Engine, notices: list[str]) -> None:
+    if merged := mergers(engine):
+        raise ValueError("\n".join(merged))
+    for name, monitor in engine.monitors.items():
+        if not monitor.stats.readings:
+            notices.append(f"{name}: no readings: {monitor.stats.why_no_reading()}")
+        elif monitor.stats.rejections:
+            notices.append(f"{name}: {monitor.stats.rejections:,} rejected, the last: {monitor.stats.last_cause}")
+    for text in notices:
+        warnings.warn(text, stacklevel=4)
+
+
+class _Result:
+    def __init__(self) -> None:
+        self.notices: list[str] = []
+        self._rows: list[dict[str, Any]] = []
+        self._times: list[float] = []
+        self._states: dict[StreamId, str] = {}
+
+    def take(self, events: list[Event]) -> None:
+        before: Event | None = None
+        for event in events:
+            if type(event) is ReadingJudged:
+                row, stream, posterior = decision_fields(event), event.stream, event.posterior
+                row["monitor"], row["stream"], row["seq"] = stream.rule.name, stream.name, event.seq
+                row["estimate"], row["state"] = posterior and posterior.estimate, self._states.get(stream)
+                self._rows.append(row)
+                self._times.append(event.time)
+            elif type(event) is StateChanged:
+                self._states[event.stream] = event.status.state
+                if type(before) is ReadingJudged and (before.stream, before.time) == (event.stream, event.status.time):
+                    self._rows[-1]["state"] = event.status.state  # It is the reading that has changed the state.
+            elif type(event) is Notice and len(self.notices) < 10:
+                self.notices.append(event.sentence())
+            before = event
+
+    def frame(self, given: pd.DatetimeIndex, zone: tzinfo) -> pd.DataFrame:
+        """With times of the same kind as the `given` ones, so that the two frames can be joined."""
+        index = pd.to_datetime(np.rint(np.array(self._times) * 1e6).astype(np.int64), unit="us", utc=True)
+        index = index.tz_convert(given.tz or zone).rename(given.name or "time")
+        frame = pd.DataFrame(self._rows, index if given.tz else index.tz_localize(None))
+        frame = frame.reindex(columns=list(dict.fromkeys([*COLUMNS, *frame.columns]))).astype({"p_h1": float})
+        if "expected" in frame:
+            frame["expected_low"], frame["expected_high"] = (frame["expected"].str[end].astype(float) for end in (0, 1))
+        return frame
