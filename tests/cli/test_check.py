@@ -62,7 +62,7 @@ def test_a_cold_chain_in_words():
     assert "H0 is at most -15 °C" in said
     assert "H1 when P(H1) > 0.04762" in said
     assert "has stood for 15m" in said
-    assert "after 10m; expects aisle-1, aisle-2" in said
+    assert "After 10m with no reading. It expects aisle-1, aisle-2." in said
 
 
 @pytest.mark.parametrize("command", ["check", "run"])

@@ -52,11 +52,11 @@ def regrouped(watch):
         pairs = zip(feed["counters"][::2], feed["counters"][1::2], strict=True)
         feed |= {"silence": feed["pulse"], "topic": feed["topic"] or None}
         feed["counters"] = [{"count": count, "time": time} for count, time in pairs]
-    moved = {"inputs": watch["feeds"], "maths": watch["stream"], "life": {"status": alarm}}
-    moved["elapsed"] = {"lag": watch["lag"], "time": watch["time"] if watch["values"] else math.nan}
-    moved["last"] = watch | {"cause": watch["reason"], "h1": publisher["h1"]}
-    moved["heard"] = min(watch["stream"]["seq"], 10)
-    return watch | moved | {"h1": publisher["h1"], "published": publisher["published"]}
+    judge = {"maths": watch["stream"], "h1": publisher["h1"], "published": publisher["published"]}
+    judge["clock"] = {"lag": watch["lag"], "time": watch["time"] if watch["values"] else math.nan}
+    judge["last"] = watch | {"cause": watch["reason"], "h1": publisher["h1"]}
+    intake = {"inputs": watch["feeds"], "assembly": watch["assembly"], "heard": min(watch["stream"]["seq"], 10)}
+    return {"intake": intake, "judge": judge, "life": {"status": alarm}}
 
 
 def differences(migrated, released, where):

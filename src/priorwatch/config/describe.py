@@ -4,13 +4,16 @@ import math
 from collections.abc import Iterator
 
 from priorwatch.config.hypothesis import Line
-from priorwatch.config.monitor import MonitorSettings
+from priorwatch.config.monitor import MonitorSettings, Overrides
 from priorwatch.config.settings import Settings
 from priorwatch.config.sources import SourceSettings
+from priorwatch.core.costs import Costs
+from priorwatch.core.reading import show
 from priorwatch.core.stream import Stream
 from priorwatch.engine.decode.times import show_duration
 from priorwatch.engine.inputs.silence import AUTO, SHORTEST, UNLEARNED
-from priorwatch.engine.rule import Rule
+from priorwatch.engine.output.sentences import counted
+from priorwatch.engine.rule import PASSING, Rule
 
 
 def describe_daemon(settings: Settings) -> Iterator[Line]:
@@ -24,14 +27,18 @@ def describe_monitor(name: str, monitor: MonitorSettings, prefix: str) -> Iterat
     rule = monitor.rule(name)
     stream = rule.example
     for source in monitor.sources():
-        yield "Reads", _source(source)
+        yield "Reads", _source(source) + (f", as an angle that wraps at {monitor.wrap:g}" if monitor.wrap else "")
     yield "Model", _model(monitor)
     yield from monitor.test.describe(stream, rule.unit)
-    costs = stream.costs
-    prices = f"a false alarm costs {costs.false_alarm:g}, a miss {costs.miss:g}"
-    yield "Decides", f"H1 when P(H1) > {costs.threshold:.4g}: {prices}"
-    yield "Alarm", _alarm(stream)
+    yield "Decides", _decision(rule.costs)
+    yield "Alarm", f"{_alarm(stream, rule.unit)} Its severity is {rule.severity}."
+    if monitor.pause:
+        yield "Pauses", monitor.pause.describe()
     yield "Silent", _silence(rule)
+    if not rule.is_lone():
+        yield "Forgets", _forgetting(rule)
+    for pattern, variant in monitor.variants().items():
+        yield "Stream", _variant(pattern, monitor.streams[pattern], variant, rule.variants[pattern])
     topics = f"{prefix}/{{posterior,decision,alarm}}/{name}" + ("" if rule.is_lone() else "/<stream>")
     yield "Publishes", f"{topics}, {_pace(rule)}"
 
@@ -49,34 +56,82 @@ def _source(source: SourceSettings) -> str:
         f"timed by {source.time}": source.time,
         f"skipping {' and '.join(source.invalid)}": source.invalid,
         f"ignoring repeats within {show_duration(source.repeat_window)}": source.repeat_window,
+        f"in the format {source.format}": source.format != "json",
+        "where each value stands until the next": source.reports == "on_change",
+        "sent on a regular beat": source.reports == "regular",
+        f"called {getattr(source, 'name', None)}": getattr(source, "name", None),
     }
     return ", ".join(part for part, applies in parts.items() if applies)
 
 
 def _model(monitor: MonitorSettings) -> str:
     model, rates = monitor.model, monitor.model.tracking
+    if model.reads_states:
+        return "share: how often the readings match" + (", the recent ones counting most" if rates else "")
     if rates is None:
         return f"{model.kind}: the exact posterior of all readings so far"
     return f"{model.kind}, tracking changes (rate {rates.change_rate:g}) and glitches (rate {rates.outlier_rate:g})"
 
 
-def _alarm(stream: Stream) -> str:
+def _alarm(stream: Stream, unit: str) -> str:
     alarm = stream.alarm
-    held = f" that has stood for {show_duration(alarm.hold)}" if alarm.hold else ""
-    rise = f"{alarm.raise_after:g} readings' worth of certainty" if alarm.raise_after else "the first H1"
-    return f"raises on {rise}{held}; clears on {alarm.clear_after:g} readings' worth of the opposite"
+    rise = (
+        f"after about {_readings(alarm.raise_after)} that clearly speak for H1"
+        if alarm.raise_after
+        else "at the first H1"
+    )
+    held = f", once H1 has stood for {show_duration(alarm.hold)} longer than H0" if alarm.hold else ""
+    fall = (
+        f"after about {_readings(alarm.clear_after)} that clearly speak for H0"
+        if alarm.clear_after
+        else "at the first H0"
+    )
+    margin = f", {show(alarm.margin, unit)} inside the limit" if alarm.margin else ""
+    backs_off = " If it comes back soon, it waits longer before it clears again." if alarm.backs_off else ""
+    return f"It raises {rise}{held}. It clears {fall}{margin}.{backs_off}"
+
+
+def _readings(worth: float) -> str:
+    return counted(math.floor(worth) + 1, "reading")
 
 
 def _silence(rule: Rule) -> str:
     if rule.silent_after == math.inf:
-        return "never"
+        return "Never."
     after = show_duration(rule.silent_after)
     if rule.silent_after == AUTO:
-        after = (
-            f"a time learned from its gaps: {show_duration(UNLEARNED)} until then, {show_duration(SHORTEST)} at least"
-        )
+        least = UNLEARNED if all(rule.held) else SHORTEST
+        after = f"four times its longest usual gap, and at least {show_duration(least)},"
     expected = ", ".join(sorted(rule.expected))
-    return f"after {after}" + (f"; expects {expected}" if expected else "")
+    return f"After {after} with no reading." + (f" It expects {expected}." if expected else "")
+
+
+def _forgetting(rule: Rule) -> str:
+    if rule.forget_after == math.inf:
+        return "Never."
+    which = (
+        f"heard fewer than {PASSING} times" if rule.forgets_only_passing else "that is neither expected nor in alarm"
+    )
+    return f"A stream {which}, once it has been silent for {show_duration(rule.forget_after)}."
+
+
+def _variant(pattern: str, own: Overrides, monitor: MonitorSettings, rule: Rule) -> str:
+    """Only what `streams` sets is said."""
+    said = {
+        "test": " ".join(text for heading, text in monitor.test.describe(rule.example, rule.unit) if heading == "Test"),
+        "costs": _decision(rule.costs),
+        "alarm": _alarm(rule.example, rule.unit),
+        "severity": f"Its severity is {rule.severity}.",
+        "silent_after": f"Silent: {_silence(rule)}",
+    }
+    return f"{pattern}: " + " ".join(
+        f"{text.rstrip('.')}." for key, text in said.items() if key in own.model_fields_set
+    )
+
+
+def _decision(costs: Costs) -> str:
+    prices = f"a false alarm costs {costs.false_alarm:g} and a miss costs {costs.miss:g}"
+    return f"H1 when P(H1) > {costs.threshold:.4g}, because {prices}."
 
 
 def _pace(rule: Rule) -> str:

@@ -12,7 +12,7 @@ WITHDRAW_AFTER: Final = 1.5
 SLOW: Final = 900.0
 """A verdict that has stood for this many seconds counts as one more reading."""
 
-RELAPSE: Final = 4 * 3600.0
+RELAPSE: Final = 2 * 3600.0
 """An alarm that comes back after less calm than this is flapping."""
 
 FIRST_BACK_OFF: Final = 1800.0

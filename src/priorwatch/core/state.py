@@ -164,7 +164,8 @@ def _fitted(owner: Stateful, field: str, default: Any, value: Any) -> Any:
     elif isinstance(value, list) and isinstance(default, list):
         if not value or not isinstance(value[0], Saved):
             return value
-        return [_fitted(owner, field, default[i] if i < len(default) else None, item) for i, item in enumerate(value)]
+        default[:] = [_fitted(owner, field, default[i] if i < len(default) else None, x) for i, x in enumerate(value)]
+        return default
     elif type(value) is type(default) or default is None:
         return value
     elif value is None and isinstance(default, Stateful):

@@ -84,14 +84,14 @@ class StreamClock(Stateful):
     by their timestamps, or else by their usual gap, for as long as the outage can have lasted.
     """
 
-    layout = Layout("stream clock", 1, "time _lag _stamp _stamped_at _stamp_gap _away _missed")
+    layout = Layout("stream clock", 1, "time _lag _stamp _stamped_at stamp_gap _away _missed")
 
     def __init__(self) -> None:
         self.time = math.nan  # That of the last reading, on this clock.
         self._lag = 0.0  # From this clock to the listening clock.
         self._stamp = math.inf  # The last timestamp,
         self._stamped_at = 0.0  # when it first came, on this clock,
-        self._stamp_gap = math.inf  # and how far it was from the one before.
+        self.stamp_gap = math.inf  # and how far it was from the one before.
         self._away = math.inf  # The listening clock's time away, at the last reading.
         self._missed = 0.0  # Time away that the readings since have not yet accounted for.
 
@@ -115,9 +115,9 @@ class StreamClock(Stateful):
         elif stamp > self._stamp:
             claimed = stamp - self._stamp
             # A reading that is not rushed cannot have been much longer coming, whatever its sender's clock did.
-            rushed = listened < self._stamp_gap / 2
-            time = self._stamped_at + (claimed if rushed else min(claimed, 4.0 * max(listened, self._stamp_gap)))
-            self._stamp_gap = claimed
+            rushed = listened < self.stamp_gap / 2
+            time = self._stamped_at + (claimed if rushed else min(claimed, 4.0 * max(listened, self.stamp_gap)))
+            self.stamp_gap = claimed
         self.time = max(time, self.time)
         if stamp != self._stamp:
             self._stamp, self._stamped_at = math.inf if stamp is None else stamp, self.time

@@ -3,6 +3,7 @@
 from typing import Any
 
 from priorwatch.core.state import Layout, Stateful
+from priorwatch.core.stream import Decision
 
 
 class LastReading(Stateful):
@@ -25,3 +26,6 @@ class LastReading(Stateful):
     def value(self, vector: bool) -> Any:
         """As it is published."""
         return self.number(vector) if self.sent is None else self.sent
+
+    def note(self, decision: Decision) -> None:
+        self.h1, self.p_h1, self.cause = decision.h1, decision.p_h1, decision.reason or self.cause

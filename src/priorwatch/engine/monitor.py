@@ -9,13 +9,14 @@ from priorwatch.engine.context import Context
 from priorwatch.engine.decode.numbers import excerpt
 from priorwatch.engine.decode.source import ABSENT, EMPTY, UNWANTED, Sample, Source
 from priorwatch.engine.inputs.input import RETAINED
+from priorwatch.engine.inputs.intake import REJECTED
 from priorwatch.engine.inputs.silence import SHORTEST
 from priorwatch.engine.lifecycle import ALARM, TROUBLE
 from priorwatch.engine.messages import Arrival, Rejected
 from priorwatch.engine.routing.topics import check_name, is_name
 from priorwatch.engine.rule import PASSING, Rule
 from priorwatch.engine.stats import MonitorStats
-from priorwatch.engine.watched import REJECTED, WatchedStream
+from priorwatch.engine.watched import WatchedStream
 
 AHEAD: Final = 300.0
 BEHIND: Final = 365.25 * 86400
@@ -146,9 +147,9 @@ class Monitor:
             if sample.skip == UNWANTED or name in self._reserved:
                 return sample.skip
             stream = self._add(name)
-        if stream.heard < PASSING:
+        if stream.intake.heard < PASSING:
             self._passing.pop(name, None)
-            if stream.heard + 1 < PASSING:
+            if stream.intake.heard + 1 < PASSING:
                 self._passing[name] = self._context.clock.now
         return stream.take(index, sample, arrival, self._messages)
 
@@ -258,7 +259,7 @@ class Monitor:
             stream.discard()
             return
         self.streams[name] = stream
-        if stream.heard < PASSING:
+        if stream.intake.heard < PASSING:
             self._passing[name] = max([one.silence.heard for one in stream.inputs])
         stream.start()
 

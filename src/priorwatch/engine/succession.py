@@ -45,7 +45,7 @@ def _inherit(before: Monitor, after: Monitor) -> dict[str, str]:
             continue
         saved = reader.read(writer.dump(stream))
         if was.model != now.model:
-            del saved.fields["maths"].fields["model"]
+            del saved.fields["judge"].fields["maths"].fields["model"]
         after.restore(name, saved)
         if name in after.streams:
             heirs[stream.id.name] = name

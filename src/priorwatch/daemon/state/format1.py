@@ -141,17 +141,14 @@ class _StreamReader:
         reason, state, quiet = next(self._texts), next(self._texts), self._flag()
         seq = self._count()
         maths = self._part("stream", seq=seq, model=self._model(), test=self._test(), alarm=self._alarm())
+        last = self._part("last reading", values=values, time=time, h1=h1, p_h1=p_h1, cause=reason)
+        clock = self._part("stream clock", time=time if values else math.nan, lag=lag)
+        status = self._status(orjson.loads(payload), quiet, reason) if state else None
         return self._part(
             "watched stream",
-            inputs=inputs,
-            assembly=assembly,
-            heard=min(seq, PASSING),
-            h1=h1,
-            published=published,
-            last=self._part("last reading", values=values, time=time, h1=h1, p_h1=p_h1, cause=reason),
-            elapsed=self._part("stream clock", time=time if values else math.nan, lag=lag),
-            life=self._part("life cycle", status=self._status(orjson.loads(payload), quiet, reason) if state else None),
-            maths=maths,
+            intake=self._part("intake", inputs=inputs, assembly=assembly, heard=min(seq, PASSING)),
+            judge=self._part("judge", maths=maths, last=last, clock=clock, h1=h1, published=published),
+            life=self._part("life cycle", status=status),
         )
 
     def _status(self, message: dict[str, Any], quiet: bool, cause: str) -> Any:

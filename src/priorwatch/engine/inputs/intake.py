@@ -1,0 +1,94 @@
+"""All the inputs of one stream: from their samples to whole readings, and which of them is silent."""
+
+import math
+from typing import Final
+
+from priorwatch.core.state import Layout, Stateful
+from priorwatch.engine.clock import Clock
+from priorwatch.engine.decode.source import INVALID, UNWANTED, Sample
+from priorwatch.engine.inputs.assembly import Assembly
+from priorwatch.engine.inputs.input import CACHED, LATE, NO_RATE, Input
+from priorwatch.engine.inputs.silence import SilenceDetector
+from priorwatch.engine.messages import Arrival
+from priorwatch.engine.rule import PASSING, Rule
+
+# Why a sample was skipped.
+WAITING: Final = "waiting for other channels"
+REJECTED: Final = "rejected"
+
+_UNREADABLE: Final = frozenset([REJECTED, INVALID, CACHED, LATE, UNWANTED])
+
+
+class Intake(Stateful):
+    layout = Layout("intake", 1, "inputs heard _assembly")
+
+    def __init__(self, rule: Rule, clock: Clock) -> None:
+        self.inputs = [
+            Input(source, SilenceDetector(rule.silent_after, clock.now, source.on_change)) for source in rule.sources
+        ]
+        self.heard = 0  # How many samples it has had, up to PASSING.
+        self.skip = ""  # Why the last one gave no reading.
+        self._assembly = Assembly(rule.held) if rule.vector else None
+        self._all_held = all(rule.held)
+        self._clock = clock
+
+    def take(
+        self, index: int, sample: Sample, arrival: Arrival, message: int, partial: bool
+    ) -> list[float | None] | None:
+        """Return the reading that this sample completes, if it does. `message` is a serial number."""
+        source, clock = self.inputs[index], self._clock
+        source.heard_on(arrival.origin())
+        self.heard = min(self.heard + 1, PASSING)
+        skip = self.skip = sample.skip or source.admit(sample, message, clock.now, arrival.delayed)
+        if skip and skip in _UNREADABLE:
+            source.silence.hear_unreadable(clock.now, faulty=skip != UNWANTED)
+            return None
+        values = None if skip else source.values(sample)
+        if values is None:
+            self.skip = skip or NO_RATE
+        elif self._assembly is not None:
+            values = self._assembly.add(self.inputs, index, values, partial, clock.now)
+            self.skip = WAITING if values is None else ""
+        if self.skip != WAITING or len(self.inputs) > 1:  # One dead channel of a message is no sign of life.
+            source.silence.beat(clock.now, clock.wall())
+        return values
+
+    def _can_go_silent(self, source: Input) -> bool:
+        """An input that is held may say nothing for ever, while the others show that the stream is alive."""
+        return self._all_held or not (source.source.on_change and source.silence.ever_heard)
+
+    def due(self) -> float:
+        """When its silence will next be different, on the listening clock."""
+        due = math.inf
+        for source in self.inputs:
+            if self._can_go_silent(source):
+                due = min(due, source.silence.due(self._clock.now))
+        return due
+
+    def check(self) -> None:
+        for source in self.inputs:
+            if self._can_go_silent(source):
+                source.silence.check(self._clock.now)
+
+    def quiet_input(self) -> Input | None:
+        quiet = None
+        for source in self.inputs:
+            if source.silence.silent:
+                quiet = source
+        return quiet
+
+    def where(self, quiet: Input) -> str:
+        """The topic or the fields that are silent, where the stream has several."""
+        if len(self.inputs) > 1:
+            return quiet.topic or quiet.source.filter.text
+        missing = self._assembly.missing() if self._assembly else []
+        return ", ".join([quiet.source.values[i].text for i in missing][:8])
+
+    def silent_from(self) -> float:
+        """When even its latest input is silent, on the listening clock."""
+        return max([source.silence.heard + source.silence.patience() for source in self.inputs])
+
+    def last_heard(self) -> float | None:
+        """The wall time of its last sign of life."""
+        heard = [source.silence.heard for source in self.inputs if source.silence.ever_heard]
+        return max(heard) + self._clock.away if heard else None

@@ -1,0 +1,183 @@
+"""Judging one stream: each reading as it comes, and the last one again as time passes with no other."""
+
+import math
+from typing import Any, Final
+
+from priorwatch.core.models.base import NOISE
+from priorwatch.core.state import Layout, Stateful
+from priorwatch.core.stream import Decision
+from priorwatch.engine.clock import StreamClock
+from priorwatch.engine.context import Context
+from priorwatch.engine.decode.source import Sample
+from priorwatch.engine.events import ReadingJudged, StreamId
+from priorwatch.engine.inputs.angle import Unwrapper
+from priorwatch.engine.inputs.input import GRACE, Input
+from priorwatch.engine.inputs.pause import Pause
+from priorwatch.engine.last_reading import LastReading
+
+STOPPED_AFTER: Final = 16.0
+"""A counter that reports each change has stopped once it has been quiet for this many times its last gap."""
+
+
+class Judge(Stateful):
+    """Its times are on the stream's own `clock`. `first` is the stream's first input."""
+
+    layout = Layout(
+        "judge", 1, "maths last clock _unwrapper _h1 _published _believe_at _idle_at _pause _withheld _withheld_until"
+    )
+
+    def __init__(self, stream: StreamId, first: Input, context: Context) -> None:
+        rule = stream.rule
+        self.maths = rule.new_stream()
+        self.last = LastReading()
+        self.clock = StreamClock()
+        self._stream = stream
+        self._first = first
+        self._context = context
+        self._unwrapper = Unwrapper(rule.wrap, rule.example.test.limits()) if rule.wrap else None
+        self._h1 = False  # The last decision published,
+        self._published = math.nan  # and its reading's time.
+        self._believe_at = math.inf  # When the last reading will have stood for long enough.
+        self._idle_at = math.inf  # When a quiet counter's rate is next to be lowered.
+        self._pause = Pause(rule.pause) if rule.pause else None
+        self._withheld: LastReading | None = None  # The last reading of a pause, which stands if no other comes,
+        self._withheld_until = math.inf  # and when it will be judged.
+
+    def time_of(self, source: Input, sample: Sample, delayed: bool) -> float:
+        """Move the clock on to a reading that has just come, and return its time."""
+        clock, stamp = self.clock, sample.time if sample.stamped else None
+        before, gap_before = clock.time, clock.stamp_gap
+        now = clock.time_of(self._context.clock, stamp, source.silence.pace.usual(), delayed)
+        if now - before <= 1.25 * gap_before and not source.source.on_change:
+            self._believe_at = math.inf  # By its timestamp it came when it was due, in time to take the last one back.
+        return now
+
+    def take(self, source: Input, values: list[float | None], sample: Sample, qos: int) -> Decision | None:
+        """Judge the reading that `time_of` was told of, unless the stream is paused."""
+        pause, now = self._pause, self.clock.time
+        if pause is not None:
+            if pause.rule.filter is None:
+                pause.signal(pause.rule.is_on(pause.rule.value.find(sample.record)), now)
+            if pause.due() <= now:
+                self._end_pause(pause)
+            if pause.active:
+                self._withheld, self._withheld_until = LastReading(), math.inf
+                self._withheld.values, self._withheld.sent = values, sample.word
+                return None
+        if source.source.rate and source.source.on_change and len(values) == len(source.source.values):
+            self._idle_at = now + max(2.0 * source.silence.gap, GRACE)
+        return self._judge(source, values, sample, now, qos)
+
+    def _judge(self, source: Input, values: list[float | None], sample: Sample, now: float, qos: int) -> Decision:
+        context, last, maths, sent, time = self._context, self.last, self.maths, sample.word, sample.time
+        if self._unwrapper is not None and values[0] is not None:
+            sent, values = values[0], [self._unwrapper.unwrap(values[0])]
+        elif sent is not None:
+            values = [maths.test.observe(sent)]
+        last.values, last.sent, last.time, last.doubt = values, sent, time, ""
+        self._withheld, self._withheld_until = None, math.inf
+        decision = maths.update(self._value(), now, time - now + context.zone.utc_offset(time))
+        self._note(decision, source, now)
+        publishes = decision.h1 != self._h1 or not abs(time - self._published) < self._stream.rule.publish_every
+        if publishes:
+            self._h1, self._published = decision.h1, time
+        detail = context.detail
+        if detail.readings:
+            posterior = publishes and detail.posteriors and not sample.brief
+            event = self._event(decision, sample.record, posterior, detail.charts)
+            event.qos = min(qos, 1) if publishes else None
+            context.emit(event)
+        return decision
+
+    def _judge_unprompted(self, values: list[float | None], word: Any, now: float) -> None:
+        sample = Sample(None, self._stream.name, values, "")
+        sample.word, sample.time = word, self._context.clock.wall()
+        self._judge(self._first, values, sample, now, 1)
+
+    def _value(self) -> Any:
+        """The last reading as the maths takes it."""
+        return self.last.value(self._stream.rule.vector) if self._unwrapper is None else self.last.values[0]
+
+    def _note(self, decision: Decision, source: Input, read_at: float) -> None:
+        maths = self.maths
+        self.last.note(decision)
+        self._believe_at = read_at + source.grace(maths.model.explanation()) if maths.is_unsettled() else math.inf
+
+    def _event(self, decision: Decision, record: Any, posterior: bool, chart: bool) -> ReadingJudged:
+        maths, rule, last = self.maths, self._stream.rule, self.last
+        value = last.value(rule.vector)
+        event = ReadingJudged(self._stream, maths.seq, last.time, value, last.values, decision, maths.alarm.on, record)
+        if posterior:
+            event.posterior = maths.model.posterior()
+        if chart:
+            if not rule.has_distance:
+                event.observed = maths.model.observed(last.number(rule.vector), rule.subject)
+            if not (posterior and rule.publishes_subject):
+                event.unknown = maths.model.marginal(rule.subject)
+        return event
+
+    def last_event(self) -> ReadingJudged:
+        """The last reading with all that a chart needs, made again from how the stream stands now."""
+        return self._event(self.maths.decision(self.last.h1, self.last.p_h1), None, False, True)
+
+    def signal(self, on: bool) -> None:
+        """The pause's topic has said this."""
+        if self._pause is not None and self._pause.rule.filter is not None:
+            self._pause.signal(on, self.clock.now(self._context.clock))
+
+    def _end_pause(self, pause: Pause) -> None:
+        """The pause counts for none of the times that were running when it began."""
+        ended, first = pause.due(), self._first
+        lasted = pause.end()
+        self.maths.alarm.skip(lasted)
+        self._believe_at += lasted
+        self._idle_at += lasted
+        if self._withheld is not None:
+            self._withheld_until = ended + (0.0 if first.source.keeps_value else first.grace(NOISE))
+
+    def is_paused(self) -> bool:
+        """It is so until a reading is judged again, as nothing is known of the stream before that."""
+        return self._pause is not None and (self._pause.active or self._withheld is not None)
+
+    def has_reading(self) -> bool:
+        return bool(self.last.values) or self._withheld is not None
+
+    def due(self) -> float:
+        """When something will next happen if no reading comes."""
+        if self._pause is not None and self.is_paused():
+            return self._pause.due() if self._pause.active else self._withheld_until
+        return min(self.maths.alarm.due(), self._believe_at, self._idle_at)
+
+    def act(self) -> None:
+        """Do what is `due`."""
+        due, first, withheld = self.due(), self._first, self._withheld
+        if self._pause is not None and self._pause.active:
+            self._end_pause(self._pause)
+        elif withheld is not None:
+            self._judge_unprompted(withheld.values, withheld.sent, due)
+        elif self._believe_at == due:
+            self._believe_at = math.inf
+            self.last.note(self.maths.believe())
+        elif self._idle_at == due:
+            idle = max(due - self.clock.time, GRACE)
+            stopped = idle >= STOPPED_AFTER * first.silence.gap
+            self._idle_at = math.inf if stopped else due + idle
+            self._judge_unprompted(first.rates_while_quiet(math.inf if stopped else idle), None, due)
+        else:
+            self.maths.alarm.advance(due)
+
+    def accept(self) -> bool:
+        accepted = self.maths.accept()
+        if accepted:
+            self.last.h1, self._believe_at = False, math.inf
+        return accepted
+
+    def rejudge(self) -> None:
+        """Judge the last reading again, under settings that have been edited."""
+        if self.last.values and not self.is_paused():
+            decision = self.maths.rejudge(self._value(), self.clock.now(self._context.clock))
+            if decision is not None:
+                self._note(decision, self._first, self.clock.time)
+
+    def blank(self, field: str) -> Stateful | None:
+        return LastReading() if field == "withheld" and self._pause is not None else None
