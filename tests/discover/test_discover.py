@@ -11,7 +11,7 @@ from priorwatch.config.load import load
 from priorwatch.config.mqtt import MqttSettings
 from priorwatch.discover import heard
 from priorwatch.discover.draft import draft
-from priorwatch.discover.proposals import propose
+from priorwatch.discover.proposals import left_out, propose
 from priorwatch.engine.decode.times import Zone
 from priorwatch.engine.messages import Message
 from tests.rig.bench import NOW, Bench, encoded
@@ -29,9 +29,10 @@ def surveyed(messages):
 def configure(tmp_path_factory):
     file = tmp_path_factory.mktemp("survey") / "config.yaml"
 
-    def settings_for(*messages):
+    def settings_for(*messages, everything=False):
         survey = surveyed(messages)
-        file.write_bytes(draft(MqttSettings(), propose(survey), sorted(survey.left_out)).encode())
+        proposals = propose(survey, everything)
+        file.write_bytes(draft(MqttSettings(), proposals, left_out(survey, proposals)).encode())
         return load(file).settings
 
     return settings_for
@@ -50,6 +51,87 @@ def test_like_topics_fold_with_one_monitor_for_each_field(configure):
     messages += [(f"z2m/{room}", {"co2": 400, "linkquality": 9}) for room in ("attic", "hall")]
     topics = {name: monitor.topic for name, monitor in configure(*messages).monitors.items()}
     assert topics == {"dust": "home/+/dust", "humidity": "home/+/humidity", "co2": "z2m/+"}
+
+
+PLUG = {
+    "power": 80,
+    "current": 0.4,
+    "voltage": 231,
+    "energy": 5,
+    "power_factor": 0.9,
+    "state": "ON",
+    "child_lock": False,
+}
+TASMOTA = {"ENERGY": {"Total": 5, "Power": 80, "ApparentPower": 90, "Factor": 0.9, "Voltage": 231, "Current": 0.4}}
+SHELLY = {"apower": 80, "voltage": 231, "aenergy": {"total": 5}, "temperature": {"tC": 41, "tF": 106}, "output": True}
+ROOM = {"temperature": 21, "humidity": 48, "pressure": 990, "battery": 90, "voltage": 3005}
+LEAK = {"water_leak": False, "battery_low": False, "battery": 90, "voltage": 3005, "device_temperature": 25}
+
+
+@pytest.mark.parametrize(
+    ("payload", "kept"),
+    [
+        (PLUG, {"power"}),
+        (TASMOTA, {"ENERGY.Power"}),
+        (SHELLY, {"apower"}),
+        (ROOM, {"temperature", "humidity", "battery"}),
+        (LEAK, {"water_leak", "battery"}),
+        ({"TempC_SHT": 4, "BatV": 3.6, "battery": 3.6}, {"TempC_SHT"}),
+        ({f"DS-{i}": {"Temperature": 4} for i in range(3)}, {f'"DS-{i}".Temperature' for i in range(3)}),
+    ],
+)
+def test_a_device_gets_its_main_fields(payload, kept):
+    assert {proposal.reading.value for proposal in propose(surveyed([("a/b", payload)]))} == kept
+
+
+def test_a_device_with_a_topic_for_each_field_gets_its_main_ones():
+    messages = [(f"plug/sensor/{name}/state", 7) for name in ("power", "voltage", "current")]
+    messages += [(f"tanks/{name}", 7) for name in ("north", "south", "east")]
+    topics = {topic for proposal in propose(surveyed(messages)) for topic in proposal.topics}
+    assert topics == {"plug/sensor/power/state", "tanks/north", "tanks/south", "tanks/east"}
+
+
+def test_what_is_left_out_is_listed():
+    survey = surveyed([("a/b", PLUG)])
+    assert list(left_out(survey, propose(survey)).values()) == [
+        ["child_lock", "state"],
+        ["current", "energy", "power_factor", "voltage"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("topic", "fine", "trouble"),
+    [
+        ("zigbee2mqtt/sink", {"water_leak": False}, {"water_leak": True}),
+        ("zigbee2mqtt/hall", {"smoke": False}, {"smoke": True}),
+        ("zigbee2mqtt/door", {"contact": True}, {"contact": False}),
+        ("zigbee2mqtt/remote", {"battery": 80}, {"battery": 5}),
+        ("radio", {"battery_ok": 1}, {"battery_ok": 0}),
+        ("cellar/binary_sensor/water_leak/state", "OFF", "ON"),
+        ("home/garage/door", "closed", "open"),
+    ],
+)
+def test_known_trouble_needs_no_learning(configure, topic, fine, trouble):
+    bench = Bench(configure((topic, fine)))
+    for hour, payload in enumerate([fine, fine, fine, trouble, trouble, trouble]):
+        bench.send(payload, topic, NOW + 3600 * hour)
+        if hour in (2, 5):
+            assert [stream.status.state == "alarm" for stream in bench.engine.streams()] == [hour == 5]
+
+
+def test_a_direction_wraps(configure):
+    assert [monitor.wrap for monitor in configure(("a", {"wind_dir_deg": 350})).monitors.values()] == [360]
+
+
+def test_a_stated_unit_is_guarded(configure):
+    bench = Bench(configure(("a", {"A": {"Temperature": 21}, "TempUnit": "C"})))
+    assert [bench.values({"A": {"Temperature": 70}, "TempUnit": unit}, topic="a") for unit in "CF"] == [[70], []]
+
+
+def test_zigbee_names_with_a_slash_share_a_monitor(configure):
+    settings = configure(("zigbee2mqtt/hall", {"co2": 400}), ("zigbee2mqtt/attic/north", {"co2": 400}))
+    bench = Bench(settings)
+    assert [bench.send({"co2": 9}, f"zigbee2mqtt/{name}") for name in ("a/b", "a/set")] == [[("a/b", 9, NOW)], []]
 
 
 def test_a_wildcard_keeps_off_what_it_should_not_read(configure):
@@ -82,7 +164,10 @@ def test_one_monitor_reads_batches_and_lone_records(configure):
 
 def test_counters_get_a_rate(configure):
     messages = [("a", {"energy": 5, "total_power": i, "temp": i, "strokes": i, "count": -i}) for i in range(12)]
-    assert {name for name, m in configure(*messages).monitors.items() if m.rate} == {"energy", "strokes"}
+    assert {name for name, m in configure(*messages, everything=True).monitors.items() if m.rate} == {
+        "energy",
+        "strokes",
+    }
 
 
 @pytest.mark.parametrize(("ids", "wanted"), [([1, 2, 1, 2], ["id"]), (["a", "b"], ["id"]), ([1, 2, 3, 4], [])])
@@ -113,5 +198,5 @@ def test_memory_is_bounded(monkeypatch):
 @given(st.text("a${}'\": ,[]\\é\u2028", max_size=8), st.text(max_size=8))
 def test_any_topic_and_key_can_be_written(configure, level, key):
     topic, payload = f"x/{level}", json.dumps({key: 7})
-    if surveyed([(topic, payload)]).fields and not propose(surveyed([(topic, payload)]))[0].reading.is_counter:
+    if any(not proposal.reading.is_counter for proposal in propose(surveyed([(topic, payload)]))):
         assert Bench(configure((topic, payload))).values(payload, topic=topic) == [7]

@@ -9,11 +9,11 @@ from typing import Annotated
 import typer
 from pydantic import SecretStr, ValidationError
 
-from priorwatch.cli.exits import FAILED, fail
+from priorwatch.cli.exits import FAILED, fail, require_posix
 from priorwatch.config.fields import Invalid
 from priorwatch.config.mqtt import Address, MqttSettings, TlsSettings
 from priorwatch.discover.draft import PASSWORD_VARIABLE, draft
-from priorwatch.discover.proposals import propose
+from priorwatch.discover.proposals import left_out, propose
 from priorwatch.discover.report import findings, why_nothing
 from priorwatch.engine.routing.subscriptions import disjoint
 from priorwatch.engine.routing.topics import check_filter
@@ -29,8 +29,10 @@ def init(
     username: Annotated[str | None, typer.Option(help=_USER_HELP)] = None,
     password_file: Annotated[Path | None, typer.Option(help="A file that holds the password.")] = None,
     ca: Annotated[Path | None, typer.Option(help="The authority that signed the broker's certificate.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Watch every field, not one or two a device.")] = False,
 ) -> None:
     """Listen to a broker for a while, then write a commented config for the sensors heard."""
+    require_posix()
     from priorwatch.cli.listening import listen
 
     if output != "-":
@@ -38,11 +40,11 @@ def init(
     filters = _filters(topic or ["#"])
     mqtt = _settings(url, username, password_file, ca)
     survey = asyncio.run(listen(mqtt, filters, seconds))
-    proposals = propose(survey)
+    proposals = propose(survey, everything)
     if not proposals:
         fail(why_nothing(survey, filters), FAILED)
     print(findings(survey, proposals), file=sys.stderr)
-    text = draft(mqtt, proposals, sorted(survey.left_out)).encode()
+    text = draft(mqtt, proposals, left_out(survey, proposals)).encode()
     if output == "-":
         sys.stdout.buffer.write(text)
     else:

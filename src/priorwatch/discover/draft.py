@@ -1,10 +1,10 @@
 """Proposals written out as a commented config."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from priorwatch.config.mqtt import MqttSettings
-from priorwatch.discover.proposals import Proposal
+from priorwatch.discover.proposals import Proposal, Recipe
 from priorwatch.engine.decode.numbers import printable
 from priorwatch.engine.decode.paths import as_yaml
 from priorwatch.engine.output.sentences import counted
@@ -14,21 +14,26 @@ PASSWORD_VARIABLE = "PRIORWATCH_PASSWORD"
 _INTRODUCTION = """\
 # Written by `priorwatch init`. Delete the monitors that you do not want.
 #
-# Each one learns what is normal for its sensors, and raises an alarm when one does something unusual or falls silent.
+# A monitor with no `test` learns what is normal for its sensors, and raises an alarm when one does something unusual.
 # To watch a limit instead, add to a monitor:
 #     test: {kind: limit, above: 30}
 # To say that a missed fault is worse than a false alarm:
 #     costs: {false_alarm: 1, miss: 20}
 """
+_NOTIFY = """\
+# To be told of alarms, give any Apprise URL here, and take the # off the front:
+# notify: ntfys://ntfy.sh/a-topic-that-nobody-can-guess
+"""
+LOW_BATTERY = 15
 
 
-def draft(mqtt: MqttSettings, proposals: Sequence[Proposal], left_out: Sequence[str]) -> str:
+def draft(mqtt: MqttSettings, proposals: Sequence[Proposal], left_out: Mapping[str, Sequence[str]]) -> str:
     """The text of a config. It holds no secret: neither a password nor the query of a URL."""
-    lines = [_INTRODUCTION, "mqtt:", *(f"  {line}" for line in _mqtt(mqtt)), "", "monitors:"]
+    lines = [_INTRODUCTION, "mqtt:", *(f"  {line}" for line in _mqtt(mqtt)), "", _NOTIFY, "monitors:"]
     for proposal in proposals:
         lines += [f"  {as_yaml(proposal.name)}:", *(f"    {line}" for line in _monitor(proposal)), ""]
-    if left_out:
-        note = printable(f"Left out as housekeeping: {', '.join(left_out)}.")
+    for cause, fields in left_out.items():
+        note = printable(f"Left out {cause}: {', '.join(fields)}.")
         lines += [*textwrap.wrap(note, 118, initial_indent="# ", subsequent_indent="# "), ""]
     return "\n".join(lines)
 
@@ -60,14 +65,37 @@ def _monitor(proposal: Proposal) -> Iterator[str]:
         yield f"value: {as_yaml(reading.value)}"
     if proposal.time():
         yield f"time: {as_yaml(proposal.time())}"
-    if reading.has_quality:
-        yield "where: {q: true}  # only readings of good quality"
+    guards = {"q: true": "of good quality"} if reading.has_quality else {}
+    if reading.unit_path:
+        guards[f"{as_yaml(reading.unit_path)}: {as_yaml(reading.unit)}"] = "in this unit"
+    if guards:
+        yield f"where: {{{', '.join(guards)}}}  # only readings {' and '.join(guards.values())}"
     if reading.unit:
         yield f"unit: {as_yaml(reading.unit)}"
     if reading.radio:
         yield "repeat_window: 2s  # radio sensors send each reading several times"
     if reading.is_counter:
         yield "rate: 1h  # looks like a counter, so its increase per hour is watched"
+    if reading.is_direction:
+        yield "wrap: 360  # 359 is next to 0"
+    yield from _test(reading)
+
+
+def _test(reading: Recipe) -> Iterator[str]:
+    """Where it is known what trouble looks like, nothing has to be learned."""
+    if reading.trouble:
+        yield f"test: {{kind: equals, to: {reading.trouble.word}}}"
+    elif reading.is_battery:
+        yield f"test: {{kind: limit, below: {LOW_BATTERY}}}"
+        yield "alarm: {clear_margin: 15}  # until the battery is changed, not until it warms up"
+    if reading.is_battery:
+        yield "silent_after: false  # a device's other monitors tell when it falls silent"
+    elif reading.trouble:
+        yield "severity: critical" if reading.trouble.kind == "hazard" else "alarm: {for: 30m}  # left open"
+        if reading.value == ".":
+            yield "silent_after: false  # it may send nothing until it changes"
+        else:
+            yield "silent_after: 25h  # such sensors send a sign of life at least once a day"
 
 
 def _list(texts: Sequence[str]) -> str:

@@ -11,6 +11,7 @@ from priorwatch.config.fields import TopicFilter
 from priorwatch.config.mqtt import MqttSettings
 from priorwatch.discover import names
 from priorwatch.discover.records import DOUBTFUL_IDS, Labels, Reader, Sighting
+from priorwatch.discover.switches import Trouble, trouble
 from priorwatch.engine.decode.json import JSON
 from priorwatch.engine.decode.numbers import to_number
 from priorwatch.engine.decode.times import Zone
@@ -20,7 +21,7 @@ from priorwatch.engine.routing.own import OwnTopics
 MOST_TOPICS = 20_000
 MOST_SERIES = 50_000
 SERIES_PER_FIELD = 1000
-MOST_LEFT_OUT = 40
+MOST_LEFT_OUT = 60
 MOST_CAUSES = 5
 STEADY_RISES = 10
 """A number with a name that tells nothing is taken for a counter after rising this often, and never falling."""
@@ -55,7 +56,7 @@ class Series:
         self.last = number
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Field:
     """One path on one topic."""
 
@@ -84,8 +85,25 @@ class Field:
         ids = self.ids()
         return len({tuple(label for label in labels if label[0] in ids) for labels in self.series})
 
+    def trouble(self) -> Trouble | None:
+        """For a switch, what it says when something is wrong."""
+        name = self.first.keys[-1] if self.first.keys else self.name()  # A lamp may be named `front door`.
+        return trouble(name, self.first.switch) if self.first.switch else None
+
+    def is_battery(self) -> bool:
+        """Whether it is a battery's charge in percent, or its warning."""
+        if self.first.switch:
+            return (found := self.trouble()) is not None and found.kind == "battery"
+        is_percent = all(
+            series.last <= 100 and (series.last > 15 or series.last.is_integer()) for series in self.series.values()
+        )
+        return is_percent and self.unit in ("", "%") and self.is_of_battery()
+
+    def is_of_battery(self) -> bool:
+        return names.is_battery(self.name()) or names.is_battery(" ".join(self.first.keys[-2:]))
+
     def is_counter(self) -> bool:
-        if any(series.falls for series in self.series.values()):
+        if self.first.switch or self.is_battery() or any(series.falls for series in self.series.values()):
             return False
         steady = all(series.rises >= STEADY_RISES for series in self.series.values())
         in_counter = self.first.keys[:1] == ("COUNTER",)  # Tasmota calls its counters C1 to C4.

@@ -11,7 +11,7 @@ _NOT_SENSORS = re.compile(
     | /bridge/(state|info|devices|groups|log|logging|event|health|request|response|definitions|extensions)(/|$)
     | (^|/)(?-i:STATE|LWT|RESULT|INFO\d|STATUS\d*|UPTIME)$          # Tasmota, apart from SENSOR
     | ^shellies/[^/]+/(info|input|input_event|longpush)(/|$) | (?<!/events)/rpc$ | /status/(sys|wifi|cloud|input:\d+)$
-    | ^[^/]+/(number|select|switch|button|text_sensor|binary_sensor)/[^/]+/state$       # ESPHome
+    | ^[^/]+/(number|select|switch|button|text_sensor)/[^/]+/state$       # ESPHome
     | ^v3/.*/(down/\w+|join)$ | ^(?-i:[RW])/[0-9a-f]{12}/           # The Things Stack; Victron's requests
     | ^rtl_433/.*/states$
     """,
@@ -28,7 +28,7 @@ _HOUSEKEEPING = re.compile(
     | \b( id | uu?id | eui | mac | imei | ip | addr(ess)? | serial(\ number)? | seq(uence)?(\ num(ber)?)? | crc
         | time | ts | date | at | millis | interval | ok | low | mode | type | code | pin | key | errors? )$
     | ^( channel | model | protocol | status | button | q | yesterday | today | period | sleep | signal | sys
-       | bat | batt | battery(\ (level|percent))? | brightness | color(\ temp.*)? | bn | bt | bv | bs | bver )$
+       | brightness | color(\ temp.*)? | bn | bt | bv | bs | bver )$
     """,
     re.VERBOSE,
 )
@@ -38,6 +38,8 @@ _GAUGE = re.compile(
     r"|speed|rate|rpm|lux|illuminance|moisture|co2|voc|pm\d*|weight|distance|vibration|dew ?point|soc|factor)\b"
 )
 _COUNTER = re.compile(r"\b(total|a?energy|[km]?wh|count|counter|pulses|odometer|consumption|rain (mm|in))\b")
+_BATTERY = re.compile(r"(.* )?bat(t|tery)?( (level|percent(age)?|pct))?")
+DIRECTIONS = r"wind ?dir\w*|direction|(wind|compass) bearing|heading|azimuth"
 _GENERIC = re.compile(r"(value|val|v|state|data|reading|payload|values|fields|params|\d*)")
 
 
@@ -65,6 +67,8 @@ def is_generic(name: str) -> bool:
 
 
 def is_housekeeping(name: str, radio: bool = False) -> bool:
+    if words(name) in ("battery ok", "battery low"):
+        return False
     return bool(_HOUSEKEEPING.search(words(name)) or (radio and _RADIO.fullmatch(name)))
 
 
@@ -74,6 +78,14 @@ def is_gauge(name: str) -> bool:
 
 def is_counter(name: str) -> bool:
     return bool(_COUNTER.search(words(name))) and not is_gauge(name)
+
+
+def is_battery(name: str) -> bool:
+    return bool(_BATTERY.fullmatch(words(name)))
+
+
+def is_direction(name: str) -> bool:
+    return bool(re.search(rf"\b({DIRECTIONS})\b", words(name)))
 
 
 def last_telling(names: Sequence[str]) -> str:

@@ -7,13 +7,19 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from priorwatch.discover import names
-from priorwatch.discover.heard import Census, Content, Field
+from priorwatch.discover.choice import chosen
+from priorwatch.discover.heard import MOST_LEFT_OUT, Census, Content, Field
+from priorwatch.discover.switches import Trouble
+from priorwatch.engine.routing.subscriptions import covers
 from priorwatch.engine.routing.topics import DEEPEST_NAME, LONGEST_NAME, Router
 
 T = TypeVar("T")
 
 MOST_EXCLUDED = 10
 """A wildcard that needs more exceptions than this is no help."""
+
+ZIGBEE = "zigbee2mqtt"
+_ZIGBEE_OTHERS = [f"{ZIGBEE}/{rest}" for rest in ("bridge/#", "+/set", "+/+/set", "+/get", "+/+/get")]
 
 
 class Recipe(NamedTuple):
@@ -26,11 +32,28 @@ class Recipe(NamedTuple):
     is_counter: bool
     has_quality: bool
     radio: bool
+    unit_path: str
+    trouble: Trouble | None
+    is_battery: bool
+    is_direction: bool
 
     @classmethod
     def of(cls, heard: Field) -> "Recipe":
         first = heard.first
-        return cls(first.value, first.each, heard.ids(), heard.unit, heard.is_counter(), first.has_quality, first.radio)
+        is_direction = names.is_direction(heard.name()) and all(0 <= one.last <= 360 for one in heard.series.values())
+        return cls(
+            first.value,
+            first.each,
+            heard.ids(),
+            heard.unit,
+            heard.is_counter() and not is_direction,
+            first.has_quality,
+            first.radio,
+            first.unit_path if heard.unit else "",
+            heard.trouble(),
+            heard.is_battery(),
+            is_direction,
+        )
 
 
 @dataclass
@@ -38,12 +61,16 @@ class Proposal:
     fields: list[Field]
     exclude: list[str] = field(default_factory=list)
     name: str = ""
+    folds: bool = True
 
     def __post_init__(self) -> None:
         self.reading = Recipe.of(self.fields[0])
         self.topics = {heard.topic for heard in self.fields}
-        columns = zip(*(topic.split("/") for topic in self.topics), strict=True)
+        columns = zip(*(topic.split("/") for topic in self.topics), strict=False)
         self.levels = [column[0] if len(set(column)) == 1 else "+" for column in columns]
+        if self.folds and all(map(_is_zigbee, self.fields)):  # Its devices that were not heard are covered too.
+            self.levels = [ZIGBEE, "+" if all(topic.count("/") == 1 for topic in self.topics) else "#"]
+            self.exclude += _ZIGBEE_OTHERS if "#" in self.levels else []
         self.topic = "/".join(self.levels)
 
     def time(self) -> str:
@@ -56,24 +83,46 @@ class Proposal:
     def example(self) -> str:
         """A value that was heard."""
         series = next(iter(self.fields[0].series.values()))
+        if switch := self.fields[0].first.switch:
+            return switch[int(series.last)]
         return f"{series.last:.10g} {self.reading.unit}".rstrip()
 
 
-def propose(survey: Census) -> list[Proposal]:
-    """Named monitors, in order of topic."""
+def propose(survey: Census, everything: bool = False) -> list[Proposal]:
+    """Named monitors, in order of topic: for each device's main fields, or for `everything` that it measures."""
     # `each: .` also reads a record that comes alone, so that needs no monitor of its own.
     fields = [
         f for (topic, each, value), f in survey.fields.items() if each or (topic, ".", value) not in survey.fields
     ]
-    folded = [proposal for alike in _grouped(fields, _kind) for proposal in _fold(alike)]
+    folded = [proposal for alike in _grouped(chosen(fields, everything), _kind) for proposal in _fold(alike)]
     _exclude_strangers(folded, survey)
     proposals = []
     for proposal in folded:
         unfold = len(proposal.exclude) > MOST_EXCLUDED
-        proposals += [Proposal([heard]) for heard in proposal.fields] if unfold else [proposal]
-    proposals.sort(key=lambda proposal: (proposal.topic, proposal.reading))
+        proposals += [Proposal([heard], folds=False) for heard in proposal.fields] if unfold else [proposal]
+    proposals.sort(key=lambda proposal: (proposal.topic, proposal.reading.value, proposal.reading.each))
     _name(proposals)
     return proposals
+
+
+def left_out(survey: Census, proposals: Iterable[Proposal]) -> dict[str, list[str]]:
+    """The names of the fields that no monitor reads, by the cause."""
+    read = {(heard.topic, heard.first.value) for proposal in proposals for heard in proposal.fields}
+    unread = [heard for heard in survey.fields.values() if (heard.topic, heard.first.value) not in read]
+
+    def named(fields: Iterable[Field]) -> list[str]:
+        return sorted({heard.first.value if heard.first.keys else heard.name() for heard in fields})[:MOST_LEFT_OUT]
+
+    causes = {
+        "as housekeeping": sorted(survey.left_out),
+        "as switches that may be on or off": named(heard for heard in unread if heard.first.switch),
+        "beside a device's main fields (--all keeps them)": named(heard for heard in unread if not heard.first.switch),
+    }
+    return {cause: found for cause, found in causes.items() if found}
+
+
+def _is_zigbee(heard: Field) -> bool:
+    return heard.topic.startswith(f"{ZIGBEE}/") and bool(heard.first.keys)
 
 
 def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
@@ -89,7 +138,7 @@ def _kind(heard: Field) -> Hashable:
         return id(heard)  # Under wildcards, its stream's name could be too long.
     name = heard.name()
     numbered = name if names.is_gauge(name) else re.sub(r"\d+", "0", name)  # probe1 is like probe2; pm1 is not pm10.
-    return Recipe.of(heard), depth, numbered
+    return Recipe.of(heard), ZIGBEE if _is_zigbee(heard) else depth, numbered
 
 
 def _fold(alike: list[Field]) -> list[Proposal]:
@@ -111,6 +160,8 @@ def _exclude_strangers(proposals: list[Proposal], survey: Census) -> None:
     for topic, content in sorted(survey.topics.items()):
         for proposal in router.match(topic.split("/")):
             if topic in proposal.topics or len(proposal.exclude) > MOST_EXCLUDED:
+                continue
+            if any(covers(text, topic) for text in proposal.exclude):
                 continue
             reading = proposal.reading
             wants_bare = reading.value == "." and not reading.each

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from priorwatch.discover import names
+from priorwatch.discover.switches import switch_words
 from priorwatch.discover.units import unit_after, unit_beside
 from priorwatch.engine.decode.numbers import to_number, within_range
 from priorwatch.engine.decode.paths import LONGEST_KEY, leaves, spell, unwrapped
@@ -37,14 +38,16 @@ Labels = tuple[tuple[str, str], ...]
 
 @dataclass(frozen=True)
 class Sighting:
-    """One number in one message. `labels` are the paths that may name its sensor, with their values."""
+    """One number or switch in one message. `labels` are the paths that may name its sensor, with their values."""
 
     value: str
     each: str
     keys: tuple[str, ...]
     number: float
+    switch: tuple[str, str] | None  # Its words for off and on, where `number` is 0 and 1.
     unit: str
     unit_follows: bool
+    unit_path: str
     time: str
     labels: Labels
     has_quality: bool
@@ -89,22 +92,39 @@ class Reader:
         radio = _is_radio(record) or self._message.topic.startswith("rtl_433/")
         has_quality = isinstance(record, dict) and isinstance(record.get("q"), bool)
         numbers = [
-            (steps, leaf, number)
+            (steps, leaf, number, switch)
             for steps, leaf in leaves(record, MOST_NODES)
             if not any(steps[: len(batch)] == batch for batch in batches)
-            and (number := _number(leaf)) is not None
+            and (number := _number(leaf, switch := switch_words(self._name(steps), leaf))) is not None
             and self._is_measured(record, steps, labels, radio)
         ]
-        neighbours = Counter(tuple(steps[:-1]) for steps, _, _ in numbers)
-        for steps, leaf, number in numbers:
+        neighbours = Counter(tuple(steps[:-1]) for steps, _, _, switch in numbers if not switch)
+        for steps, leaf, number, switch in numbers:
             lineage = _lineage(record, steps)
             unit = follows = unit_after(leaf)
-            if not unit and steps and isinstance(steps[-1], str):
+            unit_path = ""
+            if not unit and not switch and steps and isinstance(steps[-1], str):
                 alone = neighbours[tuple(steps[:-1])] == 1 or names.is_generic(steps[-1])
-                unit = unit_beside(steps[-1], lineage[-1], record, alone)
+                unit, unit_path = unit_beside(steps, lineage[-1], record, alone)
             time = self._time_path(steps, lineage, bool(each))
             keys = tuple(step for step in steps if isinstance(step, str))
-            yield Sighting(spell(steps), each, keys, number, unit, bool(follows), time, labels, has_quality, radio)
+            yield Sighting(
+                spell(steps),
+                each,
+                keys,
+                number,
+                switch,
+                unit,
+                bool(follows),
+                unit_path,
+                time,
+                labels,
+                has_quality,
+                radio,
+            )
+
+    def _name(self, steps: Steps) -> str:
+        return names.last_telling([*self._message.topic.split("/"), *(step for step in steps if isinstance(step, str))])
 
     def _is_measured(self, record: Any, steps: Steps, labels: Labels, radio: bool) -> bool:
         path, lineage, inner = spell(steps), _lineage(record, steps), _envelope(record)
@@ -118,8 +138,6 @@ class Reader:
         if not names.last_telling(keys) and not labels:
             keys.append(names.last_telling(self._message.topic.split("/")))
         dull = [key for key in keys if names.is_housekeeping(key, radio) or key == "tags"]
-        if names.is_gauge(keys[-1] if keys else ""):  # Unlike a bare `battery`, `battery.voltage` is measured.
-            dull = [key for key in dull if key.lower() != "battery"]
         self.left_out.update(dull[:1])
         return not dull
 
@@ -167,7 +185,9 @@ def _lineage(record: Any, steps: Steps) -> list[Any]:
     return nodes[:-1]
 
 
-def _number(leaf: Any) -> float | None:
+def _number(leaf: Any, switch: tuple[str, str] | None) -> float | None:
+    if switch:
+        return float(str(leaf).strip().lower() == switch[1])
     try:
         number = to_number(leaf, unit_after(leaf))
         return None if number is None else within_range(number)

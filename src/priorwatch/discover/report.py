@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from priorwatch.discover.heard import Census
-from priorwatch.discover.proposals import Proposal
+from priorwatch.discover.proposals import Proposal, left_out
 from priorwatch.engine.decode.numbers import printable
 from priorwatch.engine.output.sentences import counted
 
@@ -23,7 +23,7 @@ def findings(survey: Census, proposals: Sequence[Proposal]) -> str:
     lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     if len(proposals) > MOST_ROWS:
         lines.append(f"and {len(proposals) - MOST_ROWS:,} more")
-    return "\n".join(map(printable, [*lines, "", *_gaps(survey)]))
+    return "\n".join(map(printable, [*lines, "", *_gaps(survey, proposals)]))
 
 
 def why_nothing(survey: Census, filters: Sequence[str]) -> str:
@@ -33,14 +33,13 @@ def why_nothing(survey: Census, filters: Sequence[str]) -> str:
             "Some sensors report only every few minutes: try more --seconds, and check what this user may read.",
         ]
     else:
-        lines = [f"{progress(survey)}, but no sensor's readings, so no config was written.", *_gaps(survey)]
+        lines = [f"{progress(survey)}, but no sensor's readings, so no config was written.", *_gaps(survey, [])]
     return "\n".join(map(printable, lines))
 
 
-def _gaps(survey: Census) -> list[str]:
+def _gaps(survey: Census, proposals: Sequence[Proposal]) -> list[str]:
     lines = [f"Not read: {topic}: {cause}" for cause, topic in survey.unreadable.items()]
-    if survey.left_out:
-        lines.append(f"Left out as housekeeping: {', '.join(sorted(survey.left_out))}")
+    lines += [f"Left out {cause}: {', '.join(fields)}" for cause, fields in left_out(survey, proposals).items()]
     if survey.is_full:
         lines.append("There was more than init keeps track of: use --topic to take one part of the broker at a time.")
     return lines

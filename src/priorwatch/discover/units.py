@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from priorwatch.discover.names import words
+from priorwatch.engine.decode.paths import spell
 
 _AFTER = re.compile(
     r"\s*[-+−]?[0-9][0-9.,]*+\s*+"
@@ -23,16 +24,19 @@ def unit_after(leaf: Any) -> str:
     return match[1] if match else ""
 
 
-def unit_beside(key: str, parent: dict[str, Any], record: Any, alone: bool) -> str:
-    """From a neighbouring field. A plain `unit` counts only for a number that is `alone` in its object.
+def unit_beside(steps: list[str | int], parent: dict[str, Any], record: Any, alone: bool) -> tuple[str, str]:
+    """The unit in a neighbouring field, and that field's path. A plain `unit` counts only for a number that is `alone`.
 
-    >>> unit_beside("v", {"v": 3.2, "u": "l/s"}, {}, alone=True)
-    'l/s'
+    >>> unit_beside(["flow", "v"], {"v": 3.2, "u": "l/s"}, {}, alone=True)
+    ('l/s', 'flow.u')
     """
-    candidates = [parent.get(f"{key}_unit"), *(parent.get(name) for name in _BESIDE if alone)]
+    key = str(steps[-1])
+    candidates = [(parent.get(name), [*steps[:-1], name]) for name in (f"{key}_unit", *(_BESIDE if alone else ()))]
     if isinstance(record, dict) and words(key) in _TASMOTA:
-        candidates.append(record.get(_TASMOTA[words(key)]))
-    return next((text for text in candidates if isinstance(text, str) and _is_showable(text)), "")
+        candidates.append((record.get(_TASMOTA[words(key)]), [_TASMOTA[words(key)]]))
+    return next(
+        ((text, spell(at)) for text, at in candidates if isinstance(text, str) and _is_showable(text)), ("", "")
+    )
 
 
 def _is_showable(unit: str) -> bool:
