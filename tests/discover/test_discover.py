@@ -113,10 +113,10 @@ def test_what_is_left_out_is_listed():
 )
 def test_known_trouble_needs_no_learning(configure, topic, fine, trouble):
     bench = Bench(configure((topic, fine)))
-    for hour, payload in enumerate([fine, fine, fine, trouble, trouble, trouble]):
+    for hour, payload in enumerate([fine] * 10 + [trouble] * 3):
         bench.send(payload, topic, NOW + 3600 * hour)
-        if hour in (2, 5):
-            assert [stream.status.state == "alarm" for stream in bench.engine.streams()] == [hour == 5]
+        if hour in (9, 12):
+            assert [stream.status.state == "alarm" for stream in bench.engine.streams()] == [hour == 12]
 
 
 def test_a_direction_wraps(configure):

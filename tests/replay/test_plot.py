@@ -48,6 +48,15 @@ def test_a_limit_on_the_sd_gets_axes_of_its_own_and_a_silence_is_drawn(replay):
     assert {"reading", "sd", "P(H1)"} <= set(texts("out.svg"))
 
 
+def test_what_was_expected_and_the_forecast_are_drawn_where_there_are_any(replay):
+    draining = [
+        {"topic": "s/a", "payload": 80 - i / 24 + i % 3 / 9, "tst": 1_750_000_000 + 3600 * i} for i in range(400)
+    ]
+    for test, drawn in [({"below": 20, "within": "7d"}, "forecast")]:
+        assert replay(draining, "--plot", "out.svg", test=test).status == 0
+        assert {"expected", "forecast"} & set(texts("out.svg")) == {drawn}
+
+
 def test_nothing_to_draw(replay):
     done = replay([], "--plot", "out.png")
     assert (done.status, done.err.splitlines()[-1]) == (2, "--plot: there are no readings to draw")

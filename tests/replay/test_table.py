@@ -147,6 +147,13 @@ def test_a_file_that_cannot_be_read_is_refused_with_the_cause(replay, data, mess
     assert (done.status, done.out, message in done.err) == (2, "", True)
 
 
+def test_states_and_pauses_come_from_columns_of_words(replay):
+    text = "door,temp,mode\nclosed,1,cool\nOPEN,2,Defrost\nunavailable,3,cool\n"
+    assert replay(text, value="door", test={"kind": "equals", "to": "open"}).values() == ["closed", "OPEN"]
+    assert replay(text, value="temp", pause={"value": "mode", "is": "defrost"}).values() == [1, 3]
+    assert replay("leak\nTRUE\n0\n", value="leak", test={"to": True}).payloads("decision")[0]["decision"] == "H1"
+
+
 def test_one_column_with_decimal_commas(replay):
     assert replay("temp\n21,5\n22\n", value="temp").values() == [21.5, 22]
 

@@ -108,6 +108,7 @@ def _draw(path: Path, title: str, curves: "Curves", player: "Player") -> list[st
 
     if not curves.streams:
         return ["--plot: there are no readings to draw"]
+    curves.add_forecasts(player.engine)
     try:
         draw(path, title, curves.streams, player.alarms.histories, player.engine.zone.info)
     except OSError as error:

@@ -1,9 +1,12 @@
 """Each stream's chart points, thinned to a bounded number in a way that keeps the extremes."""
 
+import math
 from typing import Final, NamedTuple
 
+from priorwatch.engine.engine import Engine
 from priorwatch.engine.events import Event, ReadingJudged, StreamId
 from priorwatch.engine.output.chart import Chart, Point, point_of
+from priorwatch.engine.rule import Rule
 
 MOST_BINS: Final = 2048
 """Of one stream: about one for each pixel."""
@@ -27,16 +30,19 @@ class Bin(NamedTuple):
     high: float
     least_p: float
     most_p: float
+    least_expected: float
+    most_expected: float
 
     @staticmethod
-    def of(point: Point) -> "Bin":
-        value, p_h1 = point.value, point.p_h1
-        return Bin(point.time, value, value, point.estimate, point.low, point.high, p_h1, p_h1)
+    def of(point: Point, expected: tuple[float, float] | None) -> "Bin":
+        value, p_h1, usual = point.value, point.p_h1, expected or (math.nan, math.nan)
+        return Bin(point.time, value, value, point.estimate, point.low, point.high, p_h1, p_h1, *usual)
 
     def then(self, later: "Bin") -> "Bin":
         least, most = _extremes(self.least, self.most, later.least, later.most)
         least_p, most_p = _extremes(self.least_p, self.most_p, later.least_p, later.most_p)
-        return Bin(later.time, least, most, later.estimate, later.low, later.high, least_p, most_p)
+        usual = _extremes(self.least_expected, self.most_expected, later.least_expected, later.most_expected)
+        return Bin(later.time, least, most, later.estimate, later.low, later.high, least_p, most_p, *usual)
 
 
 def _extremes(least: float, most: float, other_least: float, other_most: float) -> tuple[float, float]:
@@ -51,17 +57,18 @@ class Curve:
         self.label = label
         self.chart = chart
         self.bins: list[Bin] = []
+        self.forecast: list[tuple[float, float, float, float]] = []  # Times, estimates and the ends of their band.
         self.readings = 0
         self.stride = 1  # Readings to a bin.
 
-    def add(self, point: Point) -> bool:
+    def add(self, point: Point, expected: tuple[float, float] | None = None) -> bool:
         """Return whether it began a new bin."""
         begins = self.readings % self.stride == 0
         self.readings += 1
         if begins:
-            self.bins.append(Bin.of(point))
+            self.bins.append(Bin.of(point, expected))
         else:
-            self.bins[-1] = self.bins[-1].then(Bin.of(point))
+            self.bins[-1] = self.bins[-1].then(Bin.of(point, expected))
         return begins
 
     def thin(self, most: int) -> None:
@@ -77,27 +84,33 @@ class Curves:
 
     def __init__(self) -> None:
         self.streams: dict[tuple[str, str], Curve] = {}  # By the names of monitor and stream.
-        self._charts: dict[str, Chart] = {}
+        self._charts: dict[Rule, Chart] = {}
         self._spared: set[Curve] = set()
         self._most = MOST_BINS
 
     def take(self, events: list[Event]) -> None:
         for event in events:
             if type(event) is ReadingJudged:
-                self._draw(event.stream, point_of(event))
+                self._draw(event.stream, point_of(event), event.decision.expected)
 
-    def _draw(self, stream: StreamId, point: Point) -> None:
+    def add_forecasts(self, engine: Engine) -> None:
+        """Those of the streams as they stand at the end."""
+        for stream in engine.streams():
+            if curve := self.streams.get((stream.rule.name, stream.id.name)):
+                curve.forecast = stream.forecast()
+
+    def _draw(self, stream: StreamId, point: Point, expected: tuple[float, float] | None) -> None:
         curve = self.streams.get((stream.rule.name, stream.name)) or self._add(stream)
         if point.alarm and len(self._spared) < SPARED:
             self._spared.add(curve)
-        if curve.add(point):
+        if curve.add(point, expected):
             self._thin(curve)
 
     def _add(self, stream: StreamId) -> Curve:
-        monitor = stream.rule.name
-        if monitor not in self._charts:
-            self._charts[monitor] = Chart(stream.rule)
-        curve = self.streams[monitor, stream.name] = Curve(stream.label, self._charts[monitor])
+        rule = stream.rule
+        if rule not in self._charts:
+            self._charts[rule] = Chart(rule)
+        curve = self.streams[rule.name, stream.name] = Curve(stream.label, self._charts[rule])
         if self._most > FEWEST_BINS and self._most * len(self.streams) > BUDGET:
             self._most //= 2
             for other in self.streams.values():

@@ -34,6 +34,7 @@ DATES: Final = {  # By the ticks' step, from years to seconds.
 }
 INK, FAINT, GRID = "#1f2937", "#6b7280", "#e8eaee"
 READING, POSTERIOR, LIMIT, P_H1, ALARM, SILENT = "#94a3b8", "#2563eb", "#d97706", "#7c3aed", "#dc2626", "#64748b"
+EXPECTED = "#16a34a"
 BAND_ALPHA, SPAN_ALPHA = 0.22, 0.13
 DASHED: Final[dict[str, Any]] = {"color": LIMIT, "linewidth": 1.1, "linestyle": (0, (5, 3))}
 
@@ -82,7 +83,9 @@ def draw(
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure((WIDTH, height), dpi=150)
         some = f"the {len(shown)} most troubled of " if len(shown) < len(streams) else ""
-        _heading(figure, title, f"{some}{counted(len(streams), 'stream')} · times in {zone}")
+        _heading(
+            figure, title, f"{some}{counted(len(streams), 'stream')} · times in {zone}", [curve for curve, _ in shown]
+        )
         top = height - TOP
         for (curve, history), row in zip(shown, rows, strict=True):
             top -= TITLE
@@ -100,7 +103,7 @@ def _trouble(history: AlarmRecord) -> tuple[float, int, float, int]:
     return history.alarm.seconds, history.alarm.count, history.silence.seconds, history.silence.count
 
 
-def _heading(figure: Figure, title: str, subtitle: str) -> None:
+def _heading(figure: Figure, title: str, subtitle: str, curves: list[Curve]) -> None:
     inches = figure.dpi_scale_trans
     top = figure.get_figheight()
     figure.text(LEFT, top - 0.38, _shortened(title, 50), size=14, weight="bold", transform=inches)
@@ -114,27 +117,38 @@ def _heading(figure: Figure, title: str, subtitle: str) -> None:
         "alarm": Patch(color=ALARM, alpha=2 * SPAN_ALPHA, linewidth=0),
         "silent": Patch(color=SILENT, alpha=2 * SPAN_ALPHA, linewidth=0),
     }
+    if any(np.isfinite(curve.bins[-1].least_expected) for curve in curves):
+        keys["expected"] = Patch(color=EXPECTED, alpha=2 * SPAN_ALPHA, linewidth=0)
+    if any(curve.forecast for curve in curves):
+        keys["forecast"] = Line2D([], [], color=POSTERIOR, linestyle=":")
     placing: dict[str, Any] = {"bbox_to_anchor": (LEFT, top - 0.55), "bbox_transform": inches, "borderaxespad": 0}
-    figure.legend(keys.values(), keys, loc="upper left", ncols=len(keys), frameon=False, borderpad=0, **placing)
+    figure.legend(
+        keys.values(), keys, loc="upper left", ncols=len(keys), frameon=False, borderpad=0, columnspacing=1.2, **placing
+    )
 
 
 def _panel(axes: list[Axes], curve: Curve, history: AlarmRecord, zone: tzinfo) -> None:
     """Readings, posterior and P(H1), of which the first two may share their axes."""
     chart = curve.chart
-    time, least, most, estimate, low, high, least_p, most_p = _with_gaps(np.array(curve.bins), history).T
+    time, least, most, estimate, low, high, least_p, most_p, *expected = _with_gaps(np.array(curve.bins), history).T
+    ahead, forecast, *forecast_band = np.array(curve.forecast).reshape(-1, 4).T
     days = time / DAY  # matplotlib's dates.
     readings, posterior, probability = axes[0], axes[-2], axes[-1]
 
-    belief = np.concatenate([estimate, chart.limits])
+    belief = np.concatenate([estimate, forecast, chart.limits])
     if not chart.one_scale:
         posterior.set_ylim(_range(np.concatenate([low, high]), belief))
         posterior.set_ylabel(textwrap.fill(chart.band_label, LABEL_LETTERS))
     readings.set_ylim(_range(np.concatenate([least, most]), belief if chart.one_scale else np.array([])))
     readings.set_ylabel(textwrap.fill(chart.value_label, LABEL_LETTERS))
     _readings(readings, days, least, most)
+    readings.fill_between(days, *expected, color=EXPECTED, alpha=SPAN_ALPHA, linewidth=0)
 
     posterior.fill_between(days, low, high, color=POSTERIOR, alpha=BAND_ALPHA, linewidth=0, zorder=3)
     posterior.plot(days, estimate, color=POSTERIOR, linewidth=1.2, zorder=4)
+    if len(ahead):
+        posterior.fill_between(ahead / DAY, *forecast_band, color=POSTERIOR, alpha=BAND_ALPHA / 2, linewidth=0)
+        posterior.plot(ahead / DAY, forecast, color=POSTERIOR, linewidth=1.2, linestyle=":")
     for limit in chart.limits:
         _level(posterior, limit)
 
@@ -144,7 +158,7 @@ def _panel(axes: list[Axes], curve: Curve, history: AlarmRecord, zone: tzinfo) -
     _level(probability, chart.threshold, digits=3)
 
     _titles(readings, curve, history)
-    start, end = min(history.start, time.min()), max(history.end, time.max())
+    start, end = min(history.start, time.min()), max([history.end, time.max(), *ahead])
     for ax in axes:
         _spans(ax, history)
         ax.set_xlim(start / DAY, max(end, start + 1) / DAY)
