@@ -35,4 +35,4 @@ def test_one_file_knows_the_mqtt_client():
 def test_a_scalar_daemon_loads_neither_numpy_nor_scipy():
     code = "import sys, priorwatch.cli, priorwatch.daemon.start, priorwatch.daemon.web.server; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"numpy", "scipy", "matplotlib"} & set(loaded)
+    assert not {"numpy", "scipy", "matplotlib", "pandas", "google.protobuf"} & set(loaded)

@@ -56,6 +56,12 @@ def test_a_rejection_is_reported_with_its_cause(payload, cause):
     assert (error["topic"], error["count"]) == ("t", 1)
 
 
+def test_the_fields_of_an_object_are_named_by_their_whole_paths():
+    bench = Bench(value="ENERGY")
+    bench.send({"ENERGY": {"Power": 5}})
+    assert "numeric fields here: ENERGY.Power" in bench.stats.last_cause
+
+
 def test_sparkplug_is_refused_by_name():
     bench = Bench(topic="#")
     bench.send(b"\x08\x80\xca", "spBv1.0/plant/DDATA/edge")

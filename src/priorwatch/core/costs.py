@@ -3,10 +3,11 @@
 import math
 from collections.abc import Sequence
 
+from priorwatch.core.copyable import Copyable
 from priorwatch.core.special import logit
 
 
-class Costs:
+class Costs(Copyable):
     """The cost matrix: Cij is the cost of deciding Hi when Hj is true.
 
     >>> Costs(false_alarm=1, miss=19).threshold

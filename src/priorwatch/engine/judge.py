@@ -76,7 +76,7 @@ class Judge(Stateful):
             values = [maths.test.observe(sent)]
         last.values, last.sent, last.time, last.doubt = values, sent, time, ""
         self._withheld, self._withheld_until = None, math.inf
-        decision = maths.update(self._value(), now, time - now + context.zone.utc_offset(time))
+        decision = maths.judge(self._value(), now, time - now + context.zone.utc_offset(time))
         self._note(decision, source, now)
         publishes = decision.h1 != self._h1 or not abs(time - self._published) < self._stream.rule.publish_every
         if publishes:

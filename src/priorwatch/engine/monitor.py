@@ -254,7 +254,7 @@ class Monitor:
         if unwatched > 0.0:
             stream.postpone(unwatched)
         heard = [(one.source, one.topic) for one in stream.inputs if one.topic]
-        wanted = bool(heard or stream.last.values) or name in self.rule.expected
+        wanted = bool(heard or stream.maths.seq) or name in self.rule.expected
         if not wanted or any(source.excludes(topic.split("/")) for source, topic in heard):
             stream.discard()
             return

@@ -16,7 +16,7 @@ from priorwatch.config.settings import Settings
 from priorwatch.engine.decode.times import Zone
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.events import Detail, Event, Notice, ReadingJudged, StateChanged, StreamId
-from priorwatch.engine.output.mqtt import _decision as decision_fields
+from priorwatch.engine.output.mqtt import decision_fields
 from priorwatch.replay.recording import Unreadable
 from priorwatch.replay.summary import mergers
 from priorwatch.replay.table.dates import Order

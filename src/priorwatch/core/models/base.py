@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, Final, Generic
 
+from priorwatch.core.copyable import Copyable
 from priorwatch.core.distributions import Distribution
 from priorwatch.core.reading import X
 from priorwatch.core.state import Stateful
@@ -19,7 +20,7 @@ JUMP: Final = "jump"
 """It is a glitch or a change, and only what follows can tell which."""
 
 
-class Posterior:
+class Posterior(Copyable):
     """What a model believes now, in plain numbers and lists. What is undefined is None.
 
     `interval` is the 95% credible interval `[low, high]`, or a list of them for a vector.

@@ -115,7 +115,7 @@ class Source:
         skip = ABSENT
         for path in self.values:
             field = path.find(record)
-            number = self._number(field)
+            number = self._number(field, path.steps)
             if number is None or (self._invalid and number in self._invalid):
                 values.append(None)
                 if skip and (field is not None or not path.steps):
@@ -141,8 +141,8 @@ class Source:
         sample.word = field
         return sample
 
-    def _number(self, field: Any) -> float | None:
-        return None if self._is_invalid_word(field) else to_number(field, self.unit)
+    def _number(self, field: Any, steps: list[str | int] | None = None) -> float | None:
+        return None if self._is_invalid_word(field) else to_number(field, self.unit, steps)
 
     def _is_invalid_word(self, field: Any) -> bool:
         return isinstance(field, str) and field.strip() in self._invalid

@@ -5,8 +5,7 @@ import re
 from datetime import datetime, tzinfo
 from typing import Any, Final
 
-from priorwatch.core.times import LATEST as LATEST
-from priorwatch.core.times import from_epoch
+from priorwatch.core.times import LATEST, from_epoch
 
 _UNITS: Final = (("d", 86400.0), ("h", 3600.0), ("m", 60.0), ("s", 1.0), ("ms", 0.001))
 SECONDS: Final = dict(_UNITS)

@@ -5,7 +5,7 @@ from typing import Any, Final
 
 import orjson
 
-from priorwatch.engine.decode.times import LATEST
+from priorwatch.core.times import LATEST
 from priorwatch.engine.events import (
     Event,
     HomeAssistantStarted,
@@ -73,7 +73,9 @@ class MqttEncoder:
             }
             messages.append(Message(self._posteriors + event.stream.label, header + _members(fields)))
         if self._decisions is not None:
-            messages.append(Message(self._decisions + event.stream.label, header + _members(_decision(event)), qos))
+            messages.append(
+                Message(self._decisions + event.stream.label, header + _members(decision_fields(event)), qos)
+            )
 
     def _retained(self, stream: StreamId, status: Status, introduce: bool) -> list[Message]:
         messages = [discovery(self._topics, stream)] if self._discovery and introduce else []
@@ -105,7 +107,7 @@ def _moment(time: float | None) -> datetime | None:
     return datetime.fromtimestamp(time, UTC) if time is not None and time < LATEST else None
 
 
-def _decision(event: ReadingJudged) -> dict[str, Any]:
+def decision_fields(event: ReadingJudged) -> dict[str, Any]:
     decision, costs, risk = event.decision, event.stream.rule.costs, None
     if decision.p_h1 is not None:
         h0, h1 = costs.risks(decision.p_h1)
