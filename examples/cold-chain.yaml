@@ -7,12 +7,25 @@ monitors:
     invalid: [-127]                      # What an unplugged DS18B20 reads.
     test: {kind: limit, above: -15}
     costs: {false_alarm: 1, miss: 20}    # Spoiled stock costs twenty needless call-outs.
-    alarm: {for: 15m}                    # A door opening or a defrost wakes nobody.
-    silent_after: 10m                    # A dead probe does.
-    expect: [aisle-1, aisle-2]           # Even one that is never heard at all.
+    severity: critical
+    alarm: {for: 15m}                    # An open door wakes nobody.
+    pause:                               # Nor does a defrost, unless its heater sticks.
+      topic: shop/freezer/+/defrost
+      is: true
+      settle: 20m
+      at_most: 40m
+    streams:
+      ice-cream-*: {test: {above: -18}}  # These have to be colder.
+    silent_after: 10m                    # A dead probe wakes someone,
+    expect: [aisle-1, aisle-2]           # even one that is never heard at all.
   fridge:
     topic: shop/fridge/+/temperature
     unit: °C
     test: {kind: limit, below: 2, above: 8}
     costs: {false_alarm: 1, miss: 20}
+    alarm: {for: 15m, clear_margin: 0.5}
+  door:
+    topic: shop/+/+/door
+    test: {kind: equals, to: open}
     alarm: {for: 15m}
+    silent_after: false                  # A door that nobody uses is no fault.

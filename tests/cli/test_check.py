@@ -62,6 +62,8 @@ def test_a_cold_chain_in_words():
     assert "H0 is at most -15 °C" in said
     assert "H1 when P(H1) > 0.04762" in said
     assert "has stood for 15m" in said
+    assert "not judged while shop/freezer/+/defrost is true, and for 20m after that. Judging resumes after 40m" in said
+    assert "ice-cream-*: H0 is at most -18 °C" in said
     assert "After 10m with no reading. It expects aisle-1, aisle-2." in said
 
 
@@ -71,3 +73,31 @@ def test_a_bad_config_exits_2_with_no_traceback(tmp_path, command):
     result = run(command, tmp_path / "c.yaml")
     assert result.exit_code == 2
     assert result.stderr == f"{tmp_path}/c.yaml:2: monitors.m.topik: unknown key; did you mean `topic`?\n"
+
+
+@pytest.mark.parametrize(
+    ("keys", "problem"),
+    [
+        ("test: {to: open}, model: mean", "model.sd: is required"),
+        ("test: {to: open}, model: normal", "model.kind: the `share` model and the `equals` test go only together"),
+        ("test: {to: open}, rate: 1h", "rate: is for counters"),
+        ("test: {kind: equals}", "test.to: is required"),
+        ("test: {above: 1, of: sd, within: 1d}", "test.within: cannot forecast an sd"),
+        ("wrap: 360, test: {above: 20}", "wrap: needs two limits less than a turn apart"),
+        ("wrap: 360, value: [a, b]", "wrap: is for a single angle"),
+        ("alarm: {clear_margin: 1}", "alarm.clear_margin: is only for a `limit` test"),
+        ("test: {below: 2, above: 8}, alarm: {clear_margin: 3}", "alarm.clear_margin: must be under 3"),
+        ("pause: {is: true}", "pause: needs the signal's `topic`"),
+        ("pause: {topic: a/+/+, is: true}", "pause.topic: has wildcards that can name no stream"),
+        ("pause: {value: a, is: {}}", "pause.is: needs `above` or `below`"),
+        ("pause: {value: a, is: {under: 1}}", "pause.is.under: unknown key"),
+        ("streams: {a: {test: {above: 1}}}", "streams.a.test.above: unknown key"),
+        ("test: {above: 1}, streams: {a: {test: anomaly}}", "streams.a.test.kind: cannot change"),
+        ("test: {above: 1}, streams: {a: {test: {below: 2}}}", "streams.a.test.below: must be less than `above`"),
+        ("streams: {a: {topic: b}}", "streams.a.topic: unknown key"),
+    ],
+)
+def test_what_cannot_work_is_refused_with_the_remedy(tmp_path, keys, problem):
+    (tmp_path / "c.yaml").write_text(f"monitors:\n  m: {{topic: s/+, {keys}}}")
+    result = run("check", tmp_path / "c.yaml")
+    assert (result.exit_code, f"monitors.m.{problem}" in result.stderr) == (2, True), result.stderr

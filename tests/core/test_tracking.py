@@ -50,6 +50,13 @@ def test_a_step_after_a_constant(before):
     assert alarms(freezer(), [-18.0] * before + [-14.0] * 3) == [False] * (before + 2) + [True]
 
 
+@pytest.mark.parametrize("before", range(1, 6))
+@pytest.mark.parametrize("sd", [0, 0.2])
+def test_a_step_among_the_first_readings_is_no_noise(before, sd):
+    stream = Stream(Tracking(Normal()), Limit(below=15))
+    assert all(alarms(stream, noisy(1, 80, sd, before) + noisy(2, 5, sd, 9))[before + 2 :])
+
+
 @seeds
 def test_a_sensor_that_is_warm_from_the_start(seed):
     assert all(alarms(freezer(), noisy(seed, -5, 0.3, 30))[4:])

@@ -36,7 +36,7 @@ class Layout:
         self.kind = kind
         self.version = version
         self.attributes = {name.lstrip("_"): name for name in attributes.split()}
-        self.read: Any = attrgetter("layout.kind", *attributes.split()) if attributes else lambda _: [kind]
+        self.read: Any = attrgetter("layout.kind", *attributes.split())
 
 
 class Saved:

@@ -37,15 +37,20 @@ class Equals(HypothesisTest[float]):
     (False, True, True)
     """
 
-    layout = Layout("equals", 1, "")
+    layout = Layout("equals", 1, "_matched")
 
     def __init__(self, to: Sequence[Any]) -> None:
         super().__init__(raise_after=0.0, clear_after=0.0, reads_posterior=True)
         self.to = [str(value) for value in to]
         self._wanted = [canonical(value) for value in to]
+        self._matched = ""  # The last state that matched, as the settings spell it.
 
     def observe(self, value: Any) -> Any:
-        return 1.0 if canonical(value) in self._wanted else 0.0
+        state = canonical(value)
+        if state not in self._wanted:
+            return 0.0
+        self._matched = self.to[self._wanted.index(state)]
+        return 1.0
 
     def weigh(self, model: Model[float], reading: Reading[float], alarmed: bool) -> float | None:
         return self.reweigh(model, reading.value)
@@ -55,6 +60,9 @@ class Equals(HypothesisTest[float]):
 
     def reason(self) -> str:
         return "matches"
+
+    def story(self, unit: str) -> str:
+        return f"reads {self._matched}, and should not"
 
     def expected(self, unit: str) -> str:
         return f"anything but {' or '.join(self.to)}"

@@ -87,6 +87,9 @@ class Tracking(Model[float]):
             if len(self._first) == WARM_UP:
                 centre = given.mean if given.weight == math.inf else sorted(self._first)[WARM_UP // 2]
                 spread = sorted([abs(value - centre) for value in self._first])[-2]
+                steps = sorted([abs(self._first[i + 1] - self._first[i]) for i in range(WARM_UP - 1)])
+                if not self._watches_sd and steps[-1] > WILD * steps[-2]:
+                    spread = min(spread, steps[-2])  # One step that dwarfs the others is a change, and no noise.
                 self._start(self._belief(centre, 0.1, spread * spread, 2.0), self._first)
                 self._first = []
 

@@ -11,8 +11,9 @@ ALIKE: Final = 0.25
 """A gap within this share of the beat speaks for it."""
 
 EXACT: Final = 0.02
-SURE: Final = 4
-MOST_SURE: Final = 8
+SURE_IF_EXACT: Final = 3
+SURE: Final = 6
+MOST_SURE: Final = 12
 """How far the gaps that match the beat must outnumber the others, and how far they are counted."""
 
 SPAN: Final = 16.0
@@ -54,14 +55,15 @@ class Pace(Stateful):
             self._jitter += (abs(gap - self.beat) - self._jitter) / self.votes
             self.beat += (gap - self.beat) / (self.votes + 1)
         elif self.votes > 0:
-            self.votes -= 1
+            self.votes = max(self.votes - (1 if gap > self.beat else 2), 0)  # A long gap may be a lost message.
         else:
             self.beat, self._jitter = gap, 0.0
 
     def is_regular(self) -> bool:
-        """A young input is regular as soon as all of its gaps, two or more, have been all but equal."""
-        exact = self.votes == self._gaps - 1 > 0 and self._jitter <= EXACT * self.beat
-        return exact or self.votes >= SURE or (self.votes >= SURE - 1 and self._jitter <= EXACT * self.beat)
+        """The more exactly the gaps agree, the fewer it takes. For a young input, two can be enough."""
+        if self._jitter <= EXACT * self.beat:
+            return self.votes >= SURE_IF_EXACT or self.votes == self._gaps - 1 > 0
+        return self.votes >= SURE
 
     def came_early(self) -> bool:
         """Whether the last report came ahead of the beat, and so was sent because something had changed."""

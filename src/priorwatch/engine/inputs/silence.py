@@ -51,17 +51,17 @@ class SilenceDetector(Stateful):
         # Messages with no reading in them.
         self._unreadable_at = -math.inf
         self._faults = 0  # Since the last reading,
-        self._most_faults = 0  # and the most that have come between two readings with no silence.
+        self._most_faults = 0  # and the most that have come between two readings that were on time.
         self._given_up = math.inf  # When it had sent more of them than can be usual.
 
     def beat(self, now: float, wall: float) -> None:
         gap = now - self.heard
         if self.ever_heard and gap > 0.0:
             self.gap = gap
+            if self._faults and gap <= self._learned():
+                self._most_faults = max(self._most_faults, self._faults)
             self._learn(gap, wall)
         self.pace.hear(now)
-        if self._faults and not self.silent:
-            self._most_faults = max(self._most_faults, self._faults)
         self._resting = 0.0
         for rest in self._rests:
             self._resting = max(self._resting, rest.allowance(wall))
