@@ -103,6 +103,7 @@ def test_time_away_is_no_silence():
     bench.engine.clock.resume(NOW + DAY)
     assert changes(bench, NOW + DAY + 39) == []
     assert changes(bench, NOW + DAY + 40) == [("", "silent", "silent")]
+    assert "silent since 12:05 on 4 Jun" in bench.payloads("alarm")[0]["message"]
 
 
 def test_a_held_raise_comes_by_the_clock():

@@ -18,6 +18,8 @@ from typing import Any, ClassVar, Final
 
 import msgspec
 
+from priorwatch.core.copyable import Copyable
+
 Layouts = dict[str, tuple[int, list[str]]]
 """For each kind of component, its version and the names of its fields. Many saved streams share one of these."""
 
@@ -48,7 +50,7 @@ class Saved:
         self.fields = fields
 
 
-class Stateful:
+class Stateful(Copyable):
     """A component with something to save."""
 
     layout: ClassVar[Layout]

@@ -123,7 +123,7 @@ class WatchedStream(Stateful):
         narrator, quiet, clock = self.narrator(), self.intake.quiet_input(), self._context.clock
         if quiet is None:
             return narrator.state(state, recovered, accepted)
-        since = quiet.silence.heard + clock.away if quiet.silence.ever_heard else None
+        since = quiet.silence.last_heard(clock.away)
         unreadable, zone = quiet.silence.is_unreadable(clock.now), self._context.zone.info
         return narrator.silence(unreadable, self.intake.where(quiet), since, zone, state == ALARM)
 

@@ -90,5 +90,4 @@ class Intake(Stateful):
 
     def last_heard(self) -> float | None:
         """The wall time of its last sign of life."""
-        heard = [source.silence.heard for source in self.inputs if source.silence.ever_heard]
-        return max(heard) + self._clock.away if heard else None
+        return max([source.silence.last_heard(self._clock.away) or 0.0 for source in self.inputs]) or None

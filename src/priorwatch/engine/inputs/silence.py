@@ -31,7 +31,7 @@ class SilenceDetector(Stateful):
     layout = Layout(
         "silence",
         1,
-        "pace heard ever_heard silent gap _longest _gaps _since_silence _rests _resting "
+        "pace heard _heard_at ever_heard silent gap _longest _gaps _since_silence _rests _resting "
         "_unreadable_at _faults _most_faults _given_up",
     )
 
@@ -40,6 +40,7 @@ class SilenceDetector(Stateful):
         self._on_change = on_change
         self.pace = Pace()
         self.heard = now  # Until the first sign of life, when the wait for it began.
+        self._heard_at: float | None = None  # The same as a wall time, which an outage does not move.
         self.ever_heard = False
         self.silent = False
         self.gap = 0.0  # The latest.
@@ -62,6 +63,7 @@ class SilenceDetector(Stateful):
                 self._most_faults = max(self._most_faults, self._faults)
             self._learn(gap, wall)
         self.pace.hear(now)
+        self._heard_at = wall
         self._resting = 0.0
         for rest in self._rests:
             self._resting = max(self._resting, rest.allowance(wall))
@@ -103,6 +105,10 @@ class SilenceDetector(Stateful):
     def is_unreadable(self, now: float) -> bool:
         """Whether messages still come, though no readings do."""
         return self._unreadable_at >= self.heard and now < self._unreadable_at + self.patience()
+
+    def last_heard(self, away: float) -> float | None:
+        """The wall time of the last sign of life. State that was saved without it gives the best guess."""
+        return self._heard_at or (self.heard + away if self.ever_heard else None)
 
     def patience(self) -> float:
         return self._learned() if self._silent_after == AUTO else self._silent_after
