@@ -20,7 +20,10 @@ def describe_daemon(settings: Settings) -> Iterator[Line]:
     mqtt = settings.mqtt
     yield "Broker", ", then ".join(str(address) for address in mqtt.addresses())
     yield "State", str(settings.state)
-    yield "Page", "http://{}:{}/".format(*settings.http) if settings.http else "off"
+    yield "History", f"kept for {show_duration(settings.history)}" if settings.history else "off"
+    yield "Page", settings.http.describe() if settings.http else "off"
+    for destination in settings.notify:
+        yield "Notifies", destination.describe()
 
 
 def describe_monitor(name: str, monitor: MonitorSettings, prefix: str) -> Iterator[Line]:

@@ -4,29 +4,22 @@ import os
 import re
 from datetime import tzinfo
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 from tzlocal import get_localzone
 
-from priorwatch.config.fields import Invalid, Section, checked_by, is_off
+from priorwatch.config.fields import Invalid, Section, checked_by, duration_or
+from priorwatch.config.http import Http
 from priorwatch.config.monitor import MonitorSettings
 from priorwatch.config.mqtt import ConfigPath, MqttSettings
+from priorwatch.config.notify import Destinations
 from priorwatch.engine.decode.times import Zone
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.events import Detail
 from priorwatch.engine.routing.own import OwnTopics
 from priorwatch.engine.routing.topics import UNSENDABLE
-
-
-def _host_and_port(value: Any) -> tuple[str, int] | None:
-    if is_off(value):
-        return None
-    match = re.fullmatch(r"(?:(?:\[([\w:.%]+)\]|([\w.-]*)):)?([0-9]{1,5})", str(value))
-    if not match or int(match[3]) > 65535:
-        raise ValueError("should be an address such as 127.0.0.1:8686, or false")
-    return match[1] or match[2] or "127.0.0.1", int(match[3])
 
 
 def _zone(name: str | None) -> tzinfo:
@@ -51,10 +44,12 @@ class Settings(Section):
         validate_default=True,
     )
     """The SQLite file. Relative paths start at the config file's folder."""
-    http: Annotated[
-        tuple[str, int] | None, BeforeValidator(_host_and_port, json_schema_input_type=str | int | bool)
-    ] = Field(default_factory=lambda: os.environ.get("PRIORWATCH_HTTP") or "127.0.0.1:8686", validate_default=True)
-    """The address of the status page, metrics and health check, or `false`."""
+    http: Http
+    """The address of the status page, metrics and health check; `false`; or `listen` with a password."""
+    notify: Destinations = []
+    """Who is told of trouble: an Apprise URL, or a list of destinations."""
+    history: Annotated[float, duration_or({"false": 0.0}, zero=False)] = 400 * 86400.0
+    """How long episodes and readings are kept, or `false`."""
     timezone: Annotated[str | None, checked_by(_zone)] = Field(None, validate_default=True)
     """For times without a zone, and the daily cycle. Left out, the machine's."""
     homeassistant: bool = False
@@ -69,10 +64,21 @@ class Settings(Section):
                 raise Invalid("monitors", name, "topic", text="is the daemon's own output, which it never reads")
         return self
 
+    @model_validator(mode="after")
+    def _notifies_of_known_monitors(self) -> Self:
+        for index, destination in enumerate(self.notify):
+            for name in destination.monitors:
+                if name not in self.monitors:
+                    raise Invalid("notify", index, "monitors", text=f"there is no monitor named {name!r}")
+        return self
+
+    def zone(self) -> tzinfo:
+        return _zone(self.timezone)
+
     def topics(self) -> OwnTopics:
         return OwnTopics(self.mqtt.prefix, self.mqtt.status(), self.homeassistant)
 
     def engine(self, detail: Detail | None = None) -> Engine:
         """A new engine that has learned nothing. Unless told otherwise, it works out all that is published."""
         rules = [monitor.rule(name) for name, monitor in self.monitors.items()]
-        return Engine(rules, Zone(_zone(self.timezone)), self.topics(), detail or Detail(posteriors=True))
+        return Engine(rules, Zone(self.zone()), self.topics(), detail or Detail(posteriors=True))

@@ -1,10 +1,13 @@
 """Putting the daemon together: its state file, its service and whatever else reads the events."""
 
+import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
 from priorwatch.config.load import Config
+from priorwatch.daemon.history.keeper import History
 from priorwatch.daemon.logs import log
+from priorwatch.daemon.notify.notifier import Notifier
 from priorwatch.daemon.service import Service
 from priorwatch.daemon.state.file import explained, open_state
 from priorwatch.engine.output.sentences import counted
@@ -18,6 +21,7 @@ async def started(config: Config) -> AsyncIterator[Service]:
         store = stack.enter_context(open_state(path))
         with explained(path):
             service = Service(config, store)
+            history, notifier = History(service, store), Notifier(service, store)
         streams = sum(len(monitor.streams) for monitor in service.engine.monitors.values())
         log.info(
             "%s, %s, state in %s", counted(len(service.engine.monitors), "monitor"), counted(streams, "stream"), path
@@ -25,5 +29,8 @@ async def started(config: Config) -> AsyncIterator[Service]:
         if config.settings.http:
             from priorwatch.daemon.web.server import serving  # With `http: false`, its memory is saved.
 
-            service.page_url = await stack.enter_async_context(serving(config.settings.http, service))
+            service.page_url = await stack.enter_async_context(serving(config.settings.http.listen, service))
+        tasks = await stack.enter_async_context(asyncio.TaskGroup())
+        for work in (history.run(), notifier.run()):
+            stack.callback(tasks.create_task(work).cancel)
         yield service

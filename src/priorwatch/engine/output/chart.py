@@ -45,16 +45,26 @@ class Chart:
         return other is not None and self._of == other._of and self.value_label == other.value_label
 
 
+def value_of(event: ReadingJudged) -> float:
+    """The one number that is drawn of a reading, or NaN."""
+    rule = event.stream.rule
+    if rule.has_distance:
+        return _or_nan(event.decision.distance)
+    if not rule.vector:
+        return float(event.value)
+    observed = event.observed
+    return _or_nan(rule.example.model.observed(event.value, rule.subject) if observed is None else observed)
+
+
 def point_of(event: ReadingJudged) -> Point:
     """The event must have the detail for charts."""
     rule, decision, posterior = event.stream.rule, event.decision, event.posterior
-    value: float | None = decision.distance if rule.has_distance else event.observed if rule.vector else event.values[0]
     estimate = low = high = math.nan
     if event.unknown is not None:
         estimate, low, high = event.unknown.summary()
     elif rule.publishes_subject and posterior is not None and posterior.interval is not None:
         estimate, low, high = posterior.estimate, posterior.interval[0], posterior.interval[1]
-    return Point(event.time, _or_nan(value), estimate, low, high, _or_nan(decision.p_h1), event.in_alarm)
+    return Point(event.time, value_of(event), estimate, low, high, _or_nan(decision.p_h1), event.in_alarm)
 
 
 def _or_nan(number: float | None) -> float:

@@ -1,0 +1,71 @@
+"""What a batch of events means for the record of episodes."""
+
+import math
+
+from priorwatch.engine.events import Event, ReadingJudged, StateChanged, StreamId, StreamRemoved
+from priorwatch.engine.lifecycle import Status
+from priorwatch.engine.output.chart import value_of
+
+
+class Extent:
+    """The lowest and the highest of some readings that were in alarm, and the middle of what was expected."""
+
+    def __init__(self, value: float, expected: float) -> None:
+        self.low = self.high = value
+        self.expected = expected
+
+
+class Step:
+    """A stream's readings in alarm, if it had any, and then its new status: `Status()` if it was removed."""
+
+    def __init__(self, stream: StreamId) -> None:
+        self.stream = stream
+        self.extent: Extent | None = None
+        self.status: Status | None = None
+
+
+def steps_of(events: list[Event]) -> list[Step]:
+    """The steps of each stream are in order. Most batches have none."""
+    steps: list[Step] = []
+    unfinished: dict[str, Step] = {}
+    for event in events:
+        if isinstance(event, ReadingJudged):
+            if event.in_alarm:
+                _widen(_step(event.stream, unfinished, steps), event)
+        elif isinstance(event, StateChanged):
+            if event.involves_trouble():
+                _step(event.stream, unfinished, steps).status = event.status
+        elif isinstance(event, StreamRemoved):
+            _step(event.stream, unfinished, steps).status = Status(time=event.time)
+    return steps
+
+
+def _step(stream: StreamId, unfinished: dict[str, Step], steps: list[Step]) -> Step:
+    step = unfinished.get(stream.label)
+    if step is None or step.status is not None:
+        step = unfinished[stream.label] = Step(stream)
+        steps.append(step)
+    return step
+
+
+def _widen(step: Step, event: ReadingJudged) -> None:
+    value, extent, expected = value_of(event), step.extent, event.decision.expected
+    if not math.isfinite(value):
+        return
+    if extent is None:
+        step.extent = Extent(value, math.nan if expected is None else (expected[0] + expected[1]) / 2.0)
+    else:
+        extent.low, extent.high = min(extent.low, value), max(extent.high, value)
+
+
+def normal_value(stream: StreamId, extent: Extent | None) -> float:
+    """An episode's extreme is its reading farthest from this. For an upper limit, say, it is minus infinity."""
+    rule = stream.rule
+    limits = rule.example.test.limits()
+    if rule.subject == "sd":
+        return 0.0
+    if len(limits) == 2:
+        return (limits[0] + limits[1]) / 2.0
+    if limits:
+        return math.inf if rule.example.test.plain_verdict(-math.inf) else -math.inf
+    return -math.inf if extent is None or not math.isfinite(extent.expected) else extent.expected
