@@ -7,11 +7,12 @@ from typing import Annotated
 
 import typer
 
-from priorwatch.cli.exits import FAILED, fail
+from priorwatch.cli.exits import FAILED, fail, require_posix
 
 
 def demo(seconds: Annotated[float | None, typer.Option(min=0, help="Stop after this long.")] = None) -> None:
-    """WatchedStream the daemon catch faults in simulated sensors, on a broker of its own."""
+    """Watch the daemon catch faults in simulated sensors, on a broker of its own."""
+    require_posix()
     if importlib.util.find_spec("amqtt") is None:
         fail("The demo's broker is missing: install priorwatch with its extra, as in pip install '.[demo]'", FAILED)
     asyncio.run(_show(seconds))

@@ -92,7 +92,9 @@ def _csv_rows(episodes: Iterable["Episode"], zone: tzinfo, now: float) -> Iterat
         return "" if time is None else datetime.fromtimestamp(time, zone).isoformat(timespec="seconds")
 
     for one in episodes:
-        monitor, stream, reason, name = map(_as_text, (one.monitor, one.stream, one.reason or "", _acknowledged_by(one)))
+        monitor, stream, reason, name = map(
+            _as_text, (one.monitor, one.stream, one.reason or "", _acknowledged_by(one))
+        )
         times = moment(one.start), moment(one.end), round(_duration(one, now))
         yield monitor, stream, one.state, *times, reason, one.extreme, name
 

@@ -14,8 +14,11 @@ from priorwatch.engine.output.sentences import counted
 
 
 @contextlib.asynccontextmanager
-async def started(config: Config) -> AsyncIterator[Service]:
-    """A service with its state loaded and its status page up. Raise StateError if the state cannot be used."""
+async def started(config: Config, trusting: bool = False) -> AsyncIterator[Service]:
+    """A service with its state loaded and its status page up. Raise StateError if the state cannot be used.
+
+    If it is `trusting`, the page's actions need no password.
+    """
     path = config.settings.state
     async with contextlib.AsyncExitStack() as stack:
         store = stack.enter_context(open_state(path))
@@ -27,9 +30,11 @@ async def started(config: Config) -> AsyncIterator[Service]:
             "%s, %s, state in %s", counted(len(service.engine.monitors), "monitor"), counted(streams, "stream"), path
         )
         if config.settings.http:
+            from priorwatch.daemon.web.parts import Parts
             from priorwatch.daemon.web.server import serving  # With `http: false`, its memory is saved.
 
-            service.page_url = await stack.enter_async_context(serving(config.settings.http.listen, service))
+            server = serving(config.settings.http, Parts(service, history, notifier), trusting)
+            service.page_url = await stack.enter_async_context(server)
         tasks = await stack.enter_async_context(asyncio.TaskGroup())
         for work in (history.run(), notifier.run()):
             stack.callback(tasks.create_task(work).cancel)

@@ -34,7 +34,7 @@ async def show(stop: asyncio.Event, seconds: float | None) -> None:
     async with contextlib.AsyncExitStack() as stack:
         config = _config(Path(stack.enter_context(tempfile.TemporaryDirectory())), port)
         await stack.enter_async_context(embedded_broker(port))
-        service = await stack.enter_async_context(started(config))
+        service = await stack.enter_async_context(started(config, trusting=True))
         tasks = await stack.enter_async_context(asyncio.TaskGroup())
         daemon = tasks.create_task(service.run())
         while service.health.problem():

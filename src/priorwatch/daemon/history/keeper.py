@@ -55,7 +55,14 @@ class History:
     def marks(self, label: str, start: float, end: float, most: int) -> list[Mark]:
         """At most so many of a stream's readings from this time, with their extremes."""
         start = max(start, self.oldest())
-        return thin(unpack_marks(self._readings.between(label, start, end) + self._sieve.marks(label), start, end), most)
+        return thin(
+            unpack_marks(self._readings.between(label, start, end) + self._sieve.marks(label), start, end), most
+        )
+
+    def latest_marks(self, label: str, end: float) -> list[Mark]:
+        """The last few of a stream's readings up to this time."""
+        marks = unpack_marks(self._readings.latest(label) + self._sieve.marks(label), self.oldest(), end)
+        return marks[-2 * BLOCK_MARKS :]
 
     def oldest(self) -> float:
         """The wall time before which nothing is shown."""

@@ -102,12 +102,19 @@ class Readings:
 
     def _put(self, stream: int, marks: list[Mark], written: int) -> Block:
         row = (stream, marks[0][0], marks[-1][0], written, pack_marks(marks))
-        return Block(self._execute("INSERT INTO reading_blocks VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid or 0, *row[1:4])
+        return Block(
+            self._execute("INSERT INTO reading_blocks VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid or 0, *row[1:4]
+        )
 
     def between(self, label: str, start: float, end: float) -> bytes:
         """The marks of each block that reaches into this time."""
         query = "SELECT marks FROM reading_blocks WHERE stream = ? AND first <= ? AND last >= ?"
         return b"".join(marks for (marks,) in self._execute(query, (_key(label), end, start)))
+
+    def latest(self, label: str) -> bytes:
+        """The marks of a stream's last two blocks."""
+        query = "SELECT marks FROM reading_blocks WHERE stream = ? ORDER BY first DESC LIMIT 2"
+        return b"".join(marks for (marks,) in self._execute(query, (_key(label),)))
 
     def prune(self, written_before: float, most: int) -> int:
         """Delete up to `most` of the blocks that are too old or too many, and return how many."""

@@ -1,7 +1,9 @@
 """What each path answers."""
 
 import time
+from collections.abc import Callable, Mapping
 from importlib.resources import files
+from typing import Any
 
 import orjson
 from aiohttp import web
@@ -9,25 +11,30 @@ from aiohttp.typedefs import Handler
 from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.exposition import choose_encoder
 
-from priorwatch.daemon.web.daemon_view import DaemonView
+from priorwatch.daemon.web.actions import READ_ONLY, act
 from priorwatch.daemon.web.metrics import Counts
-from priorwatch.daemon.web.status import Query, status
-from priorwatch.engine.output.recent import RecentPoints
+from priorwatch.daemon.web.parts import Parts
+from priorwatch.daemon.web.status import daemon_status, overview
+from priorwatch.daemon.web.streams import stream_detail
 
-MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+MEDIA_TYPES = {
+    "html": "text/html",
+    "css": "text/css",
+    "js": "text/javascript",
+    "svg": "image/svg+xml",
+    "txt": "text/plain",
+}
 
 SHARE_OF_TIME = 0.02
 """An open page is told to wait so long between requests that it takes no more of the daemon's time."""
 
 
 class Routes:
-    def __init__(self, daemon: DaemonView) -> None:
-        self._daemon = daemon
-        self._history = RecentPoints(daemon.engine)
-        daemon.after_reload.append(self._history.follow)
-        daemon.consumers.append(self._history.take)
+    def __init__(self, parts: Parts, can_act: bool) -> None:
+        self._parts = parts
+        self._can_act = can_act
         self._registry = CollectorRegistry()
-        self._registry.register(Counts(daemon))
+        self._registry.register(Counts(parts))
         ProcessCollector(namespace="priorwatch", registry=self._registry)
 
     def table(self) -> list[web.RouteDef]:
@@ -39,27 +46,38 @@ class Routes:
         return [
             web.get("/", assets.pop("index.html")),
             *[web.get(f"/static/{name}", handler) for name, handler in assets.items()],
-            web.get("/status.json", self._status),
+            web.get("/status.json", self._answer(overview)),
+            web.get("/stream.json", self._answer(stream_detail)),
+            web.post("/command", self._command),
             web.get("/metrics", self._metrics),
             web.get("/healthz", self._health),
         ]
 
-    async def _status(self, request: web.Request) -> web.Response:
-        started = time.thread_time()
-        try:
-            query = Query.parse(request.query)
-        except ValueError as error:
-            raise web.HTTPBadRequest(text=f"{error}\n") from None
-        body = orjson.dumps(status(self._daemon, self._history, query), option=orjson.OPT_UTC_Z)
-        wait = (time.thread_time() - started) / SHARE_OF_TIME
-        return web.Response(body=body, content_type="application/json", headers={"Poll-After": f"{wait:.2f}"})
+    def _answer(self, view: Callable[[Parts, Mapping[str, str]], dict[str, Any]]) -> Handler:
+        async def answer(request: web.Request) -> web.Response:
+            started = time.thread_time()
+            try:
+                shown = view(self._parts, request.query)
+            except ValueError as error:
+                raise web.HTTPBadRequest(text=f"{error}\n") from None
+            shown |= daemon_status(self._parts) | {"read_only": None if self._can_act else READ_ONLY}
+            body = orjson.dumps(shown, option=orjson.OPT_UTC_Z | orjson.OPT_SERIALIZE_NUMPY)
+            wait = (time.thread_time() - started) / SHARE_OF_TIME
+            return web.Response(body=body, content_type="application/json", headers={"Poll-After": f"{wait:.2f}"})
+
+        return answer
+
+    async def _command(self, request: web.Request) -> web.Response:
+        if not self._can_act:
+            raise web.HTTPForbidden(text=f"{READ_ONLY}\n")
+        return await act(self._parts.service, request)
 
     async def _metrics(self, request: web.Request) -> web.Response:
         encoder, content_type = choose_encoder(request.headers.get("Accept", ""))
         return web.Response(body=encoder(self._registry), headers={"Content-Type": content_type})
 
     async def _health(self, request: web.Request) -> web.Response:
-        problem = self._daemon.health.problem()
+        problem = self._parts.service.health.problem()
         return web.Response(text=f"{problem or 'ok'}\n", status=503 if problem else 200)
 
 

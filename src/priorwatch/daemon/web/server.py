@@ -1,17 +1,19 @@
-"""The HTTP server: read-only, and never a reason for the monitoring to stop."""
+"""The HTTP server, which is never a reason for the monitoring to stop."""
 
+import asyncio
 import contextlib
-import ipaddress
 import logging
 import socket
 from collections.abc import AsyncIterator
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
-from aiohttp.typedefs import Handler, Middleware
 
+from priorwatch.config.fields import Invalid
+from priorwatch.config.http import HttpSettings, authority
 from priorwatch.daemon.logs import log
-from priorwatch.daemon.web.daemon_view import DaemonView
+from priorwatch.daemon.web.access import is_loopback, local_names_only, password_only
+from priorwatch.daemon.web.parts import Parts
 from priorwatch.daemon.web.routes import Routes
 
 HEADERS = {
@@ -24,54 +26,71 @@ HEADERS = {
     "Cache-Control": "no-cache",
 }
 
+MOST_CONNECTIONS = 128
+"""One more ends the oldest. So idle ones neither keep anyone out, nor use up the files that the daemon may open."""
+
+ACCEPTED_AT_ONCE = 16
+WITHOUT_SERVER = "monitoring goes on, with no status page, metrics or health check"
+
 
 @contextlib.asynccontextmanager
-async def serving(address: tuple[str, int], daemon: DaemonView) -> AsyncIterator[str | None]:
-    """Serve the daemon, and yield the page's URL; or log why that cannot be done, and yield None."""
-    host, port = address
+async def serving(settings: HttpSettings, parts: Parts, trusting: bool = False) -> AsyncIterator[str | None]:
+    """Serve the daemon, and yield the page's URL; or log why that cannot be done, and yield None.
+
+    If it is `trusting`, as in the demo, its actions need no password.
+    """
+    host, port = settings.listen
     try:
-        listener = socket.create_server(address, family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        password = settings.read_password()
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except Invalid as error:
+        log.error("http.password_file %s: %s", error, WITHOUT_SERVER)
+        yield None
+        return
     except (OSError, TypeError, UnicodeError) as error:  # The last two are what a malformed name raises.
         cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
-        log.error(
-            "cannot listen on %s (%s): monitoring goes on, with no status page, metrics or health check; "
-            "set `http` to another address and restart",
-            _authority(host, port),
-            cause,
-        )
+        remedy = "set `http` to another address and restart"
+        log.error("cannot listen on %s (%s): %s; %s", authority(host, port), cause, WITHOUT_SERVER, remedy)
         yield None
         return
 
     bound, port = listener.getsockname()[:2]
-    app = web.Application(middlewares=[_local_names_only(host)] if _is_loopback(bound) else [])
-    app.add_routes(Routes(daemon).table())
+    app = web.Application(client_max_size=8192)
+    if is_loopback(bound):
+        app.middlewares.append(local_names_only(host))
+    if password:
+        app.middlewares.append(password_only(password))
+    app.add_routes(Routes(parts, can_act=trusting or bool(password)).table())
     app.on_response_prepare.append(_add_headers)
-    logger = log.getChild("http")
-    logger.addFilter(_is_our_fault)
-    runner = web.AppRunner(app, access_log=None, logger=logger, shutdown_timeout=0.5)
-    await runner.setup()
-    try:
-        await web.SockSite(runner, listener).start()
+    async with _running(app, listener):
         reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(bound, host)
-        url = f"http://{_authority(reachable, port)}/"
+        url = f"http://{authority(reachable, port)}/"
         log.info("status page at %s%s", url, "" if reachable == host else ", and on every other interface")
         yield url
+
+
+@contextlib.asynccontextmanager
+async def _running(app: web.Application, listener: socket.socket) -> AsyncIterator[None]:
+    logger = log.getChild("http")
+    logger.addFilter(_is_our_fault)
+    runner = web.AppRunner(app, access_log=None, logger=logger, shutdown_timeout=0.5, keepalive_timeout=75.0)
+    await runner.setup()
+    server = runner.server
+    assert server is not None
+
+    def accept() -> web.RequestHandler:
+        transports = [one.transport for one in server.connections if one.transport and not one.transport.is_closing()]
+        for transport in transports[:-MOST_CONNECTIONS]:
+            transport.abort()
+        return server()
+
+    try:
+        listening = await asyncio.get_running_loop().create_server(accept, sock=listener, backlog=ACCEPTED_AT_ONCE)
+        listener.listen(socket.SOMAXCONN)  # asyncio has made the kernel's queue as short as its own batch.
+        with contextlib.closing(listening):
+            yield
     finally:
         await runner.cleanup()
-
-
-def _local_names_only(own_name: str) -> Middleware:
-    """A web site can point its own name at 127.0.0.1, and so have a visitor's browser read the page for it."""
-
-    @web.middleware
-    async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
-        authority = request.headers.get("Host", own_name).lower()
-        name = authority[1:].partition("]")[0] if authority.startswith("[") else authority.partition(":")[0]
-        if name not in ("localhost", own_name.lower()) and not _is_loopback(name):
-            raise web.HTTPForbidden(text="On loopback, priorwatch answers only to a Host of localhost or 127.0.0.1.\n")
-        return await handler(request)
-
-    return check
 
 
 async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
@@ -81,14 +100,3 @@ async def _add_headers(request: web.Request, response: web.StreamResponse) -> No
 def _is_our_fault(record: logging.LogRecord) -> bool:
     """A client that sends a malformed request, or hangs up, does not get to fill the log."""
     return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError | ConnectionError))
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
-
-
-def _authority(host: str, port: int) -> str:
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

@@ -1,79 +1,90 @@
-"""All that the page shows at one moment: the daemon, its monitors, and one page of streams."""
+"""What the page shows of the daemon as a whole: its health, its monitors, and one page of streams."""
 
 import math
-import time
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-from datetime import UTC, datetime
-from typing import Any, Self
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from typing import Any
 
-from priorwatch.daemon.web.daemon_view import STATES, DaemonView, names_by_state, shown_state
+from priorwatch.daemon.web.parts import Parts
+from priorwatch.daemon.web.streams import episode_rows, stream_card
+from priorwatch.engine.lifecycle import TROUBLE
 from priorwatch.engine.monitor import Monitor
-from priorwatch.engine.output import sentences
-from priorwatch.engine.output.recent import RecentPoints
-from priorwatch.engine.watched import WatchedStream
+from priorwatch.engine.output.listing import SHOWN_STATES, census
+from priorwatch.engine.output.sentences import counted
 
 PAGE_SIZE = 12
-
-Group = tuple[Monitor, list[str]]
-"""The names of one monitor's streams that are in the same state."""
-
-
-@dataclass(frozen=True)
-class Query:
-    """Which streams are wanted. What is empty leaves none out."""
-
-    search: str
-    state: str
-    page: int
-
-    @classmethod
-    def parse(cls, given: Mapping[str, str]) -> Self:
-        state, page = given.get("state", ""), given.get("page") or "1"
-        if state and state not in STATES:
-            raise ValueError(f"state must be one of {', '.join(STATES)}")
-        if not (page.isdecimal() and len(page) < 10):
-            raise ValueError("page must be a whole number")
-        return cls(given.get("search", "").strip().casefold(), state, int(page))
-
-    def matching(self, monitor: Monitor, names: list[str]) -> list[str]:
-        if not self.search:
-            return names
-        start = f"{monitor.rule.name}/".casefold()
-        return [name for name in names if self.search in start + name.casefold()]
+RECENT_EPISODES = 15
+MOST_BROKEN = 3
+"""So many monitors without a reading are explained at the top. The others are only in the list of monitors."""
 
 
-def status(daemon: DaemonView, history: RecentPoints, query: Query) -> dict[str, Any]:
-    census = [(monitor, names_by_state(monitor)) for monitor in daemon.engine.monitors.values()]
-    groups = [
-        (monitor, query.matching(monitor, names[state]))
-        for state in ([query.state] if query.state else STATES)
-        for monitor, names in census
-    ]
-    matches = sum(len(names) for _, names in groups)
-    pages = max(1, math.ceil(matches / PAGE_SIZE))
-    page = min(max(query.page, 1), pages)
+def daemon_status(parts: Parts) -> dict[str, Any]:
+    """What is at the top of every view."""
+    service = parts.service
+    broken = [monitor for monitor in service.engine.monitors.values() if _is_broken(monitor)]
     return {
-        "time": time.time(),
-        "health": asdict(daemon.health) | {"problem": daemon.health.problem()},
-        "states": {state: sum(len(names[state]) for _, names in census) for state in STATES},
-        "monitors": [_monitor(monitor) for monitor, _ in census],
-        "matches": matches,
-        "page": page,
-        "pages": pages,
-        "streams": [_stream(stream, history) for stream in _one_page(groups, (page - 1) * PAGE_SIZE)],
+        "time": service.clock(),
+        "health": asdict(service.health) | {"problem": service.health.problem()},
+        "undelivered": [courier.problem for courier in parts.notifier.couriers.values() if courier.problem],
+        "warnings": [*_explain(broken), *_warnings(parts)],
+        "working_monitors": [len(service.engine.monitors) - len(broken), len(service.engine.monitors)],
+        "has_history": bool(parts.history.keep),
     }
 
 
-def _one_page(groups: list[Group], skip: int) -> list[WatchedStream]:
-    """Only the groups that reach into the page are sorted."""
-    streams: list[WatchedStream] = []
-    for monitor, names in groups:
-        wanted = PAGE_SIZE - len(streams)
-        if wanted and skip < len(names):
-            streams += [monitor.streams[name] for name in sorted(names)[skip : skip + wanted]]
-        skip = max(0, skip - len(names))
-    return streams
+def _is_broken(monitor: Monitor) -> bool:
+    """After a restart, a monitor whose slow sensors have not reported yet is not."""
+    stats = monitor.stats
+    return not stats.readings and bool(stats.rejections or not any(s.values for s in monitor.streams.values()))
+
+
+def _explain(broken: list[Monitor]) -> Iterator[str]:
+    for monitor in broken[:MOST_BROKEN]:
+        stats = monitor.stats
+        heard = stats.skips or stats.rejections
+        remedy = "Mend it in the config, and reload" if heard else "If its sensors are sending, check its `topic`"
+        yield f"The monitor `{monitor.rule.name}` has had no reading: {stats.why_no_reading()}. {remedy}."
+    if len(broken) > MOST_BROKEN:
+        yield f"{counted(len(broken) - MOST_BROKEN, 'more monitor')} had no reading: see the list of monitors."
+
+
+def _warnings(parts: Parts) -> Iterator[str]:
+    health = parts.service.health
+    yield from health.warnings()
+    if health.reload_problem:
+        yield health.reload_problem
+    if health.dropped:
+        yield f"Overload: {counted(health.dropped, 'QoS 0 message')} dropped since the start."
+    if health.refused:
+        yield f"The broker has refused {counted(health.refused, 'message')} from the daemon: check its ACLs."
+
+
+def overview(parts: Parts, query: Mapping[str, str]) -> dict[str, Any]:
+    """Raise ValueError if the query is malformed."""
+    search, state, number = query.get("search", "").strip(), query.get("state", ""), query.get("page") or "1"
+    if state and state not in SHOWN_STATES:
+        raise ValueError(f"state must be one of {', '.join(SHOWN_STATES)}")
+    if not (number.isdecimal() and len(number) < 10):
+        raise ValueError("page must be a whole number")
+    engine = parts.service.engine
+    everything = census(engine, "")
+    found = census(engine, search) if search else everything
+    matches = len(found[state]) if state else sum(map(len, found.values()))
+    pages = max(1, math.ceil(matches / PAGE_SIZE))
+    page = min(max(int(number), 1), pages)
+    streams = parts.listing.one_page(found, state, (page - 1) * PAGE_SIZE, PAGE_SIZE)
+    unseen = [stream for one in TROUBLE for stream in everything[one] if stream.status.acknowledged_at is None]
+    return {
+        "states": {state: len(streams) for state, streams in found.items()},
+        "trouble": {state: len(everything[state]) for state in TROUBLE},
+        "unacknowledged": {"streams": len(unseen), "monitors": sorted({stream.rule.name for stream in unseen})},
+        "monitors": [_monitor(monitor) for monitor in engine.monitors.values()],
+        "matches": matches,
+        "page": page,
+        "pages": pages,
+        "streams": [stream_card(parts, stream) for stream in streams],
+        "episodes": episode_rows(parts, parts.history.episodes.latest(RECENT_EPISODES)),
+    }
 
 
 def _monitor(monitor: Monitor) -> dict[str, Any]:
@@ -88,23 +99,4 @@ def _monitor(monitor: Monitor) -> dict[str, Any]:
         "last_rejection": {"topic": stats.last_topic, "cause": stats.last_cause} if stats.rejections else None,
         "bad_timestamps": stats.bad_clocks,
         "why_no_reading": None if stats.readings else stats.why_no_reading(),
-    }
-
-
-def _stream(stream: WatchedStream, history: RecentPoints) -> dict[str, Any]:
-    label, chart = stream.id.label, history.charts[stream.rule.name]
-    return {
-        "label": label,
-        "state": shown_state(stream),
-        "since": datetime.fromtimestamp(stream.status.time, UTC) if stream.status.message else None,
-        "message": stream.status.message or stream.sentence_now(),
-        "value": sentences.values(stream.values, stream.rule.unit),
-        "chart": {
-            "value_label": chart.value_label,
-            "band_label": chart.band_label,
-            "one_scale": chart.one_scale,
-            "limits": chart.limits,
-            "threshold": chart.threshold,
-            "points": [(p.time, p.value, p.estimate, p.low, p.high, p.p_h1, p.alarm) for p in history.look_at(stream)],
-        },
     }

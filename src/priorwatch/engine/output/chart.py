@@ -19,6 +19,9 @@ class Point:
         self.high = high
         self.p_h1 = p_h1
         self.alarm = alarm
+        self.expected_low = math.nan  # The range in which the reading would have been ordinary.
+        self.expected_high = math.nan
+        self.gap = False  # Whether nothing was heard for a while before it.
 
 
 class Chart:
@@ -64,7 +67,10 @@ def point_of(event: ReadingJudged) -> Point:
         estimate, low, high = event.unknown.summary()
     elif rule.publishes_subject and posterior is not None and posterior.interval is not None:
         estimate, low, high = posterior.estimate, posterior.interval[0], posterior.interval[1]
-    return Point(event.time, value_of(event), estimate, low, high, _or_nan(decision.p_h1), event.in_alarm)
+    point = Point(event.time, value_of(event), estimate, low, high, _or_nan(decision.p_h1), event.in_alarm)
+    if decision.expected is not None:
+        point.expected_low, point.expected_high = decision.expected
+    return point
 
 
 def _or_nan(number: float | None) -> float:

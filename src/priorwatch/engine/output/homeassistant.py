@@ -1,15 +1,22 @@
-"""Home Assistant's MQTT discovery: each stream is a device with a `problem` sensor."""
+"""Home Assistant's MQTT discovery: each stream is a device with a `problem` sensor and buttons."""
 
 import hashlib
 import re
 import unicodedata
-from typing import Any
+from typing import Any, Final
 
 import orjson
 
 from priorwatch.engine.events import StreamId
 from priorwatch.engine.messages import Message
 from priorwatch.engine.routing.own import OwnTopics
+
+BUTTONS: Final = [
+    ("acknowledge", "Acknowledge", "ack Home Assistant"),
+    ("mute", "Mute for 2 hours", "mute 2h"),
+    ("unmute", "Unmute", "unmute"),
+]
+"""Each is a key, a name and a command."""
 
 
 def device_id(prefix: str, label: str) -> str:
@@ -37,13 +44,14 @@ def discovery(topics: OwnTopics, stream: StreamId) -> Message:
             "json_attributes_topic": alarm_topic,
         },
     }
-    if rule.can_accept:
-        components["accept"] = {
+    buttons = [*BUTTONS, ("accept", "Accept as normal", "accept")] if rule.can_accept else BUTTONS
+    for key, name, payload in buttons:
+        components[key] = {
             "platform": "button",
-            "unique_id": f"{identifier}_accept",
-            "name": "Accept as normal",
+            "unique_id": f"{identifier}_{key}",
+            "name": name,
             "command_topic": command_topic,
-            "payload_press": "accept",
+            "payload_press": payload,
         }
     config = {
         "device": {

@@ -1,15 +1,16 @@
 """The recent points of every stream's chart, within one bound on memory and one on time."""
 
 import struct
-from typing import Final
+from typing import Any, Final
 
 from priorwatch.engine.engine import Engine
-from priorwatch.engine.events import Event, ReadingJudged, StreamRemoved
+from priorwatch.engine.events import Event, ReadingJudged, StateChanged, StreamRemoved
+from priorwatch.engine.lifecycle import PAUSED
 from priorwatch.engine.output.chart import Chart, Point, point_of
 from priorwatch.engine.watched import WatchedStream
 
 MOST_POINTS: Final = 300
-SHARED_POINTS: Final = 160_000
+SHARED_POINTS: Final = 120_000
 """Divided among the streams: 8 MB."""
 
 SHORTEST_GAP: Final = 0.05
@@ -20,8 +21,8 @@ FAVOURITES: Final = 64
 """This many of the streams last looked at, and of those last alarmed, are kept as if they were alone."""
 
 # A stream's trace is its points end to end, oldest first: each is a Point's fields, and whether H1 was decided.
-_POINT: Final = struct.Struct("<6d??")
-_SIZE: Final = 50
+_POINT: Final = struct.Struct("<8d???")
+_SIZE: Final = 67
 _read_time: Final = struct.Struct("<d").unpack_from
 
 
@@ -39,6 +40,7 @@ class RecentPoints:
         self._traces: dict[str, bytes] = {}
         self._looked_at: dict[str, None] = {}
         self._alarmed: dict[str, None] = {}
+        self._interrupted: set[str] = set()  # Their next points follow a gap.
         self._room = MOST_POINTS
         self._gap = SHORTEST_GAP
         self._shared_among = 0
@@ -56,16 +58,24 @@ class RecentPoints:
         for event in events:
             if isinstance(event, ReadingJudged):
                 self._add(event)
+            elif isinstance(event, StateChanged):
+                if event.status.quiet or event.status.state == PAUSED:
+                    self._interrupted.add(event.stream.label)
             elif isinstance(event, StreamRemoved):
                 self._traces.pop(event.stream.label, None)
+                self._interrupted.discard(event.stream.label)
         if not 0.8 * self._shared_among - 16 <= len(self._traces) <= 1.25 * self._shared_among + 16:
             self._share_room()
+
+    def note_gap(self) -> None:
+        """Nobody has listened for a while."""
+        self._interrupted = set(self._traces)
 
     def look_at(self, stream: WatchedStream) -> list[Point]:
         """A stream's points in order of time, up to its last reading. It keeps more of them from now on."""
         self._favour(self._looked_at, stream.id.label)
         trace = self._traces.get(stream.id.label, b"")
-        points = [Point(row[0], row[1], row[2], row[3], row[4], row[5], row[6]) for row in _POINT.iter_unpack(trace)]
+        points = [_point(row) for row in _POINT.iter_unpack(trace)]
         if stream.values:
             latest = point_of(stream.last_reading())
             if not points or points[-1].time != latest.time or points[-1].alarm != latest.alarm:
@@ -84,15 +94,28 @@ class RecentPoints:
             self._favour(self._alarmed, label)
         favoured = self._is_favoured(label)
         room = (MOST_POINTS if favoured else self._room) * _SIZE
+        gap = label in self._interrupted
+        if gap:
+            self._interrupted.remove(label)
         if len(trace) >= room:
-            if alarm == was_alarm and not (h1 and trace[-1] == 0):
+            if alarm == was_alarm and not gap and not (h1 and trace[-1] == 0):
                 last: float = _read_time(trace, len(trace) - _SIZE)[0]
                 if abs(event.time - last) < (SHORTEST_GAP if favoured else self._gap):
                     return
             trace = trace[len(trace) - room + _SIZE :]
         point = point_of(event)
         self._traces[label] = trace + _POINT.pack(
-            point.time, point.value, point.estimate, point.low, point.high, point.p_h1, alarm, h1
+            point.time,
+            point.value,
+            point.estimate,
+            point.low,
+            point.high,
+            point.p_h1,
+            point.expected_low,
+            point.expected_high,
+            gap,
+            alarm,
+            h1,
         )
 
     def _is_favoured(self, label: str) -> bool:
@@ -118,6 +141,12 @@ class RecentPoints:
         self._gap = max(SHORTEST_GAP, streams / POINTS_A_SECOND)
         for label in list(self._traces):
             self._trim(label)
+
+
+def _point(row: tuple[Any, ...]) -> Point:
+    point = Point(row[0], row[1], row[2], row[3], row[4], row[5], row[9])
+    point.expected_low, point.expected_high, point.gap = row[6], row[7], row[8]
+    return point
 
 
 def _time_of(point: Point) -> float:
