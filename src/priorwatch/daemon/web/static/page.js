@@ -1,31 +1,39 @@
-// Asks the daemon for its status, again and again. What is asked for is kept in the address, to be shared.
+// Asks the daemon for what the address says, again and again.
 
-import { showPaused, showStatus, showUnreachable } from "./view.js";
+import { linkTo, parameters, readAddress, urlOf } from "./address.js";
+import { byId } from "./dom.js";
+import { showDetail, showHealth, showOverview, showUnreachable } from "./view.js";
 
 const POLL_SECONDS = 1;
 const PATIENCE_SECONDS = 8;
 const TYPING_SECONDS = 0.15;
 
-const byId = (id) => document.getElementById(id);
-let query, last, timer;
+let query = {};
+let last, times, timer;
 let paused = false;
+let wanted = false; // Someone has asked for something, which is shown even while paused.
 let asked = 0;
 
 async function refresh() {
   const turn = ++asked;
-  const answer = await ask().catch(() => null);
+  const answer = await ask().catch(() => ({}));
   if (turn !== asked) return; // A newer question is under way.
-  if (!paused && !document.hidden) refreshIn(Math.max(POLL_SECONDS, answer?.wait ?? 0));
-  if (!answer) return showUnreachable(last);
-  last = answer.status;
-  document.body.classList.remove("stale");
-  showStatus(last, query);
-  if (paused) showPaused();
+  if (!document.hidden) refreshIn(Math.max(POLL_SECONDS, answer.wait ?? 0));
+  if (!answer.status) return showUnreachable(last, answer.refused);
+  showHealth(answer.status, paused);
+  if (paused && !wanted) return;
+  const arrived = last && last.stream?.label !== query.stream;
+  [last, wanted] = [answer.status, false];
+  if (query.stream) times = showDetail(last, query, zoom);
+  else showOverview(last, query);
+  if (arrived) scrollTo(0, query.stream ? 0 : (history.state?.scrolled ?? 0));
+  if (arrived && query.stream) byId("back").focus();
 }
 
 async function ask() {
-  const response = await fetch(`status.json?${parameters()}`, { signal: AbortSignal.timeout(PATIENCE_SECONDS * 1000) });
-  if (!response.ok) return null;
+  const url = urlOf(`${query.stream ? "stream" : "status"}.json?${parameters(query)}`);
+  const response = await fetch(url, { signal: AbortSignal.timeout(PATIENCE_SECONDS * 1000) });
+  if (!response.ok) return { refused: response.status === 401 };
   return { status: await response.json(), wait: Number(response.headers.get("Poll-After")) };
 }
 
@@ -34,40 +42,57 @@ function refreshIn(seconds) {
   timer = setTimeout(refresh, seconds * 1000);
 }
 
-function parameters() {
-  return new URLSearchParams(Object.entries(query).filter(([, value]) => value && value !== 1)).toString();
-}
-
-function change(changes, delay = 0) {
-  query = { ...query, page: 1, ...changes };
-  history.replaceState(null, "", parameters() ? `#${parameters()}` : location.pathname);
+function showSoon(seconds) {
   asked++;
-  refreshIn(delay);
+  wanted = true;
+  refreshIn(seconds);
 }
 
-function turnPage(by) {
-  change({ page: last.page + by });
+function followAddress(delay = 0) {
+  query = readAddress();
+  if (!query.stream) {
+    byId("back").href = linkTo(query);
+    if (byId("search").value !== query.search) byId("search").value = query.search;
+  }
+  showSoon(delay);
+}
+
+/** Go to another view. The letters of one search are one step back, and not one each. */
+function go(to, typing = false) {
+  const replaces = (typing && query.search) || linkTo(to) === linkTo(query);
+  history[replaces ? "replaceState" : "pushState"](null, "", linkTo(to));
+  followAddress(typing ? TYPING_SECONDS : 0);
+}
+
+/** A time that reaches the present goes on following it. */
+function zoom(from, to) {
+  const span = Math.ceil(Math.min(1e9, Math.max(2, to - from)));
+  const start = Math.floor(Math.max(1e8, from));
+  go({ stream: query.stream, ...(to >= last.time - 1 ? { last: span } : { from: start, to: start + span }) });
+}
+
+function turnPage(button, by) {
+  if (button.ariaDisabled === "true") return;
+  go({ ...query, page: last.page + by });
   scrollTo(0, 0);
 }
 
-function readAddress() {
-  const given = new URLSearchParams(location.hash.slice(1));
-  const state = [...byId("states").children].find((button) => button.value === given.get("state"))?.value ?? "";
-  const page = Number(given.get("page")?.match(/^\d{1,9}$/)?.[0] ?? 1);
-  byId("search").value = given.get("search")?.slice(0, byId("search").maxLength) ?? "";
-  change({ search: byId("search").value, state, page });
+byId("search").oninput = (event) => go({ ...query, page: 1, search: event.target.value }, true);
+for (const button of byId("states").children) button.onclick = () => go({ ...query, page: 1, state: button.value });
+for (const button of byId("spans").children) button.onclick = () => go({ stream: query.stream, last: button.value });
+for (const button of byId("moves").children) {
+  const at = (share) => times[0] + share * (times[1] - times[0]);
+  button.onclick = () => zoom(at(button.dataset.from), at(button.dataset.to));
 }
-
-byId("search").oninput = (event) => change({ search: event.target.value }, TYPING_SECONDS);
-for (const button of byId("states").children) button.onclick = () => change({ state: button.value });
-byId("previous").onclick = () => turnPage(-1);
-byId("next").onclick = () => turnPage(1);
+byId("previous").onclick = (event) => turnPage(event.target, -1);
+byId("next").onclick = (event) => turnPage(event.target, 1);
 byId("pause").onclick = (event) => {
   paused = !paused;
   event.target.textContent = paused ? "Resume" : "Pause";
   refreshIn(0);
 };
-document.onvisibilitychange = () => document.hidden || paused || refreshIn(0);
-window.onresize = () => refreshIn(TYPING_SECONDS);
-window.onhashchange = readAddress;
-readAddress();
+byId("overview").onclick = () => history.replaceState({ scrolled: scrollY }, "");
+document.onvisibilitychange = () => document.hidden || refreshIn(0);
+addEventListener("acted", () => showSoon(0.1));
+addEventListener("hashchange", () => followAddress());
+followAddress();

@@ -1,75 +1,120 @@
 // Puts the daemon's status into the document.
 
-import { drawChart } from "./chart.js";
-import { showAll, write } from "./dom.js";
-import { count, moment, plural } from "./format.js";
+import { acknowledgeAll } from "./actions.js";
+import { linkTo } from "./address.js";
+import { fillCard } from "./card.js";
+import { byId, showAll, write, writeSentence } from "./dom.js";
+import { count, duration, moment, plural } from "./format.js";
 
-const byId = (id) => document.getElementById(id);
 const sum = (counts) => Object.values(counts).reduce((total, n) => total + n, 0);
 const lines = (...texts) => texts.filter(Boolean).join("\n");
 
-export function showStatus(status, query) {
-  const { states, health } = status;
-  const trouble = [[states.alarm, "in alarm"], [states.silent, "silent"]].filter(([n]) => n);
-  const summary = trouble.map(([n, state]) => `${count(n)} ${state}`).join(", ");
+/** The top of the page, which stays true even while the rest is paused. */
+export function showHealth(status, paused) {
+  const { health, trouble, stream, undelivered, warnings, working_monitors: [working, all] } = status;
+  const counts = trouble ? [[trouble.alarm, "in alarm"], [trouble.silent, "silent"]].filter(([n]) => n) : [];
+  const summary = stream?.label ?? counts.map(([n, state]) => `${count(n)} ${state}`).join(", ");
   write(byId("summary"), summary || "No alarms");
-  if (health.problem) showHealth("alarm", "Not monitoring", `The daemon is not monitoring: ${health.problem}`);
-  else showHealth("ok", "Monitoring", "", summary);
-  write(byId("warning"), lines(
-    health.reload_problem,
-    health.dropped && `Overload: ${plural(health.dropped, "QoS 0 message")} dropped since the start.`,
-    health.refused && `The broker has refused ${plural(health.refused, "message")} from the daemon: check its ACLs.`,
-  ));
+  if (health.problem) {
+    showBadge("alarm", "Not monitoring", `The daemon is not monitoring: ${health.problem}. What is shown may be out of date.`);
+  } else if (paused) showBadge("learning", "Page paused", "", summary);
+  else if (undelivered.length) showBadge("alarm", "Not notifying", "", summary);
+  else if (working < all) showBadge("silent", `Monitoring ${count(working)} of ${count(all)}`, "", summary);
+  else showBadge("ok", "Monitoring", "", summary);
+  const notices = [...undelivered.map((text) => ["alarm", text]), ...warnings.map((text) => ["silent", text])];
+  showAll(byId("warnings"), notices.map((notice, i) => [i, ...notice]), ([i]) => `${i}`, "warning", (line, [, state, text]) => {
+    line.dataset.state = state;
+    writeSentence(line, text);
+  });
+  writeSentence(byId("read-only"), status.read_only ?? "");
+}
 
+/** What was shown stays, greyed. `last` is the last status that did come, if any has. */
+export function showUnreachable(last, refusal) {
+  const age = last ? ` What is shown is from ${moment(last.time)}.` : "";
+  const cause = refusal ? "The password is no longer accepted: reload the page." : "The daemon does not answer, so it may not be monitoring.";
+  showBadge("alarm", "Unreachable", `${cause}${age} Trying again…`);
+}
+
+function showBadge(state, word, problem, headline = word) {
+  byId("health").dataset.state = state;
+  write(byId("health"), word);
+  writeSentence(byId("problem"), problem);
+  document.body.classList.toggle("stale", Boolean(problem));
+  document.title = headline ? `${headline} · priorwatch` : "priorwatch";
+}
+
+export function showOverview(status, query) {
+  const { states, unacknowledged } = status;
+  showOnly("overview");
   for (const button of byId("states").children) {
     const n = button.value ? states[button.value] : sum(states);
     write(button.firstElementChild, count(n));
     button.dataset.state = n ? button.value : "";
-    button.setAttribute("aria-pressed", button.value === query.state);
+    button.ariaPressed = button.value === query.state;
+    button.hidden = "optional" in button.dataset && !n && button.value !== query.state;
   }
-  const fill = (card, stream) => fillStream(card, stream, status.time);
-  showAll(byId("streams"), status.streams, (stream) => stream.label, "stream", fill);
-  const why = sum(states) ? "No stream matches." : "No streams yet. The monitors below say what they have heard.";
+  const all = byId("acknowledge-all");
+  all.hidden = Boolean(status.read_only || query.search || query.state) || unacknowledged.streams < 2;
+  write(all, `Acknowledge all ${count(unacknowledged.streams)}…`);
+  all.onclick = () => acknowledgeAll(unacknowledged);
+
+  showAll(byId("streams"), status.streams, ({ label }) => label, "stream", (card, one) => fillCard(card, one, status));
+  const why = query.search || sum(states) ? "No stream matches." : "No streams yet.";
   write(byId("empty"), status.matches ? "" : why);
   showPager(status);
+  showEpisodes(byId("recent"), status, ({ label }) => label);
   showAll(byId("monitors"), status.monitors, (monitor) => monitor.name, "monitor", fillMonitor);
 }
 
-/** What was shown stays, greyed. `last` is the last status that did come, if any has. */
-export function showUnreachable(last) {
-  const age = last ? ` What is shown is from ${moment(last.time)}.` : "";
-  showHealth("alarm", "Unreachable", `The daemon does not answer, so it may not be monitoring.${age} Trying again…`);
-  document.body.classList.add("stale");
+/** Returns the times that the chart spans. Unless a time was asked for, it starts with the first reading. */
+export function showDetail(status, query, onZoom) {
+  const { stream, episodes, range: [start, end] } = status;
+  const [first, last] = [stream.chart.points[0]?.[0], stream.chart.points.at(-1)?.[0]];
+  const fits = !query.from && (!query.last || end - query.last < 1e9);
+  const times = [fits ? Math.min(first ?? end - 86400, end - 2) : start, Math.max(end, last ?? end)];
+  showOnly("detail");
+  for (const button of byId("spans").children) button.ariaPressed = button.value === query.last;
+  const own = { times, episodes, onZoom };
+  showAll(byId("one"), [stream], ({ label }) => label, "stream", (card) => fillCard(card, stream, status, own));
+  showEpisodes(byId("episodes"), status, ({ reason, state }) => reason ?? state);
+  return times;
 }
 
-export function showPaused() {
-  showHealth("learning", "Page paused", "");
-}
-
-function showHealth(state, word, problem, headline = word) {
-  byId("health").dataset.state = state;
-  write(byId("health"), word);
-  write(byId("problem"), problem);
-  document.title = headline ? `${headline} · priorwatch` : "priorwatch";
+function showOnly(id) {
+  for (const main of document.querySelectorAll("main")) main.hidden = main.id !== id;
 }
 
 function showPager({ page, pages, matches }) {
   byId("pager").hidden = pages === 1;
-  byId("previous").disabled = page === 1;
-  byId("next").disabled = page === pages;
+  byId("previous").ariaDisabled = page === 1; // A button that is `disabled` would drop the keyboard's focus.
+  byId("next").ariaDisabled = page === pages;
   write(byId("position"), `Page ${count(page)} of ${count(pages)} · ${plural(matches, "stream")}`);
 }
 
-function fillStream(card, stream, now) {
-  const part = (selector) => card.querySelector(selector);
-  card.dataset.state = stream.state;
-  write(part("h3"), stream.label);
-  write(part(".badge"), stream.state === "ok" ? "OK" : stream.state);
-  write(part(".value"), stream.value);
-  write(part("time"), stream.since ? moment(Date.parse(stream.since) / 1000) : "");
-  part("time").dateTime = stream.since ?? "";
-  write(part(".message"), stream.message);
-  drawChart(part("svg"), part(".legend"), stream, now);
+function showEpisodes(list, { episodes, time: now, has_history: hasHistory }, titleOf) {
+  const none = hasHistory ? "None so far." : "None are kept, as the config has `history: false`.";
+  writeSentence(list.nextElementSibling, episodes.length ? "" : none);
+  const keyOf = ({ label, state, start }) => `${start} ${state} ${label}`;
+  showAll(list, episodes, keyOf, "episode", (row, episode) => {
+    const { label, state, start, end, reason, extreme, acknowledged_at: seen, acknowledged_by: by } = episode;
+    const lasted = (end ?? now) - start;
+    const margin = Math.max(30, lasted / 2);
+    const title = titleOf(episode);
+    row.dataset.state = state;
+    row.title = episode.message;
+    row.firstElementChild.href = linkTo({
+      stream: label, from: Math.floor(start - margin), to: end && end + margin < now && Math.ceil(end + margin),
+    });
+    const texts = [
+      state,
+      title,
+      `${moment(start)}, ${end === null ? `${duration(lasted)} so far` : `for ${duration(lasted)}`}`,
+      [reason !== title && reason !== state && reason, extreme && `reached ${extreme}`, seen && `acknowledged${by ? ` by ${by}` : ""}`]
+        .filter(Boolean).join(" · "),
+    ];
+    texts.forEach((text, i) => write(row.firstElementChild.children[i], text));
+  });
 }
 
 function fillMonitor(row, monitor) {

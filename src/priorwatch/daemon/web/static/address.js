@@ -1,0 +1,23 @@
+// What is being looked at is kept in the address, so that it can be shared and Back returns to it.
+
+const STATES = ["alarm", "silent", "pending", "paused", "ok", "learning"];
+
+export function readAddress() {
+  const given = new URLSearchParams(location.hash.slice(1));
+  const seconds = (key) => given.get(key)?.match(/^-?\d{1,10}(\.\d+)?$/)?.[0];
+  if (given.get("stream")) return { stream: given.get("stream"), last: seconds("last"), from: seconds("from"), to: seconds("to") };
+  return {
+    search: given.get("search")?.slice(0, 200) ?? "",
+    state: STATES.find((state) => state === given.get("state")) ?? "",
+    page: Number(given.get("page")?.match(/^\d{1,9}$/)?.[0] ?? 1),
+  };
+}
+
+export function parameters(query) {
+  return new URLSearchParams(Object.entries(query).filter(([, value]) => value && value !== 1)).toString();
+}
+
+export const linkTo = (query) => `#${parameters(query)}`;
+
+/** A browser will not fetch from an address with a password in it, which a bookmark may have. */
+export const urlOf = (path) => new URL(path, location.origin + location.pathname);
