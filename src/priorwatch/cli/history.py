@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from priorwatch.cli.exits import FAILED, ConfigArgument, fail, load_or_fail
-from priorwatch.config.fields import seconds
 from priorwatch.core.reading import show
 from priorwatch.engine.decode.times import Zone, show_duration
+from priorwatch.engine.durations import parse_duration
 
 if TYPE_CHECKING:
     from priorwatch.daemon.history.episodes import Episode
@@ -55,7 +55,7 @@ def history(
 
 def _moment(option: str, text: str, zone: tzinfo, now: float) -> float:
     with contextlib.suppress(ValueError):
-        return now - seconds(text)
+        return now - parse_duration(text)
     with contextlib.suppress(ValueError, OverflowError):
         day = datetime.strptime(text.strip(), "%Y-%m-%d").replace(tzinfo=zone)
         return (day + timedelta(days=1, microseconds=-1) if option == "--until" else day).timestamp()

@@ -2,11 +2,12 @@
 
 import difflib
 import logging
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, SecretStr, model_validator
 
 from priorwatch.config.fields import NEVER, Duration, Section, duration_or, one_or_more
+from priorwatch.config.monitor import Severity
 from priorwatch.engine.decode.times import show_duration
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ class DestinationSettings(Section):
     """Any Apprise URL. It is kept secret, like a password."""
     monitors: Annotated[list[str], one_or_more(str)] = []
     """Left out, all."""
-    severity: Literal["info", "warning", "critical"] = "warning"
+    severity: Severity = "warning"
     """The least severity that is sent."""
     repeat: Annotated[float, duration_or({"never": NEVER, "false": NEVER}, zero=False)] = NEVER
     """Remind so often, until the trouble is acknowledged or over."""

@@ -24,7 +24,8 @@ SCHEMA = (
 )
 
 _OPEN = "monitor = ? AND stream = ? AND end IS NULL"
-_COLUMNS = """monitor, stream, state, start, end, reason, iif(normal <= (low + high) / 2, high, low),
+_COLUMNS = """monitor, stream, state, start, end, reason,
+    CASE normal <= (low + high) / 2 WHEN TRUE THEN high WHEN FALSE THEN low END,
     acknowledged_by, acknowledged_at, severity, message"""
 
 
@@ -74,7 +75,7 @@ class Episodes:
         for monitor, name in self._execute("SELECT monitor, stream FROM episodes WHERE end IS NULL").fetchall():
             stream = engine.monitors[monitor].streams.get(name) if monitor in engine.monitors else None
             if stream is None or stream.status.state not in TROUBLE:
-                self._end(monitor, name, (stream and stream.status.time) or engine.clock.wall(), now)
+                self._end(monitor, name, (stream and stream.status.since) or engine.clock.wall(), now)
         for stream in engine.streams():
             if stream.status.state in TROUBLE:
                 self._follow(stream.id, stream.status, None, now)
@@ -83,11 +84,13 @@ class Episodes:
         key = stream.rule.name, stream.name
         standing = self._execute(f"SELECT state, start FROM episodes WHERE {_OPEN}", key).fetchone()
         if standing != (status.state, status.since):
-            self._end(*key, status.time, now)
+            self._end(*key, status.since or status.time, now)
             if status.state not in TROUBLE:
                 return
-            value = status.value if status.state == ALARM and isinstance(status.value, float) else None
-            begun = (status.state, status.since, status.reason, status.severity, status.message[:LONGEST_MESSAGE])
+            # An alarm that a timer raises has no reading of its own, so it starts with the last one.
+            is_drawn = status.state == ALARM and isinstance(status.value, float) and not stream.rule.wrap
+            value = status.value if is_drawn else None
+            begun = (status.state, status.since, status.cause or status.reason, status.severity, status.message[:LONGEST_MESSAGE])
             self._execute(
                 "INSERT INTO episodes (monitor, stream, state, start, reason, severity, message, low, high, normal) "
                 "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",

@@ -10,14 +10,13 @@ import msgspec
 
 from priorwatch.config.notify import DestinationSettings
 from priorwatch.engine.lifecycle import TROUBLE, Status
+from priorwatch.engine.output.listing import SEVERITIES
 
 DAEMON = ""
 """The label of the daemon's own trouble, which no stream can have."""
 
 GONE = "gone"
 """The state of a stream that is no longer watched."""
-
-SEVERITIES = ("info", "warning", "critical")
 
 
 class Item(msgspec.Struct, frozen=True):

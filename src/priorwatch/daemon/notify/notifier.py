@@ -183,8 +183,8 @@ class Notifier:
 
 
 def _status(state: str, since: float, message: str = "") -> Status:
-    status = Status(state, time=since, message=message)
-    status.since, status.severity = since, "critical"
+    status = Status(state)
+    status.time, status.since, status.severity, status.message = since, since, "critical", message
     return status
 
 

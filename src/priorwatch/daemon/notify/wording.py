@@ -5,10 +5,11 @@ from collections import Counter
 from datetime import datetime
 from typing import NamedTuple
 
-from priorwatch.daemon.notify.agenda import DAEMON, GONE, SEVERITIES, Item
+from priorwatch.daemon.notify.agenda import DAEMON, GONE, Item
 from priorwatch.engine.decode.times import show_duration
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.lifecycle import ALARM, OK
+from priorwatch.engine.output.listing import SEVERITIES
 from priorwatch.engine.output.sentences import counted
 
 MOST_SENTENCES = 10

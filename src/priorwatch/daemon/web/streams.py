@@ -9,7 +9,6 @@ from priorwatch.core.reading import show
 from priorwatch.daemon.history.episodes import Episode
 from priorwatch.daemon.web.parts import Parts
 from priorwatch.engine.lifecycle import TROUBLE, UNHEARD
-from priorwatch.engine.output import sentences
 from priorwatch.engine.output.chart import Chart, Point
 from priorwatch.engine.output.listing import shown_state
 from priorwatch.engine.output.marks import Mark
@@ -98,7 +97,7 @@ def _described(stream: WatchedStream, rows: list[Row]) -> dict[str, Any]:
         "quiet": status.quiet,
         "can_accept": stream.rule.can_accept,
         "message": stream.sentence_now(),
-        "value": sentences.values(stream.values, stream.rule.unit),
+        "value": stream.narrator().value(),
         "value_time": stream.time if stream.values else None,
         "chart": {
             "value_label": chart.value_label,

@@ -54,9 +54,9 @@ def value_of(event: ReadingJudged) -> float:
     if rule.has_distance:
         return _or_nan(event.decision.distance)
     if not rule.vector:
-        return float(event.value)
+        return _or_nan(event.values[0])
     observed = event.observed
-    return _or_nan(rule.example.model.observed(event.value, rule.subject) if observed is None else observed)
+    return _or_nan(rule.example.model.observed(event.values, rule.subject) if observed is None else observed)
 
 
 def point_of(event: ReadingJudged) -> Point:

@@ -2,6 +2,7 @@
 
 import math
 
+from priorwatch.core.hypotheses.equals import Equals
 from priorwatch.engine.events import Event, ReadingJudged, StateChanged, StreamId, StreamRemoved
 from priorwatch.engine.lifecycle import Status
 from priorwatch.engine.output.chart import value_of
@@ -36,7 +37,8 @@ def steps_of(events: list[Event]) -> list[Step]:
             if event.involves_trouble():
                 _step(event.stream, unfinished, steps).status = event.status
         elif isinstance(event, StreamRemoved):
-            _step(event.stream, unfinished, steps).status = Status(time=event.time)
+            gone = _step(event.stream, unfinished, steps).status = Status()
+            gone.time = event.time
     return steps
 
 
@@ -59,9 +61,14 @@ def _widen(step: Step, event: ReadingJudged) -> None:
 
 
 def normal_value(stream: StreamId, extent: Extent | None) -> float:
-    """An episode's extreme is its reading farthest from this. For an upper limit, say, it is minus infinity."""
+    """An episode's extreme is its reading farthest from this. For an upper limit, say, it is minus infinity.
+
+    It is NaN where the readings are not more or less, but only the wrong word.
+    """
     rule = stream.rule
     limits = rule.example.test.limits()
+    if isinstance(rule.example.test, Equals):
+        return math.nan
     if rule.subject == "sd":
         return 0.0
     if len(limits) == 2:

@@ -5,13 +5,15 @@ import unicodedata
 from typing import Final
 
 from priorwatch.engine.engine import Engine
-from priorwatch.engine.lifecycle import ALARM, LEARNING, OK, PAUSED, SEVERITIES, SILENT, UNHEARD
+from priorwatch.engine.lifecycle import ALARM, LEARNING, OK, PAUSED, SILENT, UNHEARD
 from priorwatch.engine.watched import WatchedStream
 
 PENDING: Final = "pending"
 """An alarm that is being held back. The page shows it as a state, though it is not published as one."""
 
 SHOWN_STATES: Final = (ALARM, SILENT, PENDING, PAUSED, OK, LEARNING)
+
+SEVERITIES: Final = ["info", "warning", "critical"]
 
 _NUMBER: Final = re.compile("[0-9]+")
 _STROKES: Final = str.maketrans("øłđı", "oldi")  # Unicode does not take these apart.
