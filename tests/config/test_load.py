@@ -135,7 +135,7 @@ def test_the_environment_and_the_configs_folder(loaded, monkeypatch, tmp_path):
     monkeypatch.setenv("PRIORWATCH_HTTP", "0.0.0.0:80")
     found = loaded("monitors:\n  m:\n    topic: ${ROOM:-hall}/$${x}\n    test:\n      above: ${LIMIT}").settings
     assert (found.monitors["m"].topic, found.monitors["m"].test.above) == ("hall/${x}", -15)
-    assert (found.http, found.state) == (("0.0.0.0", 80), tmp_path / "priorwatch.db")
+    assert (found.http.listen, found.state) == (("0.0.0.0", 80), tmp_path / "priorwatch.db")
 
 
 def test_anchors_share_settings(loaded):
