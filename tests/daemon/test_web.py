@@ -186,7 +186,7 @@ async def test_health_is_good_only_while_monitoring(site, problem, answer):
 async def test_the_page_loads_only_its_own_files_by_relative_urls(site):
     async with site.session.get(site.url) as response:
         assert "default-src 'none'" in response.headers["Content-Security-Policy"]
-        links = re.findall(r'(?:href|src)="([^"]+)"', await response.text())
+        links = re.findall(r'(?:href|src)="([^"#]+)"', await response.text())
     assert "static/page.js" in links
     for link in links:
         assert re.fullmatch(r"\w[\w./]+", link)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.events import Event, StreamId
 from priorwatch.engine.lifecycle import ALARM, TROUBLE, Status
-from priorwatch.engine.output.episodes import Extent, normal_value, steps_of
+from priorwatch.engine.output.episodes import normal_value, steps_of
 
 MOST_EPISODES = 250_000
 LONGEST_MESSAGE = 300
@@ -59,7 +59,7 @@ class Episodes:
         for step in steps_of(events):
             key = step.stream.rule.name, step.stream.name
             if step.status and step.status.state == ALARM:  # The reading that raises an alarm comes before it.
-                self._follow(step.stream, step.status, step.extent, now)
+                self._follow(step.stream, step.status, now, step.expected)
             if extent := step.extent:
                 self._execute(
                     "UPDATE episodes SET low = min(ifnull(low, ?1), ?1), high = max(ifnull(high, ?2), ?2) "
@@ -67,7 +67,7 @@ class Episodes:
                     (extent.low, extent.high, *key),
                 )
             if step.status and step.status.state != ALARM:
-                self._follow(step.stream, step.status, None, now)
+                self._follow(step.stream, step.status, now)
 
     def reconcile(self, engine: Engine) -> None:
         """Bring the open episodes into line with an engine that has changed unseen."""
@@ -78,9 +78,9 @@ class Episodes:
                 self._end(monitor, name, (stream and stream.status.since) or engine.clock.wall(), now)
         for stream in engine.streams():
             if stream.status.state in TROUBLE:
-                self._follow(stream.id, stream.status, None, now)
+                self._follow(stream.id, stream.status, now)
 
-    def _follow(self, stream: StreamId, status: Status, extent: Extent | None, now: float) -> None:
+    def _follow(self, stream: StreamId, status: Status, now: float, expected: float = math.nan) -> None:
         key = stream.rule.name, stream.name
         standing = self._execute(f"SELECT state, start FROM episodes WHERE {_OPEN}", key).fetchone()
         if standing != (status.state, status.since):
@@ -90,11 +90,17 @@ class Episodes:
             # An alarm that a timer raises has no reading of its own, so it starts with the last one.
             is_drawn = status.state == ALARM and isinstance(status.value, float) and not stream.rule.wrap
             value = status.value if is_drawn else None
-            begun = (status.state, status.since, status.cause or status.reason, status.severity, status.message[:LONGEST_MESSAGE])
+            begun = (
+                status.state,
+                status.since,
+                status.cause or status.reason,
+                status.severity,
+                status.message[:LONGEST_MESSAGE],
+            )
             self._execute(
                 "INSERT INTO episodes (monitor, stream, state, start, reason, severity, message, low, high, normal) "
                 "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (*key, *begun, value, value, normal_value(stream, extent)),
+                (*key, *begun, value, value, normal_value(stream, expected)),
             )
         if status.acknowledged_at is not None:
             self._execute(

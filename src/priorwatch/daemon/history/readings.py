@@ -72,7 +72,7 @@ class Readings:
         self._execute("DELETE FROM reading_log WHERE id <= ?", (end,))
 
     def file(self, label: str, packed: bytes, share: int, edges: list[float], now: float) -> None:
-        """Add marks to a stream's blocks, and keep it to its share. `edges` are its episodes' starts and ends, sorted."""
+        """Add marks to a stream's blocks, and keep it to its share. `edges` are those of its episodes, sorted."""
         stream = _key(label)
         query = "SELECT id, first, last, written FROM reading_blocks WHERE stream = ? ORDER BY first"
         blocks = list(map(Block._make, self._execute(query, (stream,))))

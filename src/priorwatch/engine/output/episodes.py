@@ -9,11 +9,10 @@ from priorwatch.engine.output.chart import value_of
 
 
 class Extent:
-    """The lowest and the highest of some readings that were in alarm, and the middle of what was expected."""
+    """The lowest and the highest of some readings that were in alarm."""
 
-    def __init__(self, value: float, expected: float) -> None:
+    def __init__(self, value: float) -> None:
         self.low = self.high = value
-        self.expected = expected
 
 
 class Step:
@@ -23,6 +22,7 @@ class Step:
         self.stream = stream
         self.extent: Extent | None = None
         self.status: Status | None = None
+        self.expected = math.nan  # The middle of what was expected before them, or else an earlier value.
 
 
 def steps_of(events: list[Event]) -> list[Step]:
@@ -35,7 +35,10 @@ def steps_of(events: list[Event]) -> list[Step]:
                 _widen(_step(event.stream, unfinished, steps), event)
         elif isinstance(event, StateChanged):
             if event.involves_trouble():
-                _step(event.stream, unfinished, steps).status = event.status
+                step = _step(event.stream, unfinished, steps)
+                step.status, before = event.status, event.before.value
+                if math.isnan(step.expected) and isinstance(before, float):
+                    step.expected = before
         elif isinstance(event, StreamRemoved):
             gone = _step(event.stream, unfinished, steps).status = Status()
             gone.time = event.time
@@ -55,12 +58,13 @@ def _widen(step: Step, event: ReadingJudged) -> None:
     if not math.isfinite(value):
         return
     if extent is None:
-        step.extent = Extent(value, math.nan if expected is None else (expected[0] + expected[1]) / 2.0)
+        step.extent = Extent(value)
+        step.expected = math.nan if expected is None else (expected[0] + expected[1]) / 2.0
     else:
         extent.low, extent.high = min(extent.low, value), max(extent.high, value)
 
 
-def normal_value(stream: StreamId, extent: Extent | None) -> float:
+def normal_value(stream: StreamId, expected: float) -> float:
     """An episode's extreme is its reading farthest from this. For an upper limit, say, it is minus infinity.
 
     It is NaN where the readings are not more or less, but only the wrong word.
@@ -75,4 +79,4 @@ def normal_value(stream: StreamId, extent: Extent | None) -> float:
         return (limits[0] + limits[1]) / 2.0
     if limits:
         return math.inf if rule.example.test.plain_verdict(-math.inf) else -math.inf
-    return -math.inf if extent is None or not math.isfinite(extent.expected) else extent.expected
+    return expected if math.isfinite(expected) else -math.inf
