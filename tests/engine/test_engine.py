@@ -181,7 +181,8 @@ def test_home_assistant_gets_a_distinct_device_for_each_stream():
     problem, button = config["components"]["problem"], config["components"]["accept"]
     assert problem["state_topic"] == problem["json_attributes_topic"] == "priorwatch/alarm/m/Küche 1"
     assert (button["command_topic"], button["payload_press"]) == ("priorwatch/command/m/Küche 1", "accept")
-    assert [list(c["components"]) for c in devices.values() if c["device"]["name"] == "cold"] == [["problem"]]
+    [cold] = [c["components"] for c in devices.values() if c["device"]["name"] == "cold"]
+    assert [part.get("payload_press") for part in cold.values()] == [None, "ack Home Assistant", "mute 2h", "unmute"]
 
     bench.send("online", topic="homeassistant/status")
     assert discovered(bench) == devices

@@ -54,7 +54,7 @@ class Webhook:
 class MailServer:
     def __init__(self):
         self.received, port = [], free_port()
-        self.url = f"mailto://127.0.0.1:{port}?from=watch@example.test&to={SECRET}@example.test"
+        self.url = f"mailto://127.0.0.1:{port}?format=html&from=watch@example.test&to={SECRET}@example.test"
         self._controller = Controller(self, hostname="127.0.0.1", port=port)
 
     def __enter__(self):

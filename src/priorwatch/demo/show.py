@@ -41,7 +41,7 @@ async def show(stop: asyncio.Event, seconds: float | None) -> None:
             await asyncio.sleep(0.02)
 
         console.print(f"[bold]priorwatch demo[/]  {STORY}\n")
-        console.print(f"  Status page  {service.page_url}", soft_wrap=True)
+        console.print(f"  Status page  {service.page_url}  (try Acknowledge and Mute)", soft_wrap=True)
         console.print(f"  Subscribe    mosquitto_sub -h 127.0.0.1 -p {port} -v -t 'priorwatch/alarm/#'", soft_wrap=True)
         console.print("  Stop         Ctrl-C\n")
 

@@ -13,6 +13,7 @@ from priorwatch.core.reading import show
 
 BARS = "▁▂▃▄▅▆▇█"
 COLOURS = {"learning": "cyan", "ok": "green", "alarm": "bold red", "silent": "yellow", "paused": "blue"}
+HANDLING = {"acknowledged": "acknowledged", "muted_until": "muted"}
 
 
 class LiveView:
@@ -35,7 +36,9 @@ class LiveView:
         if kind != "alarm":
             return None
         state = (f"{fields['state'].upper():9}", COLOURS[fields["state"]])
-        self._events.append(Text.assemble(f"{time.monotonic() - self._start:5.1f} s  ", state, fields["message"]))
+        handled = "".join(f" ({word})" for key, word in HANDLING.items() if fields[key])
+        moment = f"{time.monotonic() - self._start:5.1f} s  "
+        self._events.append(Text.assemble(moment, state, fields["message"], (handled, "dim")))
         return self._events[-1]
 
     def __rich__(self) -> Group:

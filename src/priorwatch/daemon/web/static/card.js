@@ -37,7 +37,7 @@ export function fillCard(card, stream, status, own) {
     button.onclick = () => act(button.value, stream.label);
   }
 
-  card.chart ??= new Chart(part(".chart"), part(".legend"), own ? Math.min(380, innerHeight * 0.36) : 142, own?.onZoom);
+  card.chart ??= new Chart(part(".chart"), part(".legend"), own ? Math.min(380, innerHeight * 0.36) : 156, own?.onZoom);
   card.dispose = () => card.chart.dispose();
   card.chart.show(stream, now, own ?? {});
 }

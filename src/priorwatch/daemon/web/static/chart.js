@@ -114,5 +114,5 @@ function spansOf(points, stream) {
 function gutterFor([low, high]) {
   const step = 10 ** Math.floor(Math.log10((high - low) / 5));
   const lengths = [low, high].flatMap((x) => [0, 1].map((n) => number((Math.round(x / step) + n) * step, 12).length));
-  return Math.max(4, ...lengths) * DIGIT_WIDTH + 8;
+  return Math.max(5, ...lengths) * DIGIT_WIDTH + 8;
 }

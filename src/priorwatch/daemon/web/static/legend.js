@@ -16,7 +16,7 @@ function entriesOf(chart, point, withTime) {
   const digits = digitsToTellApart(estimate ?? value, low ?? expectedLow, high ?? expectedHigh);
   const shown = (x, least = 3) => (x === undefined ? "–" : number(x, Math.max(least, digits)));
   const between = (from, to) => (isFlat(from, to) ? shown(to) : `${shown(from)} to ${shown(to)}`);
-  const interval = low === undefined || isFlat(low, high) ? "" : `95%: ${between(low, high)}`;
+  const interval = low === undefined || isFlat(low, high) ? "" : `(95%: ${between(low, high)})`;
   const [time, ahead] = chart.forecast.at(-1) ?? [];
   return [
     ["readings", chart.value_label, shown(value, 4), withTime ? `at ${moment(point.time)}` : ""],

@@ -35,6 +35,9 @@ const BANDS = [
   ["aheadHigh", "aheadLow", colour("blue", 0.1)],
 ];
 
+const VALUE_TICKS = { values: (_, xs) => xs.map((x) => number(x, 12)) };
+const P_TICKS = { splits: () => [0, 0.5, 1], values: () => ["0", "P(H1)", "1"] };
+
 export class Panel {
   /** `fields` are drawn. `onPoint` is given a time or undefined, and `onZoom`, if there is one, two times. */
   constructor(parent, { fields, height, hasTimes, onPoint, onZoom }) {
@@ -52,7 +55,7 @@ export class Panel {
       scales: { x: { range: () => this.shown.times }, y: { range: () => this.shown.range } },
       axes: [
         { ...axis, grid: { show: false }, size: 24, space: 72, show: hasTimes, values: timeLabels },
-        { ...axis, grid, size: () => this.shown.gutter, space: 24, values: (_, xs) => xs.map((x) => number(x, 12)) },
+        { ...axis, grid, size: () => this.shown.gutter, space: 22, ...(fields.includes("p") ? P_TICKS : VALUE_TICKS) },
       ],
       series: [{}, ...this.fields.map((field) => ({ ...SERIES[field] }))],
       bands: BANDS.filter(([high]) => index(high)).map(([high, low, fill]) => ({ series: [high, low].map(index), fill })),
@@ -117,7 +120,7 @@ export class Panel {
       ctx.lineWidth = unit;
       ctx.setLineDash([5 * unit, 4 * unit]);
       ctx.stroke(new Path2D(`M${bbox.left},${Math.round(y(value)) + 0.5}h${bbox.width}`));
-      const below = y(value) - bbox.top < 14 * unit || (beneath && bbox.top + bbox.height - y(value) > 14 * unit);
+      const below = y(value) - bbox.top < 14 * unit || beneath;
       const at = [bbox.left + 4 * unit, y(value) + (below ? 9 : -8) * unit];
       Object.assign(ctx, { strokeStyle: colour("card")(), lineWidth: 3 * unit });
       ctx.setLineDash([]);
