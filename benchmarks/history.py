@@ -70,7 +70,9 @@ def main():
         if all(word in name for word in sys.argv[1:]):
             (without, _, _), (kept, seconds, _) = (asyncio.run(run(history, *load)) for history in (False, "400d"))
             added = [b / a - 1 if a else 0 for a, b in zip(without, kept, strict=True)]
-            print(f"{name:40}{without[0]:16,.0f}{added[0]:14.1%}{added[1]:13.1%}{1e6 * seconds / load[1] / load[3]:14.1f}")
+            print(
+                f"{name:40}{without[0]:16,.0f}{added[0]:14.1%}{added[1]:13.1%}{1e6 * seconds / load[1] / load[3]:14.1f}"
+            )
 
 
 if __name__ == "__main__":

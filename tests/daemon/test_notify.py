@@ -62,7 +62,7 @@ async def test_trouble_that_is_over_before_it_is_sent_is_still_told(station):
     box = start(station)
     station.send("freezer/a", *WARM, *COLD)
     await station.wait(MINUTE)
-    assert box.titles() == ["freezer/a was briefly in alarm"]
+    assert box.titles() == ["freezer/a was in alarm for 1s"]
 
 
 async def test_a_stream_that_flaps_faster_than_the_wait_is_told_of(station):
@@ -141,7 +141,7 @@ async def test_after_an_outage_comes_the_present_situation(station):
     assert 50 < box.tries < 70
     box.is_down = False
     await station.wait(2 * MINUTE)
-    assert (box.titles(), courier.problem) == (["1 stream in alarm, 1 briefly in alarm"], "")
+    assert (box.titles(), courier.problem) == (["1 stream in alarm, 1 no longer in alarm"], "")
 
 
 async def test_a_slow_endpoint_delays_no_other_and_misses_nothing(station):
@@ -236,7 +236,7 @@ async def test_a_full_disk_is_told_and_so_is_the_alarm_that_cannot_be_saved(stat
             station.send("freezer/a", *payloads)
         await asyncio.sleep(1)
     told = "; ".join(box.titles())
-    assert (told.count("priorwatch is not monitoring"), told.count("freezer/a was briefly in alarm")) == (1, 1)
+    assert (told.count("priorwatch is not monitoring"), told.count("freezer/a was in alarm for 1s")) == (1, 1)
 
 
 async def test_a_name_cannot_ring_a_chat_room(station):

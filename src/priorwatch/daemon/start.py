@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 
 from priorwatch.config.load import Config
 from priorwatch.daemon.history.keeper import History
@@ -11,6 +11,8 @@ from priorwatch.daemon.notify.notifier import Notifier
 from priorwatch.daemon.service import Service
 from priorwatch.daemon.state.file import explained, open_state
 from priorwatch.engine.output.sentences import counted
+
+RETRY_FAULT = 30.0
 
 
 @contextlib.asynccontextmanager
@@ -36,6 +38,16 @@ async def started(config: Config, trusting: bool = False) -> AsyncIterator[Servi
             server = serving(config.settings.http, Parts(service, history, notifier), trusting)
             service.page_url = await stack.enter_async_context(server)
         tasks = await stack.enter_async_context(asyncio.TaskGroup())
-        for work in (history.run(), notifier.run()):
-            stack.callback(tasks.create_task(work).cancel)
+        for name, work in (("history", history.run), ("notifications", notifier.run)):
+            stack.callback(tasks.create_task(_keep_running(name, work)).cancel)
         yield service
+
+
+async def _keep_running(name: str, work: Callable[[], Awaitable[None]]) -> None:
+    """A fault in this work must not end the monitoring."""
+    while True:
+        try:
+            await work()
+        except Exception:
+            log.exception("a fault in priorwatch interrupted its %s; trying again", name)
+            await asyncio.sleep(RETRY_FAULT)

@@ -52,13 +52,21 @@ def _urgency(label: str, item: Item) -> tuple[object, ...]:
     return bool(item.outcome), label != DAEMON, item.told is not None, -severity, item.state, label
 
 
+def _trouble(item: Item) -> str:
+    return "in alarm" if item.state == ALARM else item.state
+
+
+def _lasted(item: Item) -> str:
+    return show_duration(max(1, round(item.lasted)))
+
+
 def _condition(item: Item) -> str:
     if item.outcome is None:
-        return "in alarm" if item.state == ALARM else item.state
+        return _trouble(item)
     if item.outcome == GONE:
         return "no longer watched"
     if not item.known:
-        return "briefly in alarm" if item.state == ALARM else "briefly silent"
+        return f"no longer {_trouble(item)}"
     return "back to normal" if item.outcome == OK else item.outcome
 
 
@@ -69,7 +77,9 @@ def _title(labels: list[str], items: dict[str, Item]) -> str:
         parts.append("priorwatch is monitoring again" if items[DAEMON].outcome else "priorwatch is not monitoring")
     if len(streams) == 1:
         item = items[streams[0]]
-        parts.append(f"{streams[0]} {'was' if _condition(item).startswith('briefly') else 'is'} {_condition(item)}")
+        missed = item.outcome and not item.known
+        words = f"was {_trouble(item)} for {_lasted(item)}" if missed else f"is {_condition(item)}"
+        parts.append(f"{streams[0]} {words}")
     elif streams:
         (first, count), *rest = Counter(_condition(items[label]) for label in streams).items()
         parts.append(", ".join([f"{counted(count, 'stream')} {first}", *[f"{n:,} {words}" for words, n in rest]]))
@@ -97,14 +107,13 @@ def _body(labels: list[str], items: dict[str, Item], engine: Engine, room: int) 
 
 def _sentence(label: str, item: Item, engine: Engine) -> str:
     began = datetime.fromtimestamp(item.since, engine.zone.info).strftime("%a %d %b %H:%M %Z")
-    lasted = show_duration(max(1, round(item.lasted)))
+    condition, lasted = _trouble(item), _lasted(item)
     if label == DAEMON:
         if item.outcome:
             return f"priorwatch was not monitoring for {lasted} from {began}: {item.message}."
         return f"priorwatch has not been monitoring since {began}: {item.message}."
     stream = engine.find(label)
     now = stream.sentence_now() if stream else f"{label} is no longer watched."
-    condition = "in alarm" if item.state == ALARM else item.state
     if item.outcome:
         missed = "" if item.known else f" It began with: {item.message}"
         return f"{now} It was {condition} for {lasted} from {began}.{missed}"
