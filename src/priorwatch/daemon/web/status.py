@@ -13,7 +13,7 @@ from priorwatch.engine.output.listing import SHOWN_STATES, census
 from priorwatch.engine.output.sentences import counted
 
 PAGE_SIZE = 12
-RECENT_EPISODES = 15
+RECENT_EPISODES = 10
 MOST_BROKEN = 3
 """So many monitors without a reading are explained at the top. The others are only in the list of monitors."""
 
@@ -98,5 +98,5 @@ def _monitor(monitor: Monitor) -> dict[str, Any]:
         "rejections": stats.rejections,
         "last_rejection": {"topic": stats.last_topic, "cause": stats.last_cause} if stats.rejections else None,
         "bad_timestamps": stats.bad_clocks,
-        "why_no_reading": None if stats.readings else stats.why_no_reading(),
+        "why_no_reading": stats.why_no_reading() if _is_broken(monitor) else None,
     }

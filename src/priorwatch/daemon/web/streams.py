@@ -103,6 +103,7 @@ def _described(stream: WatchedStream, rows: list[Row]) -> dict[str, Any]:
             "value_label": chart.value_label,
             "band_label": chart.band_label,
             "one_scale": chart.one_scale,
+            "steps": chart.steps,
             "limits": chart.limits,
             "threshold": chart.threshold,
             "points": rows,

@@ -2,6 +2,7 @@
 
 import math
 
+from priorwatch.core.hypotheses.equals import Equals
 from priorwatch.engine.events import ReadingJudged
 from priorwatch.engine.rule import Rule
 
@@ -38,6 +39,7 @@ class Chart:
         self._of = rule.subject
         self._distance = rule.has_distance
         self.one_scale = self._of != "sd" and not self._distance
+        self.steps = all(rule.held) or isinstance(stream.test, Equals)  # A value stands until the next.
         quantity = stream.model.quantity(self._of)
         unknown = "sd" if self._of == "sd" else "mean"
         self.value_label = "Mahalanobis distance" if self._distance else _with_unit(quantity or "reading", rule.unit)

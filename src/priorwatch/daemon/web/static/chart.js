@@ -29,15 +29,18 @@ export class Chart {
     [this.chart, this.points] = [chart, chart.points.map(toPoint)];
     this.element.hidden = this.legend.hidden = !this.points.length && !times;
     if (this.element.hidden) return;
-    if (this.oneScale !== chart.one_scale) this.layOut(chart.one_scale);
+    this.layOut(chart);
 
     const last = this.points.at(-1)?.time ?? -Infinity;
-    const end = times?.[1] ?? Math.max(last, stream.quiet || stream.state === "paused" ? now : -Infinity);
+    const goesOn = stream.quiet || chart.steps || ["paused", "pending"].includes(stream.state);
+    const end = times?.[1] ?? Math.max(last, goesOn ? now : -Infinity);
     const start = times?.[0] ?? Math.min(this.points[0].time, end - 2);
     const forecast = end >= last && (!times || end >= now) ? chart.forecast.filter(([time]) => time >= last) : [];
     const reach = Math.max(end, Math.min(forecast.at(-1)?.[0] ?? end, end + (end - start) / 2));
     const ahead = forecast.map(([time, ahead, aheadLow, aheadHigh]) => ({ time, ahead, aheadLow, aheadHigh }));
-    const points = [...withBreaks(this.points), ...ahead];
+    const stands = chart.steps && !stream.quiet && !ahead.length && end >= now && end > last && this.points.length;
+    const standing = stands ? [{ time: end, value: this.points.at(-1).value }] : [];
+    const points = [...withBreaks(this.points), ...standing, ...ahead];
     const spans = (episodes ?? spansOf(this.points, stream)).map((span) => ({ ...span, end: span.end ?? end }));
     this.times = [start, end];
 
@@ -49,14 +52,15 @@ export class Chart {
     this.pointAt(this.pointed);
   }
 
-  layOut(oneScale) {
+  layOut({ one_scale: oneScale, steps }) {
+    if (this.layout === `${oneScale} ${steps}`) return;
+    this.layout = `${oneScale} ${steps}`;
     this.panels.forEach((panel) => panel.plot.destroy());
     const add = (fields, height, hasTimes = false) => new Panel(this.element, {
-      fields, height, hasTimes, onZoom: this.onZoom, onPoint: (time) => this.pointAt(time),
+      fields, steps, height, hasTimes, onZoom: this.onZoom, onPoint: (time) => this.pointAt(time),
     });
     const values = oneScale ? [[...READINGS, ...BELIEFS]] : [READINGS, BELIEFS];
     this.panels = [...values.map((fields) => add(fields, this.height / values.length)), add(["p"], P_HEIGHT, true)];
-    this.oneScale = oneScale;
   }
 
   valuePanels(ahead) {

@@ -29,6 +29,8 @@ const SERIES = {
   ahead: line("blue", { dash: [8, 6] }),
   p: line("violet", { fill: colour("violet", 0.13) }),
 };
+const stepped = { paths: uPlot.paths.stepped({ align: 1 }) };
+const STEPPED = { value: { ...stepped, stroke: colour("soft", 0.8) }, p: stepped };
 const BANDS = [
   ["expectedHigh", "expectedLow", colour("green", 0.14)],
   ["high", "low", colour("blue", 0.22)],
@@ -40,7 +42,7 @@ const P_TICKS = { splits: () => [0, 0.5, 1], values: () => ["0", "P(H1)", "1"] }
 
 export class Panel {
   /** `fields` are drawn. `onPoint` is given a time or undefined, and `onZoom`, if there is one, two times. */
-  constructor(parent, { fields, height, hasTimes, onPoint, onZoom }) {
+  constructor(parent, { fields, steps, height, hasTimes, onPoint, onZoom }) {
     this.fields = Object.keys(SERIES).filter((field) => fields.includes(field));
     this.shown = { times: [0, 1], range: [0, 1], spans: [], rules: [], points: [], gutter: 44 };
     const index = (field) => this.fields.indexOf(field) + 1;
@@ -57,7 +59,7 @@ export class Panel {
         { ...axis, grid: { show: false }, size: 24, space: 72, show: hasTimes, values: timeLabels },
         { ...axis, grid, size: () => this.shown.gutter, space: 22, ...(fields.includes("p") ? P_TICKS : VALUE_TICKS) },
       ],
-      series: [{}, ...this.fields.map((field) => ({ ...SERIES[field] }))],
+      series: [{}, ...this.fields.map((field) => ({ ...SERIES[field], ...(steps && STEPPED[field]) }))],
       bands: BANDS.filter(([high]) => index(high)).map(([high, low, fill]) => ({ series: [high, low].map(index), fill })),
       hooks: {
         drawClear: [() => this.drawSpans()],

@@ -127,7 +127,7 @@ function fillMonitor(row, monitor) {
   row.querySelectorAll("dd").forEach((cell, i) => write(cell, count(counts[i])));
   write(part(".trouble"), lines(
     why && `No reading yet: ${why}`,
-    rejection && `Last rejected, on ${rejection.topic}: ${rejection.cause}`,
+    !why && rejection && `Last rejected, on ${rejection.topic}: ${rejection.cause}`,
   ));
   write(part(".remarks"), lines(
     !why && skips.length && `Skipped: ${skips.join(", ")}`,
