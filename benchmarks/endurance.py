@@ -1,4 +1,4 @@
-"""The long runs of the delivery promise: a hundred kills, and ten minutes of overload."""
+"""The long runs of the delivery promise: a storm of kills and reloads, and ten minutes of overload."""
 
 import argparse
 import tempfile
@@ -15,9 +15,11 @@ def kills():
     for protocol in ("5", "3.1.1"):
         for constant in (False, True):
             with tempfile.TemporaryDirectory() as folder:
-                published, expected = storm(Path(folder), protocol, constant, readings=150_000, kills=100)
+                published, expected = storm(
+                    Path(folder), protocol, constant, 150_000, kills=100, broker_kills=25, reloads=25
+                )
             same = sorted(map(essence, published)) == sorted(map(essence, expected))
-            print(f"MQTT {protocol}, {'constant' if constant else 'varying'} payloads, 100 kills: ", end="")
+            print(f"MQTT {protocol}, {'constant' if constant else 'varying'} payloads: ", end="")
             print(f"{len(published):,} distinct decisions, {'the same as' if same else 'NOT'} undisturbed", flush=True)
             assert same
 

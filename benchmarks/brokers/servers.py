@@ -25,6 +25,10 @@ def mosquitto(folder, _):
     return Mosquitto(folder)
 
 
+def mosquitto_defaults(folder, _):
+    return Mosquitto(folder, "allow_anonymous true\npersistence false\nmax_queued_messages 1000")
+
+
 def nats(folder, _):
     port, config = free_port(), folder / "nats.conf"
     config.write_text(

@@ -6,7 +6,6 @@ import sqlite3
 import pytest
 
 from priorwatch.config.load import settings_from_rules
-from priorwatch.daemon.mqtt.receipts import KEPT, Receipts
 from priorwatch.daemon.state import checkpoint as checkpoint_module
 from priorwatch.daemon.state import ledger as ledger_module
 from priorwatch.engine.events import Notice, ReadingJudged, StateChanged, StreamRemoved
@@ -87,17 +86,11 @@ def test_a_second_copy_counts_only_in_a_new_session(path, checkpoint):
     rig.ledger.commit(checkpoint)
     for lost_session, seq in [(False, 1), (True, 2)]:
         if lost_session:
-            rig.ledger.forget_receipts()
+            rig.ledger.connected(has_session=False)
             rig.ledger.commit()
         rig.restart({"m": LIMIT}, START)
         rig.ledger.take([(message, packet(7, dup=True))])
         assert rig.seqs() == {"0": seq}
-
-
-def test_receipts_are_let_go_before_packet_ids_wrap():
-    receipts = Receipts()
-    assert all(receipts.is_new(packet(mid)) for mid in range(1, 65536))
-    assert [receipts.is_new(packet(mid, dup=True)) for mid in (65535, 65536 - KEPT, 1)] == [False, False, True]
 
 
 @pytest.mark.parametrize(

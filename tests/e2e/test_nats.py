@@ -71,7 +71,7 @@ def test_a_topic_that_nats_hangs_up_on_stops_nothing_else(tmp_path, nodes, runni
     client.publish("gateway", '{"id": "a blank", "v": 1}', '{"id": "fine", "v": 2}')
     until(lambda: client.payloads("decision/m/fine"), 120, daemon.log)
     assert daemon.stop() == 0
-    assert "m/a blank (it closes the connection)" in daemon.log()
+    assert "m/a blank: it closes the connection" in daemon.log()
 
 
 def test_a_refused_subscription_is_named(tmp_path, nodes, running):

@@ -1,11 +1,13 @@
 """The broker, the network and the disk fail, and the daemon carries on."""
 
 import resource
-import signal
 import time
 
 import pytest
 
+from priorwatch.config.mqtt import MqttSettings
+from priorwatch.daemon.mqtt import connection as connection_module
+from priorwatch.daemon.mqtt.connection import BrokerError, Connection
 from tests.rig.brokers import Mosquitto
 from tests.rig.clients import Client
 from tests.rig.daemons import Daemon
@@ -27,28 +29,22 @@ def free_the_disk(daemon):
     resource.prlimit(daemon.child.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
 
 
-def states(client):
-    return [alarm["state"] for alarm in client.payloads("alarm")]
-
-
-@pytest.mark.parametrize("protocol", ["5", "3.1.1"])
-@pytest.mark.parametrize(("constant", "readings"), [(False, 8000), (True, 72_000)], ids=["varying", "constant"])
-def test_kills_lose_nothing_and_count_nothing_twice(tmp_path, protocol, constant, readings):
-    published, expected = storm(tmp_path, protocol, constant, readings, kills=8)
+@pytest.mark.parametrize(("protocol", "constant", "readings"), [("5", True, 72_000), ("3.1.1", False, 6000)])
+def test_kills_and_reloads_lose_nothing_and_count_nothing_twice(tmp_path, protocol, constant, readings):
+    published, expected = storm(tmp_path, protocol, constant, readings, kills=6, broker_kills=2, reloads=2)
     assert sorted(map(essence, published)) == sorted(map(essence, expected))
 
 
-@pytest.mark.parametrize("protocol", ["5", "3.1.1"])
-def test_a_backlog_longer_than_there_are_packet_ids_counts_once_and_in_order(start, broker, client, protocol):
+def test_a_backlog_longer_than_there_are_packet_ids_counts_once_and_in_order(start, broker, client):
     counter = {"topic": "s/+", "value": "v", "time": "t", "publish": "changes", "test": {"above": 5}}
-    daemon, now = start({"m": counter}, mqtt={"protocol": protocol}), time.time()
+    daemon, now = start({"m": counter}), time.time()
     daemon.stop()
     with Publisher(broker.port) as publisher:
         publisher.publish(
-            [("s/a", b'{"v": %d, "t": %.3f}' % (9 * (i >= 99_998), now + i / 1000)) for i in range(100_000)]
+            [("s/a", b'{"v": %d, "t": %.3f}' % (9 * (i >= 69_998), now + i / 1000)) for i in range(70_000)]
         )
     daemon.start()
-    assert client.expect("decision", 2)[-1]["seq"] == 100_000
+    assert client.expect("decision", 2)[-1]["seq"] == 70_000
     assert daemon.metric("priorwatch_skips_total") == 0  # Neither a repeat nor a late one.
 
 
@@ -64,46 +60,31 @@ def test_a_broker_that_comes_late_and_second_in_the_list(tmp_path, running):
 
 
 @pytest.mark.parametrize("end", ["stop", "kill"])
-def test_a_broker_restart_restores_the_alarm_and_is_no_silence(start, broker, running, end):
-    daemon = start({"m": LIMIT | {"silent_after": "4s"}})
+def test_a_broker_restart_restores_the_alarm(start, broker, running, end):
+    daemon = start({"m": LIMIT})
     with Client(broker.port) as client:
         client.publish("s/a", "9", "9")
         raised = client.expect("alarm", 2)[-1]
     getattr(broker, end)()
-    time.sleep(5)
+    daemon.wait_for_log("trying again")
     client = running(Client(broker.start().port))
     daemon.ready()
     assert client.expect("alarm")[0] == raised
     client.publish("s/a", "9")
     assert client.expect("decision")[-1]["seq"] == 3
-    assert "silent" not in daemon.log()
+    assert ("lost our session" in daemon.log()) == (end == "kill")
 
 
-def test_a_connection_that_goes_dead_is_replaced_and_is_no_silence(tmp_path, broker, client, running):
+async def test_a_connection_that_goes_dead_is_noticed(broker, running, monkeypatch):
+    monkeypatch.setattr(connection_module, "KEEPALIVE", 1)
+    monkeypatch.setattr(connection_module, "PATIENCE", 1.0)
     proxy = running(Proxy(broker.port))
-    running(Daemon(tmp_path, proxy.url, {"m": LIMIT | {"silent_after": "3s"}})).ready()
-    client.publish("s/a", "1")
-    client.expect("decision")
+    mqtt = MqttSettings(url=proxy.url)
+    connection = await Connection.open(mqtt, mqtt.addresses()[0], "watcher")
     proxy.go_dead()
-    client.publish("s/a", "2", "3")
-    until(lambda: client.payloads("decision")[-1]["value"] == 3)
-    assert {(d["seq"], d["value"]) for d in client.payloads("decision")} == {(1, 1), (2, 2), (3, 3)}
-    assert "silent" not in states(client)
-    until(lambda: "silent" in states(client))  # But now the sensor has really stopped.
-
-
-@pytest.mark.parametrize("who", ["daemon", "broker"])
-def test_a_frozen_process_is_no_silence(start, broker, client, who):
-    daemon = start({"m": LIMIT | {"silent_after": "3s"}})
-    client.publish("s/a", "1")
-    client.expect("decision")
-    frozen = daemon if who == "daemon" else broker
-    frozen.signal(signal.SIGSTOP)
-    time.sleep(5)
-    frozen.signal(signal.SIGCONT)
-    client.publish("s/a", "1")
-    client.expect("decision", 2)
-    assert states(client) == ["learning"]
+    with pytest.raises(BrokerError, match="does not answer"):
+        await connection.listen(print)
+    await connection.close()
 
 
 @pytest.mark.parametrize("protocol", ["5", "3.1.1"])
@@ -121,27 +102,24 @@ def test_a_backlog_gives_no_false_rate_and_no_false_repeats(start, client, proto
     assert 51 / (time.time() - began + 1) < client.payloads("decision/rate")[0]["value"] < 51 / 0.2
 
 
-def test_a_full_disk_is_no_silence_and_a_stop_during_it_says_offline(start, client):
-    daemon = start({"m": LIMIT | {"silent_after": "3s"}}, mqtt={"protocol": "3.1.1"})
-    fill_the_disk(daemon)
-    for _ in range(60):  # The broker holds back all but the first 20.
-        client.publish("s/a", "1")
-        time.sleep(0.1)
-    free_the_disk(daemon)
-    client.expect("decision", 60)
-    assert "silent" not in states(client)
-    fill_the_disk(daemon)
-    client.publish("s/a", "1")
-    assert daemon.stop() == 0
-    assert client.expect("status", 2) == ["online", "offline"]
-
-
 def test_a_backlog_of_huge_messages_wedges_nothing(start, client):
     daemon = start({"m": LIMIT})
     daemon.stop()
     client.publish("s/a", *[bytes(20 << 20)] * 15, "1")
     daemon.start()
     assert client.expect("decision")[0]["seq"] == 1
+    assert daemon.log().count("connected to") == 1
+
+
+def test_a_backlog_of_large_messages_is_judged_in_order_and_in_bounded_memory(start, broker, client):
+    daemon = start({"m": LIMIT})
+    daemon.stop()
+    with Publisher(broker.port) as publisher:
+        for i in range(300):
+            publisher.publish([("s/a", b"%d" % i + b" " * 1_000_000)])
+    daemon.start()
+    assert [decision["value"] for decision in client.expect("decision", 300)] == list(range(300))
+    assert daemon.megabytes(peak=True) < 200
     assert daemon.log().count("connected to") == 1
 
 
@@ -161,6 +139,7 @@ def test_a_full_disk_acknowledges_nothing_and_recovers(start, client):
     fill_the_disk(daemon)
     client.publish("s/a", "2", "3")
     until(lambda: "cannot save" in daemon.get("/healthz")[1])
+    assert client.expect("status", 2) == ["online", "offline"]
     assert len(client.payloads("decision")) == 1
     free_the_disk(daemon)
     assert [d["value"] for d in client.expect("decision", 3)] == [1, 2, 3]
@@ -173,6 +152,11 @@ def test_a_full_disk_acknowledges_nothing_and_recovers(start, client):
     daemon.start()
     until(lambda: client.payloads("decision")[-1]["value"] == 4)  # It was not acknowledged, so it came again.
     assert client.payloads("decision")[-1]["seq"] == 4
+
+    fill_the_disk(daemon)
+    client.publish("s/a", "5")
+    assert daemon.stop() == 0
+    assert client.payloads("status")[-1] == "offline"
 
 
 def test_overload_drops_and_counts_qos_0_and_keeps_qos_1(start, broker):

@@ -3,6 +3,7 @@
 import getpass
 import os
 import shutil
+import signal
 import sys
 from pathlib import Path
 
@@ -45,6 +46,13 @@ class Mosquitto(Broker):
             f"max_queued_messages 1000000\nlistener {self.port} 127.0.0.1\n{settings}\n"
         )
         super().__init__([MOSQUITTO, "-c", config], folder / "mosquitto.log")
+        self._saved = folder / "mosquitto.db"
+
+    def save(self):
+        """Have it write its sessions and retained messages to disk, as it does now and then."""
+        self._saved.unlink(missing_ok=True)
+        self.signal(signal.SIGUSR1)
+        until(self._saved.exists)
 
 
 class Embedded(Broker):

@@ -46,4 +46,4 @@ class Rig:
 
 
 def packet(mid, dup=False):
-    return SimpleNamespace(mid=mid, dup=dup, topic="s/0", payload=b"1")
+    return SimpleNamespace(mid=mid, dup=dup)

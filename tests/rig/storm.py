@@ -1,8 +1,10 @@
-"""Killing the daemon again and again under QoS 1 load."""
+"""Killing the daemon and its broker, and reloading, again and again under QoS 1 load."""
 
 import json
 import random
+import signal
 import time
+from contextlib import ExitStack
 
 from tests.rig.brokers import Mosquitto
 from tests.rig.daemons import Daemon
@@ -13,33 +15,87 @@ MONITORS = {"m": {"topic": "s/+", "test": {"kind": "limit", "above": 0.3}}}
 
 
 def essence(decision):
-    """A decision without its time of arrival, which no two runs share."""
-    return json.dumps({key: value for key, value in decision.items() if key != "time"}, sort_keys=True)
+    """A message without its times, which no two runs share."""
+    return json.dumps({key: value for key, value in decision.items() if key not in ("time", "since")}, sort_keys=True)
 
 
-def storm(folder, protocol, constant, readings, kills, seed=1):
+def storm(folder, protocol, constant, readings, kills, broker_kills=0, reloads=0, seed=1, broker=None):
     """Return the distinct decision payloads that were published, and the decisions of an undisturbed run."""
     rng = random.Random(seed)
     messages = [("s/0", "1") if constant else (f"s/{i % 10}", f"{rng.gauss(0, 1):.4f}") for i in range(readings)]
-    share = -(-readings // kills)
-    with (
-        Mosquitto(folder) as broker,
-        Daemon(folder / "daemon", broker.url, MONITORS, {"protocol": protocol}) as daemon,
-        Subscriber(broker.port, "priorwatch/decision/#") as subscriber,
-        Publisher(broker.port) as publisher,
-    ):
-        daemon.ready()
-        for kill in range(kills):
-            seen = len(subscriber.payloads)
-            publisher.publish([(t, p.encode()) for t, p in messages[kill * share : (kill + 1) * share]])
-            if rng.random() < 0.2:
-                time.sleep(rng.uniform(0, 0.8))  # While it starts and recovers.
-            else:
-                until(lambda seen=seen: len(subscriber.payloads) > seen, explain=daemon.log)
-                time.sleep(rng.uniform(0, share / 20_000))
-            daemon.kill()
-            daemon.start()
-        publisher.publish([("s/end", b"0")])
-        until(lambda: b'"stream":"end"' in b"".join(subscriber.payloads[-1:]), 600, daemon.log)
+    blows = [Storm.kill_daemon] * kills + [Storm.kill_broker] * broker_kills + [Storm.reload] * reloads
+    rng.shuffle(blows)
+    share = -(-readings // len(blows))
+    with ExitStack() as stack:
+        broker = broker or stack.enter_context(Mosquitto(folder))
+        daemon = stack.enter_context(Daemon(folder / "daemon", broker.url, MONITORS, {"protocol": protocol})).ready()
+        weather = Storm(stack, broker, daemon, rng)
+        for i, blow in enumerate(blows):
+            blow(weather, messages[i * share : (i + 1) * share])
+        weather.publish([("s/end", "0")])
+        until(lambda: any(b'"stream":"end"' in payload for payload in weather.heard[-50:]), 600, daemon.log)
         expected = daemon.replay([*messages, ("s/end", "0")], "decision")
-    return [json.loads(payload) for payload in set(subscriber.payloads)], expected
+    return [json.loads(payload) for payload in set(weather.heard)], expected
+
+
+class Storm:
+    """Each blow publishes some readings, and falls while they are being judged."""
+
+    def __init__(self, stack, broker, daemon, rng):
+        self.heard = []
+        self._stack, self._broker, self._daemon, self._rng = stack, broker, daemon, rng
+        self._edits = 0
+        self._listen()
+
+    def publish(self, messages):
+        with Publisher(self._broker.port) as publisher:
+            publisher.publish([(topic, payload.encode()) for topic, payload in messages])
+
+    def kill_daemon(self, messages):
+        if self._rng.random() < 0.2:
+            self.publish(messages)
+            time.sleep(self._rng.uniform(0, 0.8))  # While it starts and recovers.
+        else:
+            self._publish_until_busy(messages)
+        self._daemon.kill()
+        self._daemon.start()
+
+    def reload(self, messages):
+        self._daemon.ready()
+        self._publish_until_busy(messages)
+        self._edits += 1
+        self._daemon.reload(MONITORS | {"other": {"topic": f"other/{self._edits}"}})
+
+    def kill_broker(self, messages):
+        """It has saved these readings in its queue, and comes back with them though many have been judged.
+
+        What a killed broker has not saved is lost to everyone, so it first passes on the decisions that it has taken.
+        """
+        self._daemon.ready().signal(signal.SIGSTOP)
+        self.publish(messages)
+        self._broker.save()
+        seen = len(self.heard)
+        self._daemon.signal(signal.SIGCONT)
+        until(lambda: len(self.heard) > seen, explain=self._daemon.log)
+        time.sleep(self._rng.uniform(0, len(messages) / 10_000))
+        self._daemon.signal(signal.SIGSTOP)
+        for mark in (b"1", b"2"):  # The second follows whatever the broker had yet to read when the first came.
+            with Publisher(self._broker.port) as publisher:
+                publisher.publish([("priorwatch/decision/mark", mark)])
+            until(lambda mark=mark: mark in self.heard[seen:])
+            self.heard.remove(mark)
+            time.sleep(0.1)
+        self._broker.kill()
+        self._broker.start()
+        self._listen()
+        self._daemon.signal(signal.SIGCONT)
+
+    def _publish_until_busy(self, messages):
+        seen = len(self.heard)
+        self.publish(messages)
+        until(lambda: len(self.heard) > seen, explain=self._daemon.log)
+        time.sleep(self._rng.uniform(0, len(messages) / 20_000))
+
+    def _listen(self):
+        subscriber = self._stack.enter_context(Subscriber(self._broker.port, "priorwatch/decision/#"))
+        subscriber.payloads = self.heard

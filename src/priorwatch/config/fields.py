@@ -2,7 +2,6 @@
 
 import difflib
 import math
-import re
 from collections.abc import Callable
 from typing import Annotated, Any, ClassVar
 
@@ -10,10 +9,9 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from priorwatch.core.reading import LARGEST
 from priorwatch.engine.decode.paths import Path
-from priorwatch.engine.decode.times import SECONDS
+from priorwatch.engine.durations import parse_duration
 from priorwatch.engine.routing.topics import check_filter
 
-_DURATION_PART = r"(\d+(?:\.\d+)?) ?(ms|s|m|h|d)"
 _OFF = ("false", "no", "off")
 _ON = ("true", "yes", "on")
 
@@ -64,17 +62,7 @@ def is_on(value: Any) -> bool:
     return value is True or (isinstance(value, str) and value.lower() in _ON)
 
 
-def seconds(text: Any, alternatives: str = "") -> float:
-    """
-    >>> seconds("1h30m"), seconds("500ms")
-    (5400.0, 0.5)
-    """
-    if not isinstance(text, str) or not re.fullmatch(f"(?:{_DURATION_PART} ?)+", text):
-        raise ValueError(f"should be {alternatives}a duration with its unit, such as 500ms, 30s, 10m, 2h or 7d")
-    total = sum(float(number) * SECONDS[unit] for number, unit in re.findall(_DURATION_PART, text))
-    if not total < 1e10:
-        raise ValueError("is too long a duration")
-    return total
+seconds = parse_duration
 
 
 def duration_or(words: dict[str, float], zero: bool = True) -> BeforeValidator:
@@ -84,7 +72,7 @@ def duration_or(words: dict[str, float], zero: bool = True) -> BeforeValidator:
         word = "false" if is_off(value) else str(value).lower()
         if word in words:
             return words[word]
-        total = seconds(value, "".join(f"{word}, " for word in words)[:-2] + " or " if words else "")
+        total = parse_duration(value, "".join(f"{word}, " for word in words)[:-2] + " or " if words else "")
         if not total and not zero:
             raise ValueError("should be longer than 0")
         return total

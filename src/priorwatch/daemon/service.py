@@ -27,7 +27,7 @@ from priorwatch.engine.output.sentences import counted
 
 FIRST_RETRY = 0.25
 LONGEST_RETRY = 10.0
-STEADY = 20.0
+STEADY = 5.0
 """A connection that has lasted this long resets the back-off."""
 
 GOODBYE = 5.0
@@ -45,11 +45,13 @@ class Service:
         self.health = Health()
         self.page_url: str | None = None
         self.after_reload: list[Callable[[Engine], None]] = []
-        self._inbox = Inbox(self.health, clock)
+        self._inbox = Inbox(self.health, clock, config.settings.state.parent)
         self._outbox = Outbox(self.health)
         collect_seldom()
         with loading_streams():
             self._ledger = Ledger(store, self._outbox, config, clock())
+        for cause in self._ledger.take_losses():
+            self.health.note_loss(cause, clock())
         self.consumers = self._ledger.consumers
         self.recorders = self._ledger.recorders
         self.clock = clock

@@ -13,13 +13,20 @@ from priorwatch.daemon.mqtt.connection import BrokerError, Connection, Packet
 from priorwatch.daemon.mqtt.inbox import Inbox
 from priorwatch.daemon.mqtt.outbox import Outbox
 from priorwatch.daemon.mqtt.receipts import CONFIRM_EVERY
+from priorwatch.daemon.presence import Presence
 from priorwatch.daemon.state.ledger import CLOCK_EVERY, Ledger
 from priorwatch.daemon.state.recovery import advance
 from priorwatch.engine.engine import Engine
-from priorwatch.engine.messages import Message
+from priorwatch.engine.routing.own import BIRTH_TOPIC
+from priorwatch.engine.routing.subscriptions import covers
 
 RETRY_DISK = 1.0
 RETRY_SUBSCRIPTION = 30.0
+FIRST_RESEND, LONGEST_RESEND = 2.0, 30.0
+CATCH_UP = 5.0
+"""The retained messages are restored once the backlog has shown how the streams stand, or after so many seconds."""
+
+PROBE_PATIENCE = 0.5
 STALL = 0.5
 """An answer this many seconds slower than usual means that the broker or the network stood still."""
 
@@ -35,7 +42,12 @@ class Session:
         self._inbox = inbox
         self._outbox = outbox
         self._health = health
-        self._status_topic = ledger.engine.topics.status
+        self._presence = Presence(connection, ledger.engine.topics.status, outbox, health)
+        self._announced = asyncio.Event()
+        self._restored = asyncio.Event()
+        self._caught_up = False
+        self._probed = math.inf
+        self._resend_at, self._resend_delay = math.inf, FIRST_RESEND
         self._subscribed_for: Engine | None = None
         self._granted: set[str] = set()
         self._refused: list[str] = []
@@ -52,30 +64,41 @@ class Session:
 
     async def run(self) -> None:
         """Raise BrokerError if the connection is lost."""
-        self._inbox.lapses.mark_lapse()
-        listening = asyncio.create_task(self._connection.listen(self._inbox.put))
-        working = asyncio.create_task(self._work())
+        inbox, outbox = self._inbox, self._outbox
+        inbox.lapses.mark_lapse()
+        inbox.status_topic, inbox.overhear = self._presence.topic, self._presence.hear
+        outbox.deliveries.alarm_start = f"{self._ledger.engine.topics.prefix}/alarm/"
+        outbox.await_restore()
+        self._ledger.connected(self._connection.session_present)
+        self._note_limits()
+        jobs = self._connection.listen(inbox.put), outbox.watch(self._connection, inbox.wake), self._work()
+        tasks = [asyncio.create_task(job) for job in (*jobs, self._announce())]
         try:
-            done, _ = await asyncio.wait([listening, working], return_when=asyncio.FIRST_COMPLETED)
+            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             done.pop().result()
         except BrokerError:
-            self._outbox.trials.connection_lost()
+            outbox.trials.connection_lost()
             raise
         finally:
-            listening.cancel()
-            working.cancel()
-            await asyncio.gather(listening, working, return_exceptions=True)
-            self._inbox.drop_unacknowledged()
-            self._outbox.readdress()
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+            inbox.drop_unacknowledged()
+            outbox.readdress()
+
+    def _note_limits(self) -> None:
+        limits = self._connection.offer.limits()
+        for limit in limits:
+            if limit not in self._health.limits:
+                log.warning("%s", limit)
+        self._health.limits = limits
 
     async def _work(self) -> None:
-        if not self._connection.session_present:
-            self._ledger.forget_receipts()
-        await self._save(self._ledger.commit)
+        await self._commit()
         await self._subscribe()
         self._inbox.end_backlog_if_few()
-        self._outbox.restore(self._ledger.retained())
-        self._announce(b"online")
+        await self._presence.announce()
+        self._announced.set()
         while not self._finishing:
             await self._step()
             await self._await_work()
@@ -84,11 +107,18 @@ class Session:
         while self._inbox and self._inbox.first_time() <= stopped:
             await self._step()
         await self._let_time_pass()
-        await self._save(self._ledger.commit)
-        self._announce(b"offline")
-        await self._outbox.send(self._connection)
+        await self._commit()
+        if not self._restored.is_set():
+            self._outbox.restore(self._ledger.to_restore())
+        await self._presence.leave()
         while self._outbox.is_busy():
+            await self._outbox.send(self._connection)
             await asyncio.sleep(0.01)
+
+    async def _announce(self) -> None:
+        """Apart from the work, which a full disk or a slow broker holds up."""
+        await self._announced.wait()
+        await self._presence.keep_true(self._restored, lambda: self._caught_up and not self._inbox)
 
     async def _step(self) -> None:
         """A crash between any two of these lines loses nothing, and counts nothing twice."""
@@ -96,12 +126,17 @@ class Session:
         self._ledger.take(self._inbox.take(packets))
         self._health.streams_problem = self._ledger.engine.problem()
         judged = steady()
-        await self._save(self._ledger.commit)
+        await self._commit()
         await self._outbox.send(self._connection)
         await self._acknowledge(packets)
         if (blocked := steady() - judged) > LAPSE:  # Meanwhile the broker may have held readings back.
             self._ledger.engine.clock.discount(blocked)
             self._inbox.expect_backlog()
+
+    async def _commit(self) -> None:
+        for cause in self._ledger.take_losses():
+            self._health.note_loss(cause, self._inbox.lapses.now())
+        await self._save(self._ledger.commit)
 
     async def _acknowledge(self, packets: list[Packet]) -> None:
         if not packets:
@@ -120,18 +155,55 @@ class Session:
         if inbox.needs_new_connection():
             await self._connection.round_trip()
             raise BrokerError("the broker sent more than its packet ids can tell apart, and must send the rest again")
-        if inbox.lapses.has_backlog() and not inbox:
+        if not inbox and (inbox.lapses.has_backlog() or self._probed == math.inf):
             await self._connection.round_trip()
             inbox.end_backlog_if_few()
+            self._note_if_caught_up()
+        if not self._restored.is_set():
+            await self._restore_when_known()
+        self._resend_failed_alarms()
         # Time counts only as far as the broker is known to have been there, so ask a young connection often.
         due = min(clock.next_due(), clock.wall() + min(max((steady() - self._began) / 8, 0.5), CLOCK_EVERY))
-        await inbox.wait(0.0 if self._ledger.is_checkpointing() else due - inbox.lapses.now())
+        wait = min(due - inbox.lapses.now(), self._resend_at - steady() if self._restored.is_set() else 0.05)
+        await inbox.wait(0.0 if self._ledger.is_checkpointing() else wait)
         if self._ledger.engine is not self._subscribed_for or steady() >= self._ask_again:
             await self._subscribe()
-        if self._outbox.trials.pardon():
-            self._outbox.restore(self._ledger.retained())
         if not inbox and inbox.lapses.now() >= due:
             await self._let_time_pass()
+
+    def _note_if_caught_up(self) -> None:
+        """After an answer from the broker, which comes behind whatever it had for us."""
+        if not self._inbox:
+            self._caught_up = True
+            self._ledger.receipts.caught_up()
+
+    async def _restore_when_known(self) -> None:
+        """Catch up, probe for a gap, and then restore. So no stream whose readings were lost is restored as `ok`."""
+        if self._probed == math.inf:
+            if self._caught_up or steady() - self._began > CATCH_UP:
+                await self._presence.probe()
+                self._probed = steady()
+        elif (self._presence.is_probe_back() and not self._inbox) or steady() - self._probed > PROBE_PATIENCE:
+            await self._presence.end_probe()
+            self._outbox.restore(self._ledger.to_restore())
+            self._restored.set()
+            self._inbox.wake()
+
+    def _resend_failed_alarms(self) -> None:
+        """Only after a commit, as this reads the streams."""
+        outbox, deliveries = self._outbox, self._outbox.deliveries
+        if self._restored.is_set() and (outbox.trials.pardon() or deliveries.has_recovered):
+            deliveries.has_recovered = False
+            outbox.restore(self._ledger.to_restore())
+            self._inbox.wake()
+        elif not deliveries.failures:
+            self._resend_at, self._resend_delay = math.inf, FIRST_RESEND
+        elif steady() >= self._resend_at or self._resend_at == math.inf:
+            if self._resend_at < math.inf:
+                outbox.add([message for message in self._ledger.retained() if message.topic in deliveries.failures])
+                self._inbox.wake()
+            self._resend_at = steady() + self._resend_delay
+            self._resend_delay = min(2 * self._resend_delay, LONGEST_RESEND)
 
     async def _let_time_pass(self) -> None:
         """Hearing nothing is the sensors' silence only if the broker is there, so ask it first."""
@@ -143,6 +215,7 @@ class Session:
             self._ledger.engine.clock.resume(self._inbox.first_time())
             self._inbox.expect_backlog()
         elif not self._inbox:
+            self._note_if_caught_up()
             advance(self._ledger.engine, asked)
 
     async def _save(self, write: Callable[[], None]) -> None:
@@ -172,12 +245,16 @@ class Session:
             connection.subscribe([text for text in wanted if text not in self._granted]), connection.unsubscribe(stale)
         )
         await self._save(partial(ledger.remember_subscriptions, wanted))
-        problem = f"the broker refused the subscription to {', '.join(refused)}: check its ACLs" if refused else ""
+        await self._presence.follow(is_covered=any(covers(text, self._presence.topic) for text in wanted))
+        commands, remedy = f"{engine.topics.commands}#", "check its ACLs"
+        self._granted = set(wanted) - set(refused)
+        self._presence.is_deaf = bool(refused) and not self._granted - {commands, BIRTH_TOPIC}
+        if not connection.offer.wildcards:
+            refused = [text for text in refused if text != commands]  # That is among the limits.
+            remedy += ", and name each topic, as it offers no wildcards"
+        problem = f"the broker refused the subscription to {', '.join(refused[:20])}: {remedy}" if refused else ""
         if refused and refused != self._refused:
             log.error("%s", problem)
-        self._granted, self._refused = set(wanted) - set(refused), refused
+        self._refused = refused
         self._ask_again = steady() + RETRY_SUBSCRIPTION if refused else math.inf
         self._health.broker_problem = problem
-
-    def _announce(self, status: bytes) -> None:
-        self._outbox.add([Message(self._status_topic, status, 1, True)])

@@ -2,20 +2,32 @@
 
 import asyncio
 import contextlib
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+import os
+import re
+import socket
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from ssl import SSLError
 from typing import Self
 
 import mqttium
 from mqttium import MQTTProtocolVersion, QoS
-from mqttium.api import AsyncClient, Properties, PublishMessage, PublishReceipt, SubscribeOptions
+from mqttium.api import AsyncClient, Properties, PublishMessage, SubscribeOptions
 from mqttium.api import Message as Packet
+from mqttium.codec.buffer import RawPacket
+from mqttium.codec.primitives import pack_utf8, unpack_binary
+from mqttium.codec.vbi import decode_vbi
+from mqttium.enums import ConnectionState, PacketType
+from mqttium.persistence import MemoryInflightStore
+from mqttium.types import InboundMessage
 
 from priorwatch.config.fields import Invalid
 from priorwatch.config.mqtt import Address, MqttSettings
+from priorwatch.daemon.mqtt import reasons
+from priorwatch.daemon.mqtt.parcel import Parcel, Refusal
+from priorwatch.daemon.mqtt.reasons import SESSION_EXPIRY, Offer
 from priorwatch.engine.messages import Message
 
-__all__ = ["BrokerError", "Connection", "Packet", "Parcel"]
+__all__ = ["BrokerError", "Connection", "Packet", "Parcel", "hollow_out"]
 
 KEEPALIVE = 15
 PATIENCE = 10.0
@@ -24,44 +36,19 @@ PATIENCE = 10.0
 VERSION_PATIENCE = 2.0
 """Some 3.1.1 brokers never answer an MQTT 5 connect."""
 
-SESSION_EXPIRY = 30 * 86400
+FILTERS_AT_ONCE = 8
+"""AWS IoT Core hangs up on more in one request."""
+
+REQUESTS_AT_ONCE = 16
+
 LARGEST_PACKET = 268_435_455
 """The protocol's own limit. With a lower one, an oversize message would return at every reconnect."""
 
 _VERSIONS = {"5": MQTTProtocolVersion.MQTTv5, "3.1.1": MQTTProtocolVersion.MQTTv311}
-_LOGIN_REFUSED = (4, 5, 0x86, 0x87, 0x8C)
-_VERSION_REFUSED = (1, 0x84)
-_TAKEN_OVER = 0x8E
 
 
 class BrokerError(Exception):
     """The broker's fault, or the network's: there is no connection, or no longer. The text is the cause."""
-
-
-class Parcel:
-    """Messages to publish in order. Those at QoS 1 stay in it until the broker has answered for them."""
-
-    def __init__(self, messages: list[Message]) -> None:
-        self.unsent = deque(messages)
-        self.unanswered: deque[tuple[Message, PublishReceipt]] = deque()
-        self.refused: list[tuple[Message, str]] = []
-
-    def is_delivered(self) -> bool:
-        while self.unanswered and self.unanswered[0][1].is_done():
-            message, receipt = self.unanswered[0]
-            error = receipt.exception()
-            if isinstance(error, mqttium.PublishRejectedError):
-                self.refused.append((message, f"reason code {error.reason_code:#x}: check its ACLs"))
-            elif error is not None:
-                break
-            self.unanswered.popleft()
-        return not self.unsent and not self.unanswered
-
-    def readdress(self) -> None:
-        """The connection is gone: whatever it left unanswered is to be sent again."""
-        self.is_delivered()
-        self.unsent.extendleft(message for message, _ in reversed(self.unanswered))
-        self.unanswered.clear()
 
 
 class Connection:
@@ -71,10 +58,12 @@ class Connection:
         self.client_id = client_id
         self.version = version
         self.session_present = False
+        self.offer = Offer()
         self._opened = False
         self._client = client
         self._cause: BaseException | None = None
         client.on_disconnect = self._disconnected
+        _tolerate_bad_messages(client, has_properties=version == "5")
 
     @classmethod
     async def open(cls, mqtt: MqttSettings, address: Address, client_id: str, will: str | None = None) -> Self:
@@ -90,6 +79,31 @@ class Connection:
     async def _open(
         cls, mqtt: MqttSettings, address: Address, client_id: str, will: str | None, version: str, timeout: float
     ) -> Self:
+        """A broker that lacks retained messages or QoS 1 refuses a will that needs them, so ask for less."""
+        qos, retain = 1, True
+        while True:
+            last_will = PublishMessage(will, b"offline", qos, retain=retain) if will else None
+            try:
+                return await cls._connect(mqtt, address, client_id, last_will, version, timeout)
+            except BrokerError as error:
+                code = getattr(error.__cause__, "reason_code", None)
+                if code == reasons.NO_RETAIN and retain:
+                    retain = False
+                elif code == reasons.NO_QOS and qos:
+                    qos = 0
+                else:
+                    raise
+
+    @classmethod
+    async def _connect(
+        cls,
+        mqtt: MqttSettings,
+        address: Address,
+        client_id: str,
+        will: PublishMessage | None,
+        version: str,
+        timeout: float,
+    ) -> Self:
         try:
             (username, password), ssl = mqtt.login(address), mqtt.ssl_context(address)
         except Invalid as error:
@@ -100,7 +114,7 @@ class Connection:
             protocol=_VERSIONS[version],
             clean_start=will is None,
             connect_properties=keeps_session,
-            will=PublishMessage(will, b"offline", 1, retain=True) if will else None,
+            will=will,
             username=username,
             password=password,
             keepalive=KEEPALIVE,
@@ -110,6 +124,7 @@ class Connection:
             max_inbound_inflight=65535,  # Mosquitto 2.0.11 overshoots any less.
             max_iterator_bytes=None,
             max_unacknowledged_messages=4096,
+            store=_HollowStore(),
         )
         connection = cls(client_id, client, version)
         with connection._explained():
@@ -119,13 +134,20 @@ class Connection:
             else:
                 answer = await client.connect(address.host, address.port, ssl=ssl, timeout=timeout)
         connection._opened, connection.session_present = True, answer.session_present
+        agreed = client.negotiated
+        connection.offer = Offer(
+            agreed.retain_available,
+            min(agreed.maximum_qos, 1),
+            agreed.wildcard_subscription_available,
+            SESSION_EXPIRY if agreed.session_expiry_interval is None else agreed.session_expiry_interval,
+        )
         return connection
 
     async def close(self, farewell: Message | None = None) -> None:
         """Closing cancels the will, so a `farewell` may take its place. It overtakes what waits to be sent."""
         with contextlib.suppress(mqttium.MQTTError, OSError):
             if farewell:
-                self._client.publish_nowait(farewell.topic, farewell.payload, retain=farewell.retain)
+                self._client.publish_nowait(farewell.topic, farewell.payload, retain=self.offer.retains)
         with contextlib.suppress(mqttium.MQTTError, OSError):
             async with asyncio.timeout(1.0):
                 await self._client.disconnect()
@@ -141,22 +163,28 @@ class Connection:
             await asyncio.sleep(0.05)  # The cause follows the end of the messages.
             raise mqttium.NotConnectedError("Connection closed")
 
-    async def subscribe(self, filters: list[str], qos: int = 1) -> list[str]:
-        """Return the filters that the broker refused."""
-        options = SubscribeOptions(QoS(qos), no_local=self.version == "5")
-        refused = []
-        for chunk in _chunks(filters):
-            with self._explained():
-                try:
-                    await self._client.subscribe([(text, options) for text in chunk])
-                except mqttium.SubscribeError as error:
-                    refused += [text for text, got in zip(chunk, error.result.granted_qos, strict=True) if got is None]
-        return refused
+    async def subscribe(self, filters: list[str], qos: int = 1, echo: bool = False) -> list[str]:
+        """Return the filters that the broker refused. Without `echo`, MQTT 5 leaves out our own messages."""
+        options = SubscribeOptions(QoS(min(qos, self.offer.qos)), no_local=self.version == "5" and not echo)
+        refused = {text for text in filters if not self.offer.wildcards and ("+" in text or "#" in text)}
+
+        async def request(chunk: list[str]) -> None:
+            try:
+                result = await self._client.subscribe([(text, options) for text in chunk])
+            except mqttium.SubscribeError as error:
+                result = error.result
+            refused.update(text for text, got in zip(chunk, result.granted_qos, strict=False) if got is None)
+
+        with self._explained():
+            await _in_chunks(request, [text for text in filters if text not in refused])
+        return [text for text in filters if text in refused]
 
     async def unsubscribe(self, filters: list[str]) -> None:
-        for chunk in _chunks(filters):
-            with self._explained():
-                await self._client.unsubscribe(chunk)
+        async def request(chunk: list[str]) -> None:
+            await self._client.unsubscribe(chunk)
+
+        with self._explained():
+            await _in_chunks(request, [text for text in filters if self.offer.wildcards or not {"+", "#"} & set(text)])
 
     async def round_trip(self) -> None:
         """Return once the broker has read all that was sent before, and has answered."""
@@ -169,11 +197,13 @@ class Connection:
 
     async def publish(self, parcel: Parcel, most: int | None = None) -> None:
         """Send what is unsent, waiting for room but not for answers."""
-        client, unsent = self._client, parcel.unsent
+        client, unsent, offer = self._client, parcel.unsent, self.offer
+        parcel.reason_of = _reason_of
         with self._explained():
-            for _ in range(most or len(unsent)):
+            for _ in range(len(unsent) if most is None else most):
                 message = unsent[0]
-                topic, payload, qos, retain = message.topic, message.payload, message.qos, message.retain
+                topic, payload, qos, retain = message.topic, message.payload, message.qos & offer.qos, message.retain
+                retain = retain and offer.retains
                 try:
                     try:
                         receipt = client.publish_nowait(topic, payload, qos=qos, retain=retain)
@@ -182,7 +212,7 @@ class Connection:
                 except mqttium.ProtocolError as error:
                     if not client.is_connected:
                         raise
-                    parcel.refused.append((message, str(error)))
+                    parcel.refused.append(Refusal(message, str(error)))
                 else:
                     if qos:
                         parcel.unanswered.append((message, receipt))
@@ -199,15 +229,19 @@ class Connection:
             raise BrokerError(self._explain(self._cause or error)) from error
 
     def _explain(self, error: BaseException) -> str:
-        if isinstance(error, mqttium.ConnectRefusedError) and error.reason_code in _LOGIN_REFUSED:
+        if isinstance(error, mqttium.ConnectRefusedError) and error.reason_code in reasons.LOGIN_REFUSED:
             return "the broker refused the login: check mqtt.username and the password"
-        if isinstance(error, mqttium.BrokerDisconnectError) and error.reason_code == _TAKEN_OVER:
+        if isinstance(error, mqttium.BrokerDisconnectError) and error.reason_code == reasons.TAKEN_OVER:
             return f"the client id {self.client_id} was taken over by another client"
+        if isinstance(error, mqttium.ConnectRefusedError):
+            return f"the broker refused the connection: {reasons.in_words(error.reason_code)}"
+        if isinstance(error, mqttium.BrokerDisconnectError):
+            return f"the broker closed the connection: {reasons.in_words(error.reason_code)}"
         if isinstance(error, mqttium.ConnectError):
-            return str(error.__cause__ or error) or "the connection was closed at once; does the port speak TLS?"
+            return f"the broker cannot be reached: {_network_cause(error.__cause__ or error)}"
         if isinstance(error, TimeoutError):
             return "the broker does not answer"
-        if self._opened and not isinstance(error, mqttium.BrokerDisconnectError | mqttium.ProtocolError):
+        if self._opened and not isinstance(error, mqttium.MalformedPacketError | mqttium.ProtocolError):
             # Before MQTT 5, and in some brokers since, a takeover looks like any other hang-up.
             return f"the connection was closed: the broker went away, or the client id {self.client_id} was taken over"
         return str(error) or type(error).__name__
@@ -215,9 +249,73 @@ class Connection:
 
 def _may_be_the_version(error: BaseException | None) -> bool:
     if isinstance(error, mqttium.ConnectRefusedError):
-        return error.reason_code in _VERSION_REFUSED
+        return error.reason_code in reasons.VERSION_REFUSED
     return error is not None and not isinstance(error, mqttium.ConnectError)
 
 
-def _chunks(filters: list[str]) -> list[list[str]]:
-    return [filters[i : i + 100] for i in range(0, len(filters), 100)]
+def _network_cause(error: BaseException) -> str:
+    if isinstance(error, socket.gaierror):
+        return "its name is not known"
+    if isinstance(error, OSError) and error.errno and not isinstance(error, SSLError):
+        return os.strerror(error.errno).lower()
+    if "Connect call failed" in str(error):  # At each of its addresses.
+        return "no address of it takes the connection"
+    return str(error) or "the connection was closed at once; does the port speak TLS?"
+
+
+def _reason_of(error: BaseException) -> int | None:
+    return error.reason_code if isinstance(error, mqttium.PublishRejectedError) else None
+
+
+async def _in_chunks(request: Callable[[list[str]], Awaitable[None]], filters: list[str]) -> None:
+    chunks = [filters[i : i + FILTERS_AT_ONCE] for i in range(0, len(filters), FILTERS_AT_ONCE)]
+    if len(chunks) == 1:
+        await request(chunks[0])
+        return
+    for i in range(0, len(chunks), REQUESTS_AT_ONCE):
+        await asyncio.gather(*map(request, chunks[i : i + REQUESTS_AT_ONCE]))
+
+
+def hollow_out(packet: Packet) -> None:
+    """Free all but what is needed to acknowledge it."""
+    object.__setattr__(packet, "topic", "")
+    object.__setattr__(packet, "payload", b"")
+    object.__setattr__(packet, "properties", None)
+
+
+class _HollowStore(MemoryInflightStore):
+    """The client would hold each message until it is acknowledged, to show it again on a later connection."""
+
+    def put_in(self, msg: InboundMessage) -> None:
+        msg.topic, msg.payload, msg.properties = "", b"", None
+        super().put_in(msg)
+
+
+def _tolerate_bad_messages(client: AsyncClient, has_properties: bool) -> None:
+    """Brokers pass on topics and properties for which the client would hang up, and pass them on again after that.
+
+    The client has no setting for this, so its handler is wrapped. That is one reason why its version is pinned.
+    """
+    handlers = client._engine._handlers_by_state[ConnectionState.CONNECTED]
+    handle = handlers[PacketType.PUBLISH]
+
+    def handle_or_mend(raw: RawPacket) -> None:
+        try:
+            handle(raw)
+        except (mqttium.MalformedPacketError, mqttium.ProtocolError):
+            if not client.is_connected:
+                raise
+            handle(RawPacket(raw.packet_type, raw.flags, _mended(raw, has_properties)))
+
+    handlers[PacketType.PUBLISH] = handle_or_mend
+
+
+def _mended(raw: RawPacket, has_properties: bool) -> bytes:
+    """The same message with no properties, and with U+FFFD for whatever a topic may not hold."""
+    topic, id_start = unpack_binary(raw.remaining)
+    id_end = payload_start = id_start + (2 if raw.flags & 0b110 else 0)
+    if has_properties:
+        size, start = decode_vbi(raw.remaining, id_end)
+        payload_start = start + size
+    text = re.sub("[\0+#]|^$", "\ufffd", topic.decode(errors="replace")[:16384])
+    return pack_utf8(text) + raw.remaining[id_start:id_end] + bytes(has_properties) + raw.remaining[payload_start:]

@@ -4,19 +4,24 @@ import asyncio
 import contextlib
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from priorwatch.daemon.clock import Lapse, LapseDetector, WallClock, steady
 from priorwatch.daemon.health import Health
 from priorwatch.daemon.logs import Seldom
-from priorwatch.daemon.mqtt.connection import Packet
+from priorwatch.daemon.mqtt.connection import Packet, hollow_out
 from priorwatch.daemon.mqtt.packet_ids import PacketIds
+from priorwatch.daemon.mqtt.spool import Spool
 from priorwatch.engine.decode.decoder import LARGEST_PAYLOAD
 from priorwatch.engine.messages import Message
 
 MOST_BYTES = 24 << 20
 OVERHEAD = 220
 """What Python spends on a waiting message besides its topic and payload."""
+
+SMALL = 256
+"""QoS 1 messages of up to this many bytes never wait on disk. There are at most 65,535 of them."""
 
 BATCH = 2048
 BATCH_BYTES = 4 << 20
@@ -37,8 +42,12 @@ def _weight(item: Message | Lapse) -> int:
 class Inbox:
     """Lapses wait in it too, so that the engine meets them in their place among the messages."""
 
-    def __init__(self, health: Health, clock: WallClock) -> None:
+    def __init__(self, health: Health, clock: WallClock, folder: Path) -> None:
         self.lapses = LapseDetector(clock, self._add)
+        self.status_topic = ""
+        self.overhear: Callable[[Packet], None] = lambda _: None
+        """Is shown what is retained or is on the status topic, as soon as it arrives."""
+        self._spool = Spool(folder)
         self._health = health
         self._waiting: deque[Delivery] = deque()
         self._bytes = 0
@@ -63,15 +72,27 @@ class Inbox:
             self.lapses.end_backlog()
 
     def put(self, packet: Packet) -> None:
-        """QoS 1 is always taken: the broker holds back more of it until this is acknowledged."""
+        """Past the bound, QoS 0 is dropped and QoS 1 waits on disk. If that is full too, it waits at the broker."""
         self._arrivals += 1
+        if packet.retain or packet.topic == self.status_topic:
+            self.overhear(packet)
+            if packet.topic == self.status_topic and not packet.qos:
+                return
         if packet.mid and self._ids.overruns(packet.mid, packet.dup):
             self._wake.set()
         elif packet.qos or self._bytes < MOST_BYTES:
             lapses = self.lapses
             payload = packet.payload[: LARGEST_PAYLOAD + 1]  # Enough for the engine to refuse it.
             message = Message(packet.topic, payload, int(packet.qos), packet.retain, lapses.now(), lapses.has_backlog())
-            self._add(message, packet if packet.qos else None)
+            if not packet.qos:
+                self._add(message)
+                return
+            hollow_out(packet)
+            fits = self._bytes < MOST_BYTES / 2 or _weight(message) <= SMALL + OVERHEAD
+            if fits or self._spool.put(message) or self._bytes < MOST_BYTES:
+                self._add(message, packet)
+            else:
+                self._ids.overrun = True
         else:
             self._health.dropped += 1
             self._overload.warn("overloaded: dropping QoS 0 messages, %d so far", self._health.dropped)
@@ -120,9 +141,13 @@ class Inbox:
                 return  # A step of the journal has one setting of the clock, so only its start can be a lapse.
             waiting.popleft()
             weight = _weight(item)
-            size, self._bytes = size + weight, self._bytes - weight
+            self._bytes -= weight
             if packet is not None:
                 packets.append(packet)
+                if type(item) is Message and not item.topic:
+                    self._spool.fill(item)
+                    weight = _weight(item)
+            size += weight
             yield delivery
 
     def unjudged(self) -> int:
@@ -131,6 +156,7 @@ class Inbox:
     def drop_unacknowledged(self) -> None:
         """The connection is gone, and the broker will send these again. QoS 0 it will not."""
         self._ids = PacketIds()
+        self._spool.clear()
         waiting, self._waiting, self._bytes = self._waiting, deque(), 0
         for item, packet in waiting:
             if packet is None:

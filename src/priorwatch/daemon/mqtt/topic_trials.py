@@ -8,7 +8,8 @@ import math
 from collections import Counter
 
 from priorwatch.daemon.clock import steady
-from priorwatch.daemon.mqtt.connection import Connection, Parcel
+from priorwatch.daemon.mqtt.connection import Connection
+from priorwatch.daemon.mqtt.parcel import Parcel, Refusal
 
 WARY_FOR = 60.0
 STRIKES = 3
@@ -34,6 +35,9 @@ class TopicTrials:
             self._proven.clear()
         self._last_loss, self._wary_until, self._budget = now, now + WARY_FOR, BUDGET if is_again else 0.0
 
+    def ban(self, topic: str) -> None:
+        self._strikes[topic], self._pardon_at = STRIKES, steady() + BANNED_FOR
+
     def pardon(self) -> bool:
         """Give the topics left out another chance, if it is time."""
         if steady() < self._pardon_at:
@@ -45,16 +49,17 @@ class TopicTrials:
     def _is_wary(self) -> bool:
         return self._budget > 0.0 and steady() < self._wary_until
 
-    async def publish(self, connection: Connection, parcel: Parcel) -> None:
-        while parcel.unsent and (self._strikes or self._is_wary()):
+    async def publish(self, connection: Connection, parcel: Parcel, most: int) -> None:
+        while most and (self._strikes or self._is_wary()):
+            most -= 1
             topic = parcel.unsent[0].topic
             if self._strikes[topic] >= STRIKES:
-                parcel.refused.append((parcel.unsent.popleft(), "it closes the connection"))
+                parcel.refused.append(Refusal(parcel.unsent.popleft(), "it closes the connection, or never answers"))
             elif topic in self._strikes or (topic not in self._proven and self._is_wary()):
                 await self._try_alone(connection, parcel, topic)
             else:
                 await connection.publish(parcel, most=1)
-        await connection.publish(parcel)
+        await connection.publish(parcel, most)
 
     async def _try_alone(self, connection: Connection, parcel: Parcel, topic: str) -> None:
         started = steady()

@@ -58,8 +58,8 @@ def explained(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def open_state(path: Path) -> Iterator[Store]:
-    """Raise StateError if the file cannot be used. An older format is migrated."""
+def locked(path: Path) -> Iterator[Witness]:
+    """Keep every other priorwatch away from the file. Raise StateError if one has it."""
     path = path.resolve()
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -71,7 +71,15 @@ def open_state(path: Path) -> Iterator[Store]:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise StateError(f"{path} is in use by another priorwatch: stop it, or set another `state`") from None
-        is_new, witness = not holds_state(path), Witness(lock.fileno())
+        yield Witness(lock.fileno())
+
+
+@contextmanager
+def open_state(path: Path) -> Iterator[Store]:
+    """Raise StateError if the file cannot be used. An older format is migrated."""
+    path = path.resolve()
+    with locked(path) as witness:
+        is_new = not holds_state(path)
         if is_new:
             witness.note(0)
         _make_private(path)
@@ -80,6 +88,7 @@ def open_state(path: Path) -> Iterator[Store]:
             with explained(path):
                 if database.execute("PRAGMA user_version").fetchone() == (1,):
                     format1.migrate(store)
+                store.add_broker_tables()
             yield store
 
 

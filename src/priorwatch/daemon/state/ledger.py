@@ -16,7 +16,7 @@ from priorwatch.daemon.clock import Lapse
 from priorwatch.daemon.logs import log_events
 from priorwatch.daemon.mqtt.inbox import Delivery
 from priorwatch.daemon.mqtt.outbox import Outbox
-from priorwatch.daemon.mqtt.receipts import Receipts
+from priorwatch.daemon.mqtt.receipts import KEPT, Numbering, Receipts
 from priorwatch.daemon.state import format1
 from priorwatch.daemon.state.checkpoint import Checkpoint
 from priorwatch.daemon.state.recovery import load_streams, receive, recover
@@ -35,6 +35,12 @@ SLICE = 0.015
 
 CLOCK_EVERY = 60.0
 """With nothing else to commit, how much silence a crash may forget."""
+
+DOUBT_EVERY = 60.0
+"""A broker that goes on dropping messages must not cost a checkpoint for each."""
+
+LOST_SESSION = "the broker has lost our session, and with it whatever was published while we were away"
+LOST_COMMITS = "the state file lacks its last commits: its -wal file was damaged or deleted, or a backup was restored"
 
 Recorder = Callable[[Store, list[Event]], None]
 """Writes events into the transaction that commits them. If that fails, it is given them again with the next one."""
@@ -59,22 +65,58 @@ class Ledger:
         self._work = self._bytes = self._checkpointed = self._committed = 0.0
         self._must_checkpoint = False
         self._checkpoint: Checkpoint | None = None
+        self._losses: list[str] = []
+        self._doubt = ""
+        self._doubted = -math.inf
+        self._forgets_receipts = False
 
         # The journal is played under the rules that it was written under; a change of rules is then a reload.
         self._rules: str = store.fact("rules") or config.rules
         self.engine = (config.settings if self._rules == config.rules else settings_from_rules(self._rules)).engine()
         self._encoder = MqttEncoder(self.engine.topics)
-        self._receipts = Receipts(recover(self.engine, store, now))
+        recover(self.engine, store, now)
         self.engine.want(self._detail)
+        self._numbering = Numbering(store.fact("numbering") or Numbering.UNKNOWN)
+        self.receipts = Receipts(store.receipts(KEPT), self._numbering, store.receipts, self._is_own, self._note_loss)
+        is_outdated = store.has_lost_commits()
         for row, messages in store.outbox():
-            outbox.add(messages, row)
+            outbox.add([message for message in messages if not (is_outdated and message.retain)], row)
             self._last_row = row
+        if is_outdated:
+            self._note_loss(LOST_COMMITS)
         if self._rules != config.rules or not store.fact("rules"):
             self.reconfigure(config)
 
     def retained(self) -> list[Message]:
         """What the broker should be holding."""
         return self._encoder.retained(self.engine.announced())
+
+    def to_restore(self) -> list[Message]:
+        """That, and what it should no longer hold: a broker that was killed comes back with an older copy."""
+        retained, topics = self.retained(), self.engine.topics
+        if topics.status != f"{topics.prefix}/status" and not self.receipts.went_back:
+            return retained  # Another daemon under this prefix may have taken over a stream that was cleared.
+        held = {message.topic for message in retained}
+        return [cleared(topic) for topic in self._store.cleared(self.engine.clock.now) if topic not in held] + retained
+
+    def take_losses(self) -> list[str]:
+        """Each cause to believe that readings were lost, since the last call."""
+        losses, self._losses = self._losses, []
+        return losses
+
+    def _note_loss(self, cause: str) -> None:
+        self._losses.append(cause)
+        self._doubt = cause
+        self._cast_doubt()
+
+    def _cast_doubt(self) -> None:
+        now = self.engine.clock.now
+        if self._doubt and now - self._doubted >= DOUBT_EVERY:
+            self.engine.doubt(self._doubt)
+            self._doubt, self._doubted, self._must_checkpoint = "", now, True  # The journal cannot hold it.
+
+    def _is_own(self, topic: str) -> bool:
+        return self.engine.topics.include(topic)
 
     def is_checkpointing(self) -> bool:
         return self._checkpoint is not None
@@ -108,18 +150,24 @@ class Ledger:
         return engine
 
     def take(self, batch: Iterable[Delivery]) -> None:
-        started, is_new = time.perf_counter(), self._receipts.is_new
+        started, is_new = time.perf_counter(), self.receipts.is_new
+        self._cast_doubt()
         for item, packet in batch:
             if isinstance(item, Lapse):
                 self.engine.clock.resume(item.time)
-            elif (packet is None or is_new(packet)) and receive(self.engine, item):
+            elif (packet is None or is_new(item, packet.mid or 0, packet.dup)) and receive(self.engine, item):
                 self._taken.append(item)
         self._work += time.perf_counter() - started
 
-    def forget_receipts(self) -> None:
-        """The broker has lost the session, so its packet ids start anew. The next commit records that."""
-        if self._receipts.forget():
-            self._must_checkpoint = True
+    def connected(self, has_session: bool) -> None:
+        """In a new session the packet ids start anew. The next commit records that."""
+        self.receipts.connected()
+        self._doubted = -math.inf
+        if not has_session:
+            self.receipts.forget()
+            self._forgets_receipts = True
+            if self.subscriptions:
+                self._note_loss(LOST_SESSION)
 
     def remember_subscriptions(self, subscriptions: list[str]) -> None:
         """A session keeps its subscriptions, and only we can know which are no longer wanted."""
@@ -148,11 +196,15 @@ class Ledger:
         due = self._work > MOST_WORK or self._bytes > MOST_BYTES or now - self._checkpointed > MOST_AGE
         if whole or (due and not self._checkpoint):
             self._checkpoint = Checkpoint(self.engine, self._checkpoint)
-        synced = whole or bool(promised or self._receipts.unsaved)
+        synced = whole or self._forgets_receipts or bool(promised or self.receipts.unsaved)
         delivered = self._outbox.delivered()
         if not (synced or self._checkpoint or self._taken or now - self._committed >= CLOCK_EVERY):
             return
         with self._store.transaction(synced):
+            if self._forgets_receipts:
+                self._store.forget_receipts()
+            if self.receipts.numbering != self._numbering:
+                self._store.set_fact("numbering", self.receipts.numbering.value)
             finished = self._write_step(math.inf if whole else SLICE)
             for record in self.recorders:
                 record(self._store, self._events)
@@ -160,22 +212,24 @@ class Ledger:
                 self._store.trim_outbox(delivered)
             if promised:
                 self._store.add_to_outbox(self._last_row + 1, promised)
+            if gone := [message.topic for message in promised if not message.payload]:
+                self._store.add_cleared(gone, now)
         if finished:
             self._checkpoint, self._work, self._bytes, self._checkpointed = None, 0.0, 0.0, now
         elif self._checkpoint:
             self._checkpoint.committed()
         self._last_row += bool(promised)
         self._trimmed, self._committed, self._taken, self._must_checkpoint = delivered, now, [], False
-        self._receipts.saved()
+        self._forgets_receipts, self._numbering = False, self.receipts.numbering
+        self.receipts.saved()
 
     def _write_step(self, seconds: float) -> bool:
         """Add to the journal, and go on with a checkpoint for so long. Return whether that has finished it."""
         clock, store = self.engine.clock, self._store
-        step, size = store.add_step(Step(clock.now, clock.away, self._taken, self._receipts.unsaved))
+        step, size = store.add_step(Step(clock.now, clock.away, self._taken, self.receipts.unsaved))
         self._bytes += size
         if not self._checkpoint or not self._checkpoint.write(store, step, seconds):
             return False
-        store.add_step(Step(clock.now, clock.away, [], self._receipts.kept))  # Those of the steps just trimmed.
         store.set_fact("client_id", self.client_id)
         store.set_fact("rules", self._rules)
         return True

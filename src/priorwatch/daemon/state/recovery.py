@@ -1,10 +1,9 @@
 """Bringing an engine back from the state file."""
 
 import math
-from collections import defaultdict, deque
+from collections import defaultdict
 
 from priorwatch.daemon.logs import Seldom
-from priorwatch.daemon.mqtt.receipts import KEPT
 from priorwatch.daemon.state.store import SavedStream, Store
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.events import Detail
@@ -48,10 +47,9 @@ def load_streams(engine: Engine, store: Store, step: float = math.inf) -> dict[i
     return later
 
 
-def recover(engine: Engine, store: Store, now: float) -> deque[int]:
-    """Play the journal, taking each saved stream in at its own step, and go on from now. Return the receipts."""
+def recover(engine: Engine, store: Store, now: float) -> None:
+    """Play the journal, taking each saved stream in at its own step, and go on from now."""
     clock = engine.clock
-    receipts: deque[int] = deque(maxlen=KEPT)
     later = None
     engine.want(Detail(readings=False))
     for number, step in store.journal():
@@ -63,9 +61,7 @@ def recover(engine: Engine, store: Store, now: float) -> deque[int]:
         advance(engine, step.now + step.away)
         for monitor, saved in later.pop(number, ()):
             monitor.restore(saved.name, saved.state())
-        receipts.extend(step.receipts)
         engine.take_events()  # They were released before, and what was to be sent is in the outbox.
     clock.resume(now)
     clock.advance(now)
     engine.start()
-    return receipts

@@ -19,6 +19,10 @@ from priorwatch.engine.watched import WatchedStream
 KEEP_REMOVED = 30 * 86400.0
 """On the listening clock, so that a machine's wrong date deletes nothing."""
 
+KEEP_CLEARED = 7 * 86400.0
+KEEP_RECEIPTS = 500_000
+"""A broker that is killed repeats what it had queued at its last save, which may be long ago."""
+
 _MONITOR = "(SELECT id FROM monitors WHERE name = ? AND identity = ?)"
 
 
@@ -66,6 +70,11 @@ class Store:
         if self._added_step:
             self._witness.note(self._added_step)
 
+    def add_broker_tables(self) -> None:
+        """The receipts that have left the journal, by their running count, and the retained topics that we cleared."""
+        self.database.execute("CREATE TABLE IF NOT EXISTS receipts (count INTEGER PRIMARY KEY, receipts BLOB NOT NULL)")
+        self.database.execute("CREATE TABLE IF NOT EXISTS cleared (topic TEXT PRIMARY KEY, time REAL) WITHOUT ROWID")
+
     def has_lost_commits(self) -> bool:
         """Whether the file is older than it once was."""
         [(last,)] = self.database.execute("SELECT max(id) FROM journal")
@@ -91,8 +100,34 @@ class Store:
 
     def trim_journal(self, step: int) -> None:
         """Make this step the first, with no messages: it only gives the clock to start from."""
-        self.database.execute("DELETE FROM journal WHERE id < ?", (step,))
-        self.database.execute("UPDATE journal SET messages = ? WHERE id = ?", (pack_messages([]), step))
+        execute = self.database.execute
+        if receipts := self._joined("SELECT receipts FROM journal WHERE id <= ? ORDER BY id", step):
+            [(count,)] = execute("SELECT coalesce(max(count), 0) + ? FROM receipts", (len(receipts),))
+            execute("INSERT INTO receipts VALUES (?, ?)", (count, pack_integers(receipts)))
+            execute("DELETE FROM receipts WHERE count <= ?", (count - KEEP_RECEIPTS,))
+        execute("DELETE FROM journal WHERE id < ?", (step,))
+        emptied = pack_messages([]), pack_integers([]), step
+        execute("UPDATE journal SET messages = ?, receipts = ? WHERE id = ?", emptied)
+
+    def receipts(self, at_least: int = KEEP_RECEIPTS) -> list[int]:
+        """The latest, in order."""
+        older = "SELECT receipts FROM receipts WHERE count > (SELECT max(count) FROM receipts) - ? ORDER BY count"
+        return self._joined(older, at_least) + self._joined("SELECT receipts FROM journal ORDER BY id")
+
+    def forget_receipts(self) -> None:
+        self.database.execute("DELETE FROM receipts")
+        self.database.execute("UPDATE journal SET receipts = ?", (pack_integers([]),))
+
+    def _joined(self, query: str, *values: int) -> list[int]:
+        return [receipt for (blob,) in self.database.execute(query, values) for receipt in unpack_integers(blob)]
+
+    def cleared(self, now: float) -> list[str]:
+        query = "SELECT topic FROM cleared WHERE time > ?"
+        return [topic for (topic,) in self.database.execute(query, (now - KEEP_CLEARED,))]
+
+    def add_cleared(self, topics: list[str], now: float) -> None:
+        self.database.execute("DELETE FROM cleared WHERE time <= ?", (now - KEEP_CLEARED,))
+        self.database.executemany("REPLACE INTO cleared VALUES (?, ?)", [(topic, now) for topic in topics])
 
     def outbox(self) -> Iterator[tuple[int, list[Message]]]:
         for row, messages in self.database.execute("SELECT id, messages FROM outbox ORDER BY id"):
