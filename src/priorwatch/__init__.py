@@ -12,7 +12,7 @@ Each name is imported when it is first used, so only the vector models load nump
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # Not `backtest`: the build would then check all that it imports, with none of the libraries there.
     from priorwatch.core.alarm import Alarm as Alarm
     from priorwatch.core.anomaly.scalar import Anomaly as Anomaly
     from priorwatch.core.costs import Costs as Costs
@@ -34,7 +34,6 @@ if TYPE_CHECKING:
     from priorwatch.core.vector.linear import Linear as Linear
     from priorwatch.core.vector.multivariate import Multivariate as Multivariate
     from priorwatch.core.vector.states import VectorStates as VectorStates
-    from priorwatch.replay.backtesting import backtest as backtest
 
 _NAMES_BY_MODULE = {
     "core.alarm": ["Alarm"],
