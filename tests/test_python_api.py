@@ -3,7 +3,9 @@
 import copy
 import pickle
 import pydoc
+import re
 from datetime import UTC, datetime, timedelta, timezone
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -83,3 +85,13 @@ def test_every_export_has_its_help(name):
 
 def test_methods_have_their_help():
     assert "Decide on a number or a vector" in pydoc.render_doc(Stream, renderer=pydoc.plaintext)
+
+
+def test_the_examples_in_the_manual_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    page, names = (Path(__file__).parents[1] / "docs/python.md").read_text(encoding="utf-8"), {}
+    for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(code, names)
+    assert names["result"]["state"].iloc[[800, -1]].tolist() == ["ok", "alarm"]
+    assert names["freezer"].alarm.on and (tmp_path / "freezer.png").exists()

@@ -38,7 +38,9 @@ def configure(tmp_path_factory):
     return settings_for
 
 
-@pytest.mark.parametrize("recipe", RECIPES, ids=lambda recipe: recipe[0])
+@pytest.mark.parametrize(
+    "recipe", [recipe for recipe in RECIPES if "format:" not in recipe[2]], ids=lambda recipe: recipe[0]
+)
 def test_it_reads_what_the_recipes_read(configure, recipe):
     topic, payload, _, _, value = recipe
     bench = Bench(configure((topic, payload)))

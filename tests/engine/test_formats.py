@@ -8,7 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from priorwatch.engine.events import Notice
+from priorwatch.engine.messages import Message
 from tests.rig.bench import NOW, Bench
+from tests.rig.ledgers import Rig
 
 INT8, INT16, INT32, INT64, UINT32, FLOAT, TEMPLATE = 1, 2, 3, 4, 7, 9, 19
 LIMIT = {"test": {"above": 1e9}}
@@ -134,7 +136,9 @@ def test_a_missed_birth_is_said_and_what_needs_none_is_read(unreadable):
 
 
 def test_a_death_makes_its_own_streams_silent_and_ends_their_aliases():
-    bench = Bench(topic="spBv1.0/plant/DDATA/+/+", format="sparkplug", where={"name": "Brine/Temp"}, **LIMIT)
+    bench = Bench(
+        topic="spBv1.0/plant/DDATA/+/+", format="sparkplug", where={"name": "Brine/Temp"}, silent_after="false", **LIMIT
+    )
 
     def silent():
         return [stream.id.name for stream in bench.engine.streams() if stream.status.state == "silent"]
@@ -193,3 +197,14 @@ def test_a_device_whose_key_differs_is_named_once_and_another_kind_of_device_is_
     assert notices(Bench(topic="s/+", value="DS.Temp"), messages) == [
         "'s/b' is not watched: it has no DS.Temp, but it has \"DS-1\".Temp"
     ]
+
+
+@pytest.mark.parametrize("checkpoint", [False, True])
+def test_births_outlast_a_restart_and_an_edit(tmp_path, checkpoint):
+    monitor = {"topic": "spBv1.0/plant/#", "format": "sparkplug"}
+    rig = Rig(tmp_path / "state.db", {"m": monitor}, NOW)
+    rig.feed([Message("spBv1.0/plant/DBIRTH/e1/c", BIRTH, 0, False, NOW)])
+    rig.ledger.commit(checkpoint)
+    rig.restart({"m": monitor, "new": monitor | {"where": {"name": "Brine/Temp"}}}, NOW + 1)
+    rig.feed([Message("spBv1.0/plant/DDATA/e1/c", DATA, 0, False, NOW + 2)])
+    assert (rig.seqs()["e1/c/Brine%2FTemp"], rig.seqs("new")) == (2, {"e1/c": 1})

@@ -91,7 +91,7 @@ def _test(reading: Recipe) -> Iterator[str]:
     if reading.is_battery:
         yield "silent_after: false  # a device's other monitors tell when it falls silent"
     elif reading.trouble:
-        yield "severity: critical" if reading.trouble.kind == "hazard" else "alarm: {for: 30m}  # left open"
+        yield "severity: critical" if reading.trouble.kind == "hazard" else "alarm: {for: 1h}  # left open"
         if reading.value == ".":
             yield "silent_after: false  # it may send nothing until it changes"
         else:

@@ -1,0 +1,71 @@
+"""`priorwatch learn`"""
+
+import signal
+from typing import Annotated
+
+import typer
+
+from priorwatch.cli import recordings
+from priorwatch.cli.exits import FAILED, ConfigArgument, fail, load_or_fail, require_posix
+from priorwatch.engine.output.sentences import counted
+
+INTERRUPTED = 130
+
+
+def learn(
+    context: typer.Context,
+    config: ConfigArgument,
+    file: recordings.FileArgument,
+    replace: Annotated[bool, typer.Option("--replace", help="Also teach streams whose state is newer.")] = False,
+    skip_broken: Annotated[bool, typer.Option("--skip-broken", help="Go on though lines cannot be read.")] = False,
+    monitor: recordings.MonitorOption = None,
+    encoding: recordings.EncodingOption = "utf-8",
+    value: recordings.ValueOption = None,
+    time: recordings.TimeOption = None,
+    id: recordings.IdOption = None,
+    match: recordings.MatchOption = None,
+    stream: recordings.StreamOption = None,
+    where: recordings.WhereOption = None,
+    day_first: recordings.DayFirstOption = False,
+    month_first: recordings.MonthFirstOption = False,
+    year_first: recordings.YearFirstOption = False,
+    decimal: recordings.DecimalOption = None,
+) -> None:
+    """Teach the state file from a recording, so that streams need not start from nothing. Nothing is published."""
+    require_posix()
+    # Imported here, so that the daemon does not carry them.
+    from priorwatch.daemon.state.file import StateError
+    from priorwatch.learn.state_copy import state_copy
+    from priorwatch.learn.teacher import Teacher
+    from priorwatch.replay.recording import Unreadable, open_recording
+    from priorwatch.replay.terminal import Terminal
+
+    fit, terminal, live = recordings.fit_from(context), Terminal(), load_or_fail(config, connects=False)
+    unchanged = f"{live.settings.state} is unchanged."
+    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        fitted = fit.settings(live.settings)
+        with state_copy(live) as state:
+            teacher = Teacher(state.engine, fitted, replace, terminal)
+            with open_recording(file, recordings.codec(encoding), terminal) as recording:
+                teacher.study(recording, fit)
+            if recording.left_out() and not skip_broken:
+                broken = counted(recording.left_out(), "line")
+                raise Unreadable(f"{recording.name}: {broken} could not be read: mend the file, or pass --skip-broken")
+            terminal.say("\n".join(teacher.teach()))
+            if not teacher.has_read():
+                raise Unreadable(f"{recording.name}: holds no reading for this config")
+            unchanged = f"{live.settings.state} has learned all of it or nothing." if teacher.taught else unchanged
+            if teacher.taught:
+                state.put_back()
+    except Unreadable as error:
+        fail(f"{error}\n{unchanged}")
+    except (StateError, OSError) as error:
+        fail(error, FAILED)
+    except KeyboardInterrupt:
+        fail(f"Interrupted. {unchanged}", INTERRUPTED)
+    finally:
+        signal.signal(signal.SIGTERM, handler)
+    terminal.say(
+        f"Taught {counted(teacher.taught, 'stream')} in {live.settings.state}." if teacher.taught else unchanged
+    )

@@ -1,0 +1,1 @@
+"""`learn`: teaching the state file from a recording."""

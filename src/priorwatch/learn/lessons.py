@@ -1,0 +1,60 @@
+"""Moving what one stream has learned to another, which keeps its own alarm, status and timers."""
+
+from typing import Any, Final
+
+from priorwatch.core.state import Reader, Saved, Writer
+from priorwatch.engine.engine import Engine
+from priorwatch.engine.messages import Rejected
+from priorwatch.engine.watched import WatchedStream
+
+Parts = dict[str, "Parts | None"]
+"""Some fields of a saved component: each one whole, or only some of its own parts."""
+
+_WRITER: Final = Writer()
+_PACE: Final[Parts] = dict.fromkeys(["beat", "votes", "mean", "jitter", "gaps"])
+_LESSONS: Final[Parts] = {
+    "intake": {"inputs": {"silence": {"pace": _PACE, "longest": None, "gaps": None, "rests": None}}},
+    "judge": {
+        "maths": dict.fromkeys(["seq", "model", "test", "time"]),
+        "clock": None,  # The maths measures time by it.
+        "unwrapper": None,
+    },
+}
+
+
+class Lessons:
+    """What a stream of this engine has learned by now."""
+
+    def __init__(self, stream: WatchedStream, engine: Engine) -> None:
+        self.seq = stream.maths.seq
+        self._id = stream.id
+        self._now = engine.clock.now
+        self._blob = _WRITER.dump(stream)
+
+    def pass_to(self, engine: Engine, learned_until: float) -> None:
+        """Give them to the stream of the same label, which is made if need be. Nothing is announced."""
+        name, monitor = self._id.name, engine.monitors[self._id.rule.name]
+        pupil = monitor.streams.get(name)
+        if pupil is None and len(monitor.streams) >= monitor.rule.max_streams:
+            raise Rejected("the monitor has its max_streams")
+        saved = _with_parts(pupil and Lessons(pupil, engine)._saved(), self._saved(), _LESSONS)
+        saved.fields["judge"].fields["clock"].fields["lag"] += engine.clock.now - self._now
+        monitor.restore(name, saved)
+        taught = monitor.streams[name]
+        taught.last.time = learned_until  # The reading itself is past, and says nothing of now.
+        taught.signal(monitor.is_signalled(name))  # As for any new stream, which also has it saved.
+
+    def _saved(self) -> Saved:
+        return Reader(_WRITER.layouts).read(self._blob)
+
+
+def _with_parts(own: Any, given: Any, parts: Parts | None) -> Any:
+    """Where there is nothing of its `own`, the fields that are left out keep their defaults."""
+    if parts is None:
+        return given
+    if isinstance(given, list):
+        return [_with_parts(own and own[i], item, parts) for i, item in enumerate(given)]
+    fields = dict(own.fields) if own else {}
+    for name, inner in parts.items():
+        fields[name] = _with_parts(fields.get(name), given.fields[name], inner)
+    return Saved(given.kind, given.version, fields)

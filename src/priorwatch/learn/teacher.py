@@ -1,0 +1,128 @@
+"""Learning from a recording in an engine of its own, and handing the lessons to the live streams."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from functools import partial
+from typing import Final
+
+from priorwatch.config.settings import Settings
+from priorwatch.engine.clock import Timer
+from priorwatch.engine.decode.numbers import printable
+from priorwatch.engine.engine import Engine
+from priorwatch.engine.events import Detail, MessageRejected, Notice
+from priorwatch.engine.lifecycle import LEARNING
+from priorwatch.engine.messages import Rejected
+from priorwatch.engine.monitor import Monitor
+from priorwatch.engine.output.sentences import counted
+from priorwatch.engine.watched import WatchedStream
+from priorwatch.learn.lessons import Lessons
+from priorwatch.replay.feeding import feed
+from priorwatch.replay.fit import Fit
+from priorwatch.replay.recording import Recording, Unreadable
+from priorwatch.replay.summary import losses, mergers
+from priorwatch.replay.terminal import Terminal
+
+RETIRED: Final = 7 * 86400.0
+"""A sensor that has been silent for so long when the recording ends is not brought back, only to be missed."""
+
+CALM_EVERY: Final = 200
+"""Readings between two notes of what a calm stream knows."""
+
+MOST_NAMED: Final = 10
+
+
+class Teacher:
+    """A live stream goes on from whichever knows more: itself, or the recording up to its last reading.
+
+    So it never loses what is newer than the recording, unless it is to be `replace`d.
+    """
+
+    def __init__(self, live: Engine, fitted: Settings, replace: bool, terminal: Terminal) -> None:
+        self.taught = 0
+        self._live = live
+        self._pupil = fitted.engine(Detail(readings=False))
+        self._calm: dict[str, Lessons] = {}  # By label. A stream that ends in an anomaly goes back to these.
+        self._replace = replace
+        self._terminal = terminal
+        for stream in live.streams():
+            if stream.maths.seq and stream.rule.name in self._pupil.monitors and not replace:
+                self._pupil.clock.set(Timer(partial(self._catch_up, stream)), stream.last.time + 0.001)
+
+    def _catch_up(self, live: WatchedStream) -> None:
+        learned = self._pupil.find(live.id.label)
+        if learned is None or learned.maths.seq < live.maths.seq:
+            with suppress(Rejected):  # Then it cannot take the stream's readings either.
+                Lessons(live, self._live).pass_to(self._pupil, live.last.time)
+
+    def study(self, recording: Recording, fit: Fit) -> None:
+        """Raise Unreadable if what it would teach is wrong."""
+        feed(recording, fit, [self._pupil], self._pass_on, for_learning=True)
+        self._pass_on()
+        if merged := mergers(self._pupil):
+            raise Unreadable("\n".join(merged))
+
+    def has_read(self) -> bool:
+        return any(monitor.stats.readings for monitor in self._pupil.monitors.values())
+
+    def _pass_on(self) -> None:
+        for label in self._pupil.take_changes():
+            stream, kept = self._pupil.find(label), self._calm.get(label)
+            if stream is None:
+                self._calm.pop(label, None)
+            elif stream.rule.can_accept and _is_calm(stream) and stream.maths.seq >= (kept.seq if kept else 0) + CALM_EVERY:
+                self._calm[label] = Lessons(stream, self._pupil)
+        for event in self._pupil.take_events():
+            if type(event) is MessageRejected or type(event) is Notice:
+                self._terminal.warn(event.sentence())
+
+    def teach(self) -> Iterator[str]:
+        """Hand the lessons over, and say what became of each stream."""
+        for name, monitor in self._pupil.monitors.items():
+            if not monitor.stats.readings:
+                yield f"{name}: no readings: {monitor.stats.why_no_reading()}"
+                continue
+            outcomes = defaultdict(list)
+            for stream in monitor.streams.values():
+                if stream.maths.seq:
+                    outcomes[self._hand_over(stream, self._live.monitors[name])].append(stream.id.label)
+            last = max((stream.last.time for stream in monitor.streams.values()), default=0.0)
+            until = datetime.fromtimestamp(last, self._live.zone.info)
+            yield f"{name}: {counted(monitor.stats.readings, 'reading')}, up to {until:%Y-%m-%d %H:%M}"
+            for outcome, labels in outcomes.items():
+                more = f" and {len(labels) - MOST_NAMED:,} more" if len(labels) > MOST_NAMED else ""
+                yield printable(f"  {outcome}: {', '.join(labels[:MOST_NAMED])}{more}")
+            yield from (f"  {kind}: {text}" for kind, text in losses(monitor))
+
+    def _hand_over(self, learned: WatchedStream, monitor: Monitor) -> str:
+        name, live = learned.id.name, monitor.streams.get(learned.id.name)
+        if live is None:
+            _check_name(name, monitor)
+            if learned.status.quiet and self._pupil.clock.wall() - learned.last.time > RETIRED:
+                return "left out, as they fell silent over a week before the end"
+        elif live.maths.seq and live.last.time + 0.001 >= learned.last.time and not self._replace:
+            return "kept as they are, as their state is as new as the recording (--replace overwrites it)"
+        lessons = (None if _is_calm(learned) else self._calm.get(learned.id.label)) or Lessons(learned, self._pupil)
+        try:
+            lessons.pass_to(self._live, learned.last.time)
+        except Rejected as cause:
+            return f"left out ({cause})"
+        self.taught += 1
+        return "taught, but still learning" if learned.status.state == LEARNING else "taught"
+
+
+def _is_calm(stream: WatchedStream) -> bool:
+    return not (stream.maths.alarm.tripped or stream.last.h1)
+
+
+def _check_name(name: str, monitor: Monitor) -> None:
+    """A stream that no message can reach would only fall silent."""
+    source = monitor.rule.sources[0]
+    fewest, most = source.name_levels()
+    if not max(fewest, bool(source.ids)) <= (name.count("/") + 1 if name else 0) <= most:
+        remedy = "name them with --id, --match or --stream" if most else "pick its rows with --where"
+        raise Unreadable(
+            f"{monitor.rule.name}: the rows make a stream named {name!r}, "
+            f"which no message on {source.filter.text} would reach: {remedy}"
+        )
