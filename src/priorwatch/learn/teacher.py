@@ -71,7 +71,11 @@ class Teacher:
             stream, kept = self._pupil.find(label), self._calm.get(label)
             if stream is None:
                 self._calm.pop(label, None)
-            elif stream.rule.can_accept and _is_calm(stream) and stream.maths.seq >= (kept.seq if kept else 0) + CALM_EVERY:
+            elif (
+                stream.rule.can_accept
+                and _is_calm(stream)
+                and stream.maths.seq >= (kept.seq if kept else 0) + CALM_EVERY
+            ):
                 self._calm[label] = Lessons(stream, self._pupil)
         for event in self._pupil.take_events():
             if type(event) is MessageRejected or type(event) is Notice:
