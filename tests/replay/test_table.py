@@ -131,6 +131,11 @@ def test_several_sensors_with_no_id_are_an_error(replay, column, step):
     assert replay(text, id=column, **TIMED).status == 0
 
 
+def test_other_columns_of_readings_and_of_modes_are_no_sensors(replay):
+    rows = [f"{100 * i},1,{21 + i % 2},{21.5 + i % 2},{['ok', 'idle'][i % 2]}" for i in range(30)]
+    assert replay("\n".join(["time,temp,room,probe,device_status", *rows]), **TIMED).status == 0
+
+
 @pytest.mark.parametrize(
     ("data", "message"),
     [

@@ -15,19 +15,27 @@ MOST_TOPICS: Final = 1000
 MOST_LOOKS: Final = 8
 MOST_NAMED: Final = 20
 
-_SENSOR_NAME: Final = re.compile(
-    r"(?:entity|sensor|device|dev|node|mote|probe|meter|station|logger|machine|tag)[ _-]?(?:id|name|eui|no|number)?"
-    r"|id|n|name|mac|serial|channel|model|topic|host|room|location|site|metric|_field|_?measurement",
+_THINGS: Final = "entity|sensor|dev|node|mote|probe|meter|station|logger|machine|tag|serial|channel|asset|room|zone"
+_NAMED_BY: Final = re.compile(
+    rf"(?:{_THINGS})(?:ice|s)?[ _-]?(?:id|eui|addr|address|no|nr|number|key|label)?|.*name|"
+    r"id|n|mac|model|topic|host|location|site|metric|source|_field|_?measurement",
     re.IGNORECASE,
 )
+# Under a heading such as `room` or `probe`, numbers are more likely to be readings.
+_NUMBERED_BY: Final = re.compile(
+    rf"(?:{_THINGS}).*(?:id|no|nr|number)|id|channel|device|node|mote|serial|station", re.IGNORECASE
+)
+_NUMERIC: Final = re.compile(r"[-+]?[0-9.,]+(?:\s.*)?")
 
 
-def may_name_a_sensor(key: str) -> bool:
+def may_name_a_sensor(key: str, value: str = "") -> bool:
     """
     >>> [may_name_a_sensor(key) for key in ("entity_id", "DeviceName", "message_id", "state")]
     [True, True, False, False]
+    >>> may_name_a_sensor("room", "hall"), may_name_a_sensor("room", "21.5"), may_name_a_sensor("room_id", "21")
+    (True, False, True)
     """
-    return _SENSOR_NAME.fullmatch(key) is not None
+    return (_NUMBERED_BY if _NUMERIC.fullmatch(value) else _NAMED_BY).fullmatch(key[:LONGEST_KEY]) is not None
 
 
 class _Turns:
@@ -75,8 +83,8 @@ class MergeDetector:
                 for tag, text in value.items():
                     self._see_field(stream, [key, tag], text, time, True)
             elif isinstance(key, str) and isinstance(value, (str, int)) and not isinstance(value, bool):
-                is_name = may_name_a_sensor(key)
-                if is_name or isinstance(value, str):
+                is_name = may_name_a_sensor(key, str(value)[:80])
+                if is_name or (isinstance(value, str) and not _NUMERIC.fullmatch(value[:80])):
                     self._see_field(stream, [key], value, time, is_name)
         return bool(self.finding)
 
