@@ -19,7 +19,13 @@ def anomaly_stream(channels: int, miss: float, **settings: Any) -> Stream:
     return Stream(model, VectorAnomaly([str(i) for i in range(channels)], **settings), Costs(miss=miss))
 
 
-def decisions(readings: NDArray[np.float64], learn: int, interval: float, miss: float) -> NDArray[np.bool_]:
-    """Whether H1 is decided for each reading after the first `learn`. No fault is ever accepted."""
-    stream = anomaly_stream(readings.shape[1], miss, learn=learn, accept_readings=math.inf)
+def decisions(
+    readings: NDArray[np.float64], learn: int, interval: float, miss: float, told: bool = True
+) -> NDArray[np.bool_]:
+    """Whether H1 is decided for each reading after the first `learn`.
+
+    If it is `told`, the test learns from all of those and never accepts a fault. Otherwise it has no settings.
+    """
+    settings = {"learn": learn, "accept_readings": math.inf} if told else {}
+    stream = anomaly_stream(readings.shape[1], miss, **settings)
     return np.array([stream.update(x, i * interval).h1 for i, x in enumerate(readings.tolist())][learn:])

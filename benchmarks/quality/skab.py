@@ -17,13 +17,11 @@ def run(options: Options) -> Iterator[Figure]:
     paths = sorted((options.data / "skab").glob("*.csv.gz"))
     if not paths:
         raise FileNotFoundError(f"no experiments in {options.data / 'skab'}")
-    decided, labelled = [], []
-    for path in paths:
-        table = np.loadtxt(path, delimiter=";", skiprows=1, usecols=range(1, 10))  # 8 channels, the label
-        decided.append(decisions(table[:, :-1], LEARN, 1.0, options.miss))
-        labelled.append(table[LEARN:, -1] > 0)
-    h1, faulty = np.concatenate(decided), np.concatenate(labelled)
-    precision, recall = faulty[h1].mean(), h1[faulty].mean()
-    yield Figure("F1 over readings", 2 / (1 / precision + 1 / recall))
-    yield Figure("share of healthy readings decided H1", h1[~faulty].mean())
-    yield Figure("share of faulty readings missed", 1.0 - recall)
+    tables = [np.loadtxt(path, delimiter=";", skiprows=1, usecols=range(1, 10)) for path in paths]
+    faulty = np.concatenate([table[LEARN:, -1] > 0 for table in tables])  # The label follows the 8 channels.
+    for label, told in [(f"learn {LEARN}, never accept", True), ("no settings", False)]:
+        h1 = np.concatenate([decisions(table[:, :-1], LEARN, 1.0, options.miss, told) for table in tables])
+        yield Figure(f"{label}: F1 over readings", 2 * (h1 & faulty).sum() / (h1.sum() + faulty.sum()))
+        yield Figure(f"{label}: share of healthy readings decided H1", h1[~faulty].mean())
+        yield Figure(f"{label}: share of faulty readings missed", 1.0 - h1[faulty].mean())
+    yield Figure("always H1: F1 over readings", 2 * faulty.sum() / (len(faulty) + faulty.sum()))

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from priorwatch import Costs, Normal, Stream
-from priorwatch.core.anomaly.scalar import ACCEPT_SECONDS, LEARN, Anomaly
+from priorwatch.core.anomaly.lifecycle import LEARN
+from priorwatch.core.anomaly.scalar import Anomaly
 
 HOUR, DAY = 3600.0, 86400.0
 
@@ -103,11 +104,10 @@ class TestReasons:
 
     @pytest.mark.parametrize(("mean", "reason"), [(22.0, "level up"), (18.0, "level down")])
     def test_a_shift_within_the_noise(self, mean, reason):
-        sensor = settled()
+        sensor = settled(500)
         assert sensor.feed(sensor.noise(60, mean)) == [reason]
-        assert sensor.expected().startswith("an average of")
-        low, high = numbers(sensor.expected())
-        assert 19 < low < 20 < high < 21
+        assert sensor.expected().startswith("an average of at most" if mean > 20 else "an average of at least")
+        assert 0.2 < (numbers(sensor.expected())[0] - 20) / (mean - 20) < 0.5
 
     def test_a_large_shift_is_a_spike_until_it_lasts(self):
         sensor = settled()
@@ -140,12 +140,14 @@ class TestReasons:
 
     def test_a_daytime_value_at_night(self):
         sensor = Sensor()
-        for days in (10, 0.1):
+        for days in (16, 0.9):
             hours = sensor.hours(days)
             sensor.feed(20 - 5 * np.cos(hours / 24 * 2 * np.pi) + sensor.noise(len(hours), 0, 0.3))
-        assert sensor.feed(np.linspace(16, 23, 36) + sensor.noise(36, 0, 0.3)) == ["unusual for the hour"]
+        assert sensor.feed(np.minimum(np.linspace(16, 40, 90), 23) + sensor.noise(90, 0, 0.3)) == [
+            "unusual for the hour"
+        ]
         assert sensor.expected().endswith("°C at this hour")
-        assert numbers(sensor.expected())[1] < 21
+        assert numbers(sensor.expected())[0] < 19
 
 
 class TestOrdinaryLife:
@@ -228,7 +230,7 @@ class TestAccepting:
     @pytest.mark.parametrize(
         ("settings", "readings"),
         [
-            ({}, ACCEPT_SECONDS / 300),
+            ({"accept_readings": 50}, 2 * DAY / 300),
             ({"accept_readings": 200, "accept_seconds": 0}, 200),
             ({"accept_readings": 0, "accept_seconds": HOUR}, 12),
             ({"accept_readings": 200, "accept_seconds": HOUR}, 200),
@@ -273,5 +275,5 @@ class TestAccepting:
 
     def test_a_clock_that_steps_back_delays_it_but_does_not_stop_it(self):
         stream = settled(accept_readings=0, accept_seconds=100).stream
-        assert not any(stream.update(99.0, time).accepted for time in (4e5, 4e5 + 50, 0.0, 99.0))
-        assert stream.update(99.0, 100.0).accepted
+        assert not any(stream.update(99.0, time).accepted for time in (4e5, 4e5 + 50, 0.0, 49.0))
+        assert stream.update(99.0, 50.0).accepted

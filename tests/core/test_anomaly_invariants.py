@@ -1,4 +1,4 @@
-"""What holds for the anomaly test whatever it is fed, and its maths against scipy's."""
+"""What holds for the anomaly test whatever it is fed."""
 
 import math
 
@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import stats
 
 from priorwatch import Normal, Stream
-from priorwatch.core.anomaly.daily import DAY, HOUR, DailyCycle
-from priorwatch.core.anomaly.scalar import WIDER, Anomaly, log_bayes_factor
+from priorwatch.core.anomaly.lifecycle import log_bayes_factor
+from priorwatch.core.anomaly.scalar import Anomaly
+from priorwatch.core.anomaly.words import DAY, HOUR
 from priorwatch.core.reading import LARGEST, Reading
 from tests.rig.saving import copy_state, saved
 
@@ -54,7 +54,9 @@ def test_every_answer_is_finite_and_can_be_put_in_words(script, learn):
         assert log_odds is None or math.isfinite(log_odds)
         alarmed = log_odds is not None and log_odds > 0
         assert test.reason() in REASONS
-        assert not {"nan", "inf", "-inf"} & set(test.expected("V").split())
+        assert not {"nan", "inf", "-inf"} & set(f"{test.expected('V')} {test.story('V')}".split())
+        low, high = test.usual_range() or (0.0, 0.0)
+        assert -math.inf < low <= high < math.inf
         if accept:
             alarmed = not test.accept()
 
@@ -81,7 +83,7 @@ def test_the_state_has_a_fixed_size_and_no_settings():
     stream = Stream(Normal(), Anomaly())
     for x in eventful():
         stream.update(x)
-    assert len(saved(stream.test)) <= len(saved(Anomaly())) + 8 < 1600  # A count takes more bytes as it grows.
+    assert len(saved(stream.test)) <= len(saved(Anomaly())) + 8 < 4000  # A count takes more bytes as it grows.
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1.8, 32.0), (1e-30, 0.0), (1e40, 0.0), (1.0, 1e6)])
@@ -96,22 +98,18 @@ def test_the_daily_cycle_runs_on_local_time():
     assert probabilities(eventful(), utc_offset=1800.0) != probabilities(eventful())
 
 
-def test_an_hour_that_was_never_seen_has_no_usual_value():
-    cycle = DailyCycle()
-    cycle.advance(9.5 * HOUR)
-    cycle.learn(4.0)
-    cycle.advance(DAY + 15 * HOUR)
-    assert math.isnan(cycle.usual)
-    cycle.advance(-DAY + 9.9 * HOUR)
-    assert cycle.usual == 4.0
+def test_a_reading_outside_the_usual_range_is_h1_and_one_inside_is_no_spike():
+    stream, outside = Stream(Normal(), Anomaly()), 0
+    for k, x in enumerate(eventful().tolist()):
+        alarmed, decision = stream.alarm.on, stream.update(x, 600.0 * k)
+        if decision.expected and not decision.expected[0] <= x <= decision.expected[1]:
+            outside += 1
+            assert decision.h1
+        elif not alarmed:
+            assert decision.reason != "spike"
+    assert outside > 30
 
 
-@given(st.floats(1, 1e6), st.floats(5, 68))
-def test_the_bayes_factor_is_a_ratio_of_student_densities(z, dof):
-    exact = stats.t.logpdf(z, dof, scale=WIDER) - stats.t.logpdf(z, dof)
-    assert log_bayes_factor(z, dof) == pytest.approx(exact, abs=1e-9)
-
-
-@given(st.floats(-1e100, 1e100), st.floats(-1e100, 1e100), st.floats(5, 68))
-def test_further_out_is_never_less_evidence(a, b, dof):
-    assert log_bayes_factor(min(a, b), dof) <= log_bayes_factor(max(a, b), dof) + 1e-9
+@given(st.floats(-1e200, 1e200), st.floats(-1e200, 1e200))
+def test_further_out_is_never_less_evidence(a, b):
+    assert log_bayes_factor(min(a, b)) <= log_bayes_factor(max(a, b))

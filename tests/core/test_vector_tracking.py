@@ -47,7 +47,8 @@ def test_a_step_past_a_weighted_sum_raises_and_clears(build, size, step, within)
     stream = Stream(build(size), Limit(above=step / 2, of=weights))
     assert not alarms(stream, noise(3, 500, size))[100:].any()
     assert alarms(stream, noise(4, 30, size) + step * np.eye(size)[0])[within - 1 :].all()
-    assert not alarms(stream, noise(5, 30, size))[-1]
+    # An alarm among the first few readings makes this one a relapse, which waits for a longer calm.
+    assert not alarms(stream, noise(5, 30, size))[-1] or stream.alarm.is_backing_off()
 
 
 @every_model

@@ -6,13 +6,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from priorwatch.config.fields import NEVER, Invalid, Probability, seconds
+from priorwatch.config.fields import NEVER, Invalid, Probability
 from priorwatch.config.hypothesis import HypothesisSettings, Line
 from priorwatch.config.models import AnyModel
 from priorwatch.core.anomaly.scalar import Anomaly
 from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.stream import Stream
 from priorwatch.engine.decode.times import show_duration
+from priorwatch.engine.durations import parse_duration
 
 
 def _readings_and_seconds(value: Any) -> tuple[float, float]:
@@ -20,7 +21,7 @@ def _readings_and_seconds(value: Any) -> tuple[float, float]:
         return NEVER, NEVER
     if isinstance(value, str) and value.isdecimal():
         return float(value), 0.0
-    return 0.0, seconds(value, "never, a number of readings, or ")
+    return 0.0, parse_duration(value, "never, a number of readings, or ")
 
 
 class AnomalySettings(HypothesisSettings):
@@ -33,7 +34,7 @@ class AnomalySettings(HypothesisSettings):
     accept_after: Annotated[
         tuple[float, float] | None, BeforeValidator(_readings_and_seconds, json_schema_input_type=int | str)
     ] = None
-    """Readings or a duration until a lasting change is the new normal, or `never`."""
+    """Readings or a duration until any lasting change is the new normal, or `never`. By default only a mild one is."""
 
     def build(self, model: AnyModel, names: list[str], held: list[bool]) -> HypothesisTest[Any]:
         given: dict[str, Any] = {"prior_h1": self.prior_h1, "learn": self.learn}
@@ -44,14 +45,14 @@ class AnomalySettings(HypothesisSettings):
             return model.on_readings(Anomaly(**given))
         from priorwatch.core.vector.anomaly import VectorAnomaly
 
-        return VectorAnomaly(names, **given)
+        return VectorAnomaly(names, held=held, **given)
 
     def describe(self, stream: Stream, unit: str) -> Iterator[Line]:
         test: Any = getattr(stream.test, "test", stream.test)  # That of a difference wraps a scalar one.
         yield (
             "Test",
             f"H1 is anything unusual (prior_h1 {test.prior_h1:g}); learns from {test.learn} readings first, "
-            f"and {_acceptance(test.accept_readings, test.accept_seconds)}",
+            f"and {_acceptance(test.accept_readings, test.accept_seconds, test.accepts_gross)}",
         )
 
     def check_hold(self, seconds: float) -> None:
@@ -59,8 +60,8 @@ class AnomalySettings(HypothesisSettings):
             raise Invalid("alarm", "for", text="must be shorter than `accept_after`, or no alarm could ever raise")
 
 
-def _acceptance(readings: float, seconds: float) -> str:
+def _acceptance(readings: float, seconds: float, gross: bool) -> str:
     if math.inf in (readings, seconds):
         return "never accepts a lasting change"
     waits = [f"{readings:g} readings"] * bool(readings) + [show_duration(seconds)] * bool(seconds)
-    return f"accepts a lasting change after {' and '.join(waits) or 'no time'}"
+    return f"accepts {'any lasting' if gross else 'a mild'} change after {' and '.join(waits) or 'no time'}"

@@ -2,32 +2,22 @@
 
 import math
 from collections.abc import Sequence
-from typing import Final
+from typing import Any
 
 import numpy as np
 
-from priorwatch.core.anomaly.scalar import ACCEPT_READINGS, ACCEPT_SECONDS
-from priorwatch.core.anomaly.vector_baseline import JUMP, SPIKE, WINDOW
-from priorwatch.core.anomaly.vector_history import History
-from priorwatch.core.anomaly.vector_views import Views, culprits
-from priorwatch.core.hypotheses.base import HypothesisTest
+from priorwatch.core.anomaly.channel import BLOCK, ChannelHabits
+from priorwatch.core.anomaly.distances import Distances
+from priorwatch.core.anomaly.lifecycle import LEARN, LIFE_FIELDS, PRIOR_H1, TAIL, AnomalyTest
+from priorwatch.core.anomaly.moments import JUMP, SPIKE, WINDOW
+from priorwatch.core.anomaly.relations import Relations
+from priorwatch.core.anomaly.views import FLAT, SUDDEN, AnomalyView, most_telling
+from priorwatch.core.anomaly.words import WEEKEND, listed
 from priorwatch.core.models.base import Model
 from priorwatch.core.reading import Reading, Vector, show
-from priorwatch.core.special import logit
-from priorwatch.core.state import Layout
+from priorwatch.core.state import Layout, Saved, restore
 from priorwatch.core.vector.arrays import Array, checked_channels, squared
 from priorwatch.core.vector.base import VectorModel
-
-PRIOR_H1: Final = 0.01
-LEARN: Final = 100
-"""The fewest readings learned from by default; see `default_learn`."""
-
-CLEAR_AFTER: Final = 15.0
-WIDER: Final = 30.0
-"""H1 is H0, this many times wider."""
-
-BOUND_SDS: Final = 4.0
-"""Where a view's bound lies under H0. With the default prior, that is where the odds are even."""
 
 
 def default_learn(channels: int) -> int:
@@ -39,8 +29,10 @@ def default_learn(channels: int) -> int:
     return max(LEARN, 10 * channels)
 
 
-class VectorAnomaly(HypothesisTest[Vector]):
-    """Judges by Mahalanobis distance from a baseline, which learns nothing while the alarm stands.
+class VectorAnomaly(AnomalyTest[Vector]):
+    """Judges the channels together by Mahalanobis distance, and each by itself for faults that last.
+
+    A channel that is `held` is a setting, which is sent only when it changes.
 
     >>> from priorwatch.core.stream import Stream
     >>> from priorwatch.core.vector.multivariate import Multivariate
@@ -52,7 +44,7 @@ class VectorAnomaly(HypothesisTest[Vector]):
     """
 
     layout = Layout(
-        "vector anomaly", 1, "_history _views _errors _distance _worst _time _spiked _alarm_readings _alarm_seconds"
+        "vector anomaly", 2, LIFE_FIELDS + " _relations _distances _channels _gaps _errors _distance _row _lesson"
     )
 
     def __init__(
@@ -60,133 +52,209 @@ class VectorAnomaly(HypothesisTest[Vector]):
         names: Sequence[str],
         prior_h1: float = PRIOR_H1,
         learn: int | None = None,
-        accept_readings: float = ACCEPT_READINGS,
-        accept_seconds: float = ACCEPT_SECONDS,
+        accept_readings: float | None = None,
+        accept_seconds: float | None = None,
+        held: Sequence[bool] = (),
     ) -> None:
-        super().__init__(raise_after=0.0, clear_after=CLEAR_AFTER)
-        channels = checked_channels("names", len(names))
+        size = checked_channels("names", len(names))
+        super().__init__(
+            prior_h1, max(default_learn(size) if learn is None else learn, size + 4), accept_readings, accept_seconds
+        )
         self.names = list(names)
-        self.prior_h1 = prior_h1
-        self._least_log_odds = logit(prior_h1) - math.log(WIDER)
-        self.learn = max(default_learn(channels) if learn is None else learn, channels + 4)
-        self.accept_readings = accept_readings
-        self.accept_seconds = accept_seconds
-        self._errors: Array = np.full(channels, np.nan)  # Each channel's last error of prediction.
+        self._held = list(held) or [False] * size
+        if len(self._held) != size:
+            raise ValueError("held: must have one flag for each name")
+        self._share = math.pow(size, -1.0 / TAIL)  # It gives each channel's own views an equal part of the prior odds.
+        self._has_settings = any(self._held)
+        self._relations = Relations(size)
+        self._distances = Distances(size)
+        self._channels = [ChannelHabits() for _ in names]
+        self._gaps = [0.0] * size  # The seconds since each channel last reported.
+        self._errors: Array = np.full(size, np.nan)  # Each channel's last error of prediction.
         self._distance = math.nan
-        self._history = History(channels, self.learn)
-        self._views = Views(channels)
-        self._worst = SPIKE  # The view that speaks most for H1.
-        self._spiked = False  # Whether the last reading was beyond bounds on its own.
-        self._time = math.nan
-        self._alarm_readings = 0  # Since the one that raised it.
-        self._alarm_seconds = 0.0
-
-    def can_accept(self) -> bool:
-        return True
+        self._row = [0.0] * size  # The last reading, completed.
+        self._lesson = 0  # For so many more readings, the relations are learned and not judged.
 
     def has_distance(self) -> bool:
         return True
 
-    def weigh(self, model: Model[Vector], reading: Reading[Vector], alarmed: bool) -> float | None:
+    def look(self, model: Model[Vector], reading: Reading[Vector], gap: float, alarmed: bool) -> float | None:
         if not isinstance(model, VectorModel):
             raise TypeError("a vector anomaly test needs a multivariate or a linear model")
         distance = model.distance(reading.value)
         self._distance = math.nan if distance is None else distance
-        x = self._completed(model, reading.value)
-        if x is None:
+        row = self._completed(model, reading.value)
+        if row is None:
             return None
-        gap = self._pass_time(reading.time, alarmed)
-        self._history.add(x, 1.0 - reading.value.count(None) / len(x), gap, healthy=not alarmed)
-        if not self._history.has_yardstick():
-            return None
-        z = self._judge(x, alarmed)
-        if alarmed and model.tracks:
-            # The model has followed the fault. The yardstick has not.
-            self._distance = math.sqrt(squared(self._views.whitened[SPIKE]))
-        if self._history.count <= self.learn:
-            return None
-        # z ~ N(0, 1) under H0, and N(0, WIDER²) under H1.
-        return self._least_log_odds + 0.5 * z * z * (1.0 - 1.0 / (WIDER * WIDER))
+        adjusted = self._has_settings and any(h and x != y for h, x, y in zip(self._held, row, self._row, strict=True))
+        if adjusted and not alarmed:
+            self._distances.restart()  # A new setting is no jump.
+        self._row, relations = row, self._relations
+        if not alarmed:
+            self._distances.pass_time(gap, relations.normal)
+        score = self._see_channels(reading, gap, alarmed)
+        if self._is_suspect():
+            return score  # A sentinel is no measurement, and says nothing of how the channels relate.
+        learning = self._lesson > 0 or not self.judging
+        if self._lesson == 1 or (self.seen == self.learn and not self.judging):
+            relations.learn_block(eager=True)
+        self._lesson = max(self._lesson - 1, 0)
+        relations.add(row, 1.0 - reading.value.count(None) / len(row), gap, alarmed, eager=learning)
+        if not relations.is_ready():
+            return score
+        joint = self._distances.see(row, relations.yardstick, alarmed)
+        if adjusted and joint > 1.0 and not alarmed and relations.normal.age < WEEKEND:
+            self._lesson = max(self._lesson, 2 * BLOCK)  # A young stream has yet to see most of its settings.
+        if self._lesson > 0:
+            self._distances.restart()
+            return score
+        if alarmed and model.tracks:  # The model has followed the fault. The yardstick has not.
+            self._distance = math.sqrt(squared(self._distances.whitened[SPIKE, 0]))
+        return max(score, joint)
 
-    def _completed(self, model: VectorModel, value: Vector) -> Array | None:
+    def _completed(self, model: VectorModel, value: Vector) -> list[float] | None:
         """The reading, where a missing channel is as far from its prediction as when it last reported."""
-        x = np.array(value, dtype=np.float64)
+        present = [x for x in value if x is not None]
         predicted = model.predicted() if model.takes_partial() else None
-        if predicted is None:
-            return None if None in value else x
-        if None not in value and not math.isnan(self._errors.dot(self._errors)):
-            self._errors = x - predicted
-            return x
+        if predicted is None or not present:
+            return present if len(present) == len(value) else None
+        x = np.array(value, dtype=np.float64)
         missing, unheard = np.isnan(x), np.isnan(self._errors)
-        if missing.all():
-            return None
-        if self._history.count > WINDOW + len(x) and (unheard & ~missing).any():
-            self._history = History(len(x), self.learn)  # What it learned says nothing of this channel.
+        if self._relations.count > WINDOW + len(x) and (unheard & ~missing).any():
+            self._relations, self._lesson = Relations(len(x)), self.learn  # They said nothing of this channel.
         self._errors = np.where(missing, self._errors, x - predicted)
-        return np.where(missing, predicted + np.where(unheard, 0.0, self._errors), x)
+        completed: list[float] = np.where(missing, predicted + np.nan_to_num(self._errors), x).tolist()
+        return completed
 
-    def _pass_time(self, time: float, alarmed: bool) -> float:
-        """Keep count of how long the alarm has stood, and return the seconds since the last reading."""
-        gap = time - self._time if time > self._time else 0.0  # The clock may have stepped back.
-        self._time = time
-        if alarmed != (self._alarm_readings > 0):
-            self._history.cut(keep=1 if alarmed else 0)
-        self._alarm_readings = self._alarm_readings + 1 if alarmed else 0
-        self._alarm_seconds = self._alarm_seconds + gap if alarmed else 0.0
-        return gap
+    def _see_channels(self, reading: Reading[Vector], gap: float, alarmed: bool) -> float:
+        score, local_time = 0.0, reading.time + reading.utc_offset
+        for i, x in enumerate(reading.value):
+            channel, elapsed = self._channels[i], self._gaps[i] + gap
+            self._gaps[i] = elapsed if x is None else 0.0
+            if x is None:
+                channel.suspect = False
+            elif channel.count == 0.0:
+                channel.learn_first(channel.gather(x, elapsed, alarmed=False))
+            else:
+                if not alarmed and channel.block_is_full():
+                    channel.close_block(trusted=not self.judging)
+                channel.see(x, elapsed, alarmed)
+                score = max(score, self._channel_score(i, local_time, alarmed))
+        return score * self._share
 
-    def _ratios(self) -> list[float]:
-        return self._history.bounds.ratios(self._views.excesses)
+    def _channel_score(self, i: int, local_time: float, alarmed: bool) -> float:
+        channel = self._channels[i]
+        if self._held[i]:
+            channel.suspect = False
+            return 0.0
+        score = max(channel.run_score(), channel.range_score() if channel.suspect else 0.0)
+        # Where there is a setting, it decides how long the other channels stay at a level.
+        return score if self._has_settings else max(score, channel.hours_score(local_time, alarmed))
 
-    def _judge(self, x: Array, alarmed: bool) -> float:
-        """The worst view's excess, in sds of H0."""
-        history = self._history
-        # The way back from a spike is not a second one.
-        self._views.look(x, x - history.recent[-1 if self._spiked else -2], history.yardstick)
-        if not alarmed and history.is_settled():
-            history.bounds.note(self._views.excesses)
-        ratios = self._ratios()
-        worst = max(ratios)
-        self._spiked = ratios[SPIKE] > 1.0 or ratios[JUMP] > 1.0
-        self._worst = SPIKE if ratios[SPIKE] > 1.0 else ratios.index(worst)
-        return BOUND_SDS * max(worst, 0.0)
+    def culprit(self) -> AnomalyView:
+        """The channels' relations say most, unless one of the channels is stuck."""
+        views = list(self._distances.views)
+        for channel in self._channels:
+            if channel.count > 0.0:
+                views += channel.views()[0 if channel.suspect else 2 :]
+        view, joint = most_telling(views), most_telling(self._distances.views)
+        if view.kind.rank == FLAT or joint.held_score() <= 1.0 or self._is_suspect():
+            return view
+        spike = self._distances.views[SPIKE]
+        return spike if joint.kind.rank == SUDDEN and spike.score() > 1.0 else joint
 
-    def _blamed(self) -> list[int]:
-        return culprits(self._views.whitened[self._worst], self._history.yardstick.directions(self._worst))
+    def _is_suspect(self) -> bool:
+        return any(channel.suspect for channel in self._channels)
 
-    def reason(self) -> str:
-        if not self._history.has_yardstick():
+    def _blamed(self, view: AnomalyView) -> list[int]:
+        for i, channel in enumerate(self._channels if view not in self._distances.views else []):
+            if view in channel.views():
+                return [i]
+        blamed = self._distances.blamed(self._distances.views.index(view), self._relations.yardstick)
+        return [i for i in blamed if not self._held[i]] or blamed  # A setting is what it is.
+
+    def tag(self, view: AnomalyView) -> str:
+        if view in self._distances.views and not self._relations.is_ready():
             return "learning"
-        sudden = self._worst == SPIKE and self._alarm_readings == 0
-        kind = "jump" if self._worst == JUMP else "spike" if sudden else "change"
-        return f"{kind} in {_listed([self.names[i] for i in self._blamed()])}"
+        word = "no change" if view.kind.rank == FLAT else view.kind.reason if view.kind.rank == SUDDEN else "change"
+        return f"{word} in {listed([self.names[i] for i in self._blamed(view)])}"
 
     def expected(self, unit: str) -> str:
-        history = self._history
-        if not history.has_yardstick():
+        view, distances, yardstick = self.culprit(), self._distances, self._relations.yardstick
+        if view not in distances.views:
+            [i] = self._blamed(view)
+            return f"{self._channels[i].expected(view, unit)} for {self.names[i]}"
+        if len(distances.window) == 0:
             return "nothing yet"
-        usual = history.recent[-2] if self._worst == JUMP else history.yardstick.mean
-        blamed = self._blamed()
+        index, blamed = distances.views.index(view), self._blamed(view)
+        usual = distances.window[-2] if index == JUMP else yardstick.mean
         if 1 < len(blamed) == len(self.names):  # Nothing is left to go by, so take the last one's word.
             blamed = blamed[:-1]
-        values = (usual + history.yardstick.implied(self._worst, history.recent[-1] - usual, blamed)).tolist()
-        return _listed([f"{self.names[i]} near {show(values[i], unit, 4)}" for i in blamed])
+        values = (usual + yardstick.implied(index, distances.window[-1] - usual, blamed)).tolist()
+        return listed([f"{self.names[i]} near {show(values[i], unit, 4)}" for i in blamed])
+
+    def tell(self, view: AnomalyView, unit: str) -> str:
+        if view in self._distances.views:
+            return ""
+        [i] = self._blamed(view)
+        story = self._channels[i].story(view, unit)
+        return story and f"{self.names[i]} {story}"
 
     def distance(self) -> float | None:
         return None if math.isnan(self._distance) else self._distance
 
-    def overdue(self) -> bool:
-        return self._alarm_readings + 1 >= self.accept_readings and self._alarm_seconds >= self.accept_seconds
+    def is_gross(self) -> bool:
+        views = self._distances.views
+        lasting = min(views[SPIKE].score(), views[-1].score()) > 1.0
+        return lasting or any(channel.is_gross() for channel in self._channels)
 
-    def accept(self) -> bool:
-        history = self._history
-        if history.count > self.learn and (self._alarm_readings > 0 or max(self._ratios()) > 1.0):
-            history.cut(keep=self._alarm_readings + 1)
-            history.adopt()
-            self._views = Views(len(self.names))
-            self._alarm_readings, self._alarm_seconds = 0, 0.0
+    def is_too_high(self) -> bool:
+        return any(view.held_score() > 1.0 for view in self._distances.views)
+
+    def is_stopped(self) -> bool:
+        """Whether at least half of the channels have stopped, or one that the alarm's reason names."""
+        stopped = [name for name, c in zip(self.names, self._channels, strict=True) if c.idle and c.cycles()]
+        return 2 * len(stopped) >= len(self.names) or any(self.blames(name) for name in stopped)
+
+    def awaits_return(self) -> bool:
+        return any(channel.hours.awaits_return() for channel in self._channels)
+
+    def end_alarm(self, brief: bool, trusted: bool) -> None:
+        # The distances to a mode that has now been learned say nothing of those to come.
+        if not self._relations.end_alarm(brief, trusted and self._distances.views[SPIKE].is_credible()):
+            self._distances.end_alarm(brief)
+        self._distances.restart()
+        for channel in self._channels:
+            channel.end_alarm(brief, trusted)
+
+    def move(self) -> bool:
+        suspect, views = self._is_suspect(), self._distances.views
+        if not self._relations.is_ready() or not (suspect or views[SPIKE].score() > 1.0):
+            return False
+        wild = any(channel.is_wild(channel.raw) for channel in self._channels)
+        if not self._relations.move(self._row, wild):
+            return False
+        self._distances.restart()
+        for i, channel in enumerate(self._channels):
+            if channel.range_score() > 1.0:
+                self._channels[i] = ChannelHabits()
+            else:
+                channel.end_alarm(brief=True, trusted=True)
         return True
 
-
-def _listed(items: list[str]) -> str:
-    return " and ".join([", ".join(items[:-1]), items[-1]]) if len(items) > 1 else items[0]
+    def upgrade(self, saved: Saved) -> dict[str, Any]:
+        """The first release's moments and bounds carry over, and the views of each channel learn from now on."""
+        old, history = saved.fields, saved.fields["history"].fields
+        kept = {name: history[name] for name in ("yardstick", "count", "waiting", "waited", "news")}
+        restore(self._relations, Saved(Relations.layout.kind, 1, kept | {"normal": history["baseline"]}))
+        for view, limit in zip(self._distances.views, history["bounds"].fields["limits"], strict=True):
+            view.mean = view.record = view.margin = limit / 2.0
+        if history["count"] >= WINDOW:
+            self._distances.window = history["recent"][-WINDOW:].copy()
+        alarm = {
+            "readings": old["alarm_readings"],
+            "seconds": old["alarm_seconds"],
+            "in_alarm": old["alarm_readings"] > 0,
+        }
+        counts = {"seen": history["count"], "judging": history["count"] > self.learn}
+        return {name: old[name] for name in ("errors", "distance", "time")} | alarm | counts

@@ -31,6 +31,9 @@ class VectorModel(Model[Vector]):
     def estimate_name(self, of: Of) -> str:
         return "an estimate"
 
+    def follows_changes(self) -> bool:
+        return self.tracks
+
     def predicted(self) -> Array | None:
         """The centre of the predictive, or None while there is none."""
         raise NotImplementedError

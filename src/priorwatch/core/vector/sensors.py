@@ -6,6 +6,7 @@ from typing import Final
 import numpy as np
 from scipy import linalg
 
+from priorwatch.core.copyable import Copyable
 from priorwatch.core.reading import Vector
 from priorwatch.core.vector.arrays import Array, whitener
 
@@ -15,7 +16,7 @@ DEPENDENT: Final = 1e-11
 MOST_SUBSETS: Final = 256
 
 
-class Subset:
+class Subset(Copyable):
     """The sensors that are present in a reading, with their noise whitened away: W·x ~ N(W·A·θ, I)."""
 
     def __init__(self, matrix: Array, noise: Array, present: list[int]) -> None:
@@ -49,7 +50,7 @@ class Subset:
         return self._blends[key]
 
 
-class Sensors:
+class Sensors(Copyable):
     """A and C, factored once for each subset that reports."""
 
     def __init__(self, matrix: Array, noise: Array) -> None:

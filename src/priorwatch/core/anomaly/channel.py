@@ -1,0 +1,331 @@
+"""What is normal for one series of numbers, be it a scalar stream or a channel of a vector."""
+
+import math
+from array import array
+from typing import Final
+
+from priorwatch.core.anomaly.hours import HourlyHabits
+from priorwatch.core.anomaly.views import FLAT, MEMORY, SUDDEN, WILD, AnomalyView, ViewKind, packed, unpack
+from priorwatch.core.anomaly.words import DAY, WEEKEND, duration, span
+from priorwatch.core.reading import SMALLEST_VARIANCE, show
+from priorwatch.core.state import Layout, Stateful
+
+BLOCK: Final = 32
+BLOCKS_PER_AGE: Final = 8.0
+"""A block has at least BLOCK readings, and lasts an eighth of the stream's age, up to a day."""
+
+LONGEST_GAP: Final = DAY / 4
+"""An outage is no experience, so a longer gap counts as this long."""
+
+REACH: Final = 6.0
+"""A lone reading enters the averages as if it were at most this many sds from its neighbours."""
+
+WANDER: Final = 16.0
+MOST_WANDER: Final = 1.8
+"""Margins are √(1 + WANDER / independent readings seen) times as wide, up to this."""
+
+RESOLUTION: Final = 1.5
+"""No margin is under this many steps of the last digit."""
+
+UNMOVED: Final = 0.01
+"""A channel that has never moved is taken to be rounded to this share of its value."""
+
+REST: Final = 0.1
+"""A channel is at rest in this lowest share of its range."""
+
+BURSTS: Final = 1.3
+"""At first, a channel that always rests is given the margins of a range this many times wider."""
+
+CYCLING: Final = 0.25
+"""A channel starts and stops if it often rests and its sd is this share of its range. Noise has about 0.15."""
+
+FEW_REPEATS: Final = 6.0
+"""Runs of equal readings are judged on a log scale, after adding this."""
+
+NOISE_STEPS: Final = 4.0
+"""A level that has moved by less than this many ordinary steps is never a gross fault."""
+
+HIGH: Final = ViewKind("spike", SUDDEN, 1.0, 0.15, 0.25)
+LOW: Final = ViewKind("spike", SUDDEN, -1.0, 0.15, 0.25)
+RUN: Final = ViewKind("stuck", FLAT, 1.0, 0.6, 0.53)
+
+
+def is_block(readings: int, seconds: float, age: float) -> bool:
+    return readings >= BLOCK and seconds >= min(age / BLOCKS_PER_AGE, DAY)
+
+
+class ChannelHabits(Stateful):
+    """A channel's range, its runs of equal readings and its hours. It screens each reading for the other views."""
+
+    layout = Layout(
+        "channel habits",
+        1,
+        "numbers hours first guard raw last before tamed step jitter suspect idle run count mean variance "
+        "mean_jitter mean_square_step resting age gap resolution _earlier_step finest run_seconds "
+        "run_is_normal _rest _rest_run _wild_high _wild_low _sightings _block_readings _block_seconds",
+    )
+
+    def __init__(self, guard: float = 0.0) -> None:
+        self.high = AnomalyView(HIGH)
+        self.low = AnomalyView(LOW)
+        self.any_run = AnomalyView(RUN)
+        self.busy_run = AnomalyView(RUN)  # Runs at values where the channel does not rest.
+        self.hours = HourlyHabits()
+        self.first: list[float] = []  # The first block is kept until it is whole, to be screened by its quartiles.
+        self.guard = guard  # The range that it had before it started over, to judge that block by.
+        self.raw = 0.0
+        self.last = 0.0  # The last two readings that were not suspect.
+        self.before = 0.0
+        self.tamed = 0.0  # The reading, unless it is suspect or a lone glitch.
+        self.step = 0.0  # How far it moved, unless it is suspect.
+        self.jitter = 0.0  # The step, if the one two readings back was as large. That of a spike or a jump is not.
+        self.suspect = False
+        self.idle = False
+        self.run = 0.0  # How many readings in a row have equalled the one before.
+        self.count = 0.0  # The healthy readings that the next five averages rest on.
+        self.mean = 0.0
+        self.variance = 0.0
+        self.mean_jitter = 0.0
+        self.mean_square_step = 0.0
+        self.resting = 0.0  # The share of them that were at rest.
+        self.age = 0.0
+        self.gap = 0.0  # The usual seconds between readings.
+        self.resolution = math.inf
+        self._earlier_step = 0.0
+        self.finest = math.inf  # The smallest change, which becomes the resolution unless it was part of a fault.
+        self.run_seconds = 0.0
+        self.run_is_normal = False  # The stream began with this run, or a person has accepted it.
+        self._rest = 0.0  # The value of the longest run, and that run's length.
+        self._rest_run = 0.0
+        self._wild_high = math.nan  # The last wild value on each side, and how often lately one came again.
+        self._wild_low = math.nan
+        self._sightings = 0.0
+        self._block_readings = 0
+        self._block_seconds = 0.0
+
+    def own_views(self) -> list[AnomalyView]:
+        return [self.high, self.low, self.any_run, self.busy_run]
+
+    def views(self) -> list[AnomalyView]:
+        return self.own_views() + self.hours.views
+
+    @property
+    def numbers(self) -> "array[float]":
+        return packed(self.own_views())
+
+    @numbers.setter
+    def numbers(self, numbers: "array[float]") -> None:
+        unpack(self.own_views(), numbers)
+
+    def width(self) -> float:
+        return self.high.record + self.low.record
+
+    def is_wild(self, x: float) -> bool:
+        """Zero is never wild: it is what a machine reads when it is off."""
+        return x != 0.0 and self._is_far(x)
+
+    def _is_far(self, x: float) -> bool:
+        moves = self.resolution < math.inf or (self.high.blocks == 0.0 and self.width() > 0.0)
+        width = self.width() if moves else abs(self.mean)
+        return max(x - self.high.record, -x - self.low.record) > WILD * width > 0.0
+
+    def cycles(self) -> bool:
+        return self.resting > REST and math.sqrt(self.variance) > CYCLING * self.width()
+
+    def gather(self, x: float, gap: float, alarmed: bool) -> list[float]:
+        """Keep a reading of the first block, in which only a wild one is H1. Once the block is whole, return it."""
+        first, high, low = self.first, self.high, self.low
+        ordered = sorted(first) or [x]
+        middle = ordered[len(ordered) // 4 : len(ordered) - len(ordered) // 4]
+        high.record, low.record, high.value, low.value, self.raw = middle[-1], -middle[0], x, -x, x
+        width = max(ordered[-1] - ordered[0] if len(first) >= 5 else 0.0, self.guard)
+        high.margin = low.margin = WILD * width or math.inf
+        if alarmed:
+            return []
+        first.append(x)
+        self.age += min(gap, LONGEST_GAP)
+        if len(first) < BLOCK:
+            return []
+        self.mean = middle[len(middle) // 2]
+        high.margin = low.margin = self.raw = math.inf
+        self.gap, self.first = self.age / (BLOCK - 1), []
+        # A sensor's first values may be those of its starting up, all different, so they are dropped outright.
+        kept = [x for i, x in enumerate(first) if i >= BLOCK // 4 or not self._is_far(x)]
+        self.last = self.before = self.mean if self.is_wild(kept[0]) else kept[0]
+        return kept
+
+    def learn_first(self, first: list[float]) -> None:
+        """Learn the first block, for an owner that has no views of its own to show it to."""
+        for x in first:
+            self.see(x, 0.0, False)
+            self.run_score()
+        if first:
+            self.close_block(trusted=True)
+
+    def see(self, raw: float, gap: float, alarmed: bool) -> None:
+        """Screen a reading, and show it to the views of the range."""
+        if raw == self.raw:
+            self.run, self.run_seconds = self.run + 1.0, self.run_seconds + gap
+        else:
+            self.run, self.run_seconds, self.run_is_normal = 0.0, 0.0, self.raw == math.inf
+        self.raw = x = judged = raw
+        self.suspect = self.is_wild(raw) and self._is_sentinel(raw)
+        if self.suspect:
+            x = self.last
+            judged = x if self._sightings > 1.0 and self.run == 0.0 else raw  # A known glitch wakes nobody.
+        elif self.idle and x > self.high.record and self.resting > CYCLING and self.cycles() and not self.is_wild(x):
+            x = judged = self.high.record  # A motor draws far more as it starts, and few readings catch that.
+        self.high.see(x, False)
+        self.low.see(-x, False)
+        self.high.value, self.low.value = judged, -judged
+        self.idle = x <= REST * self.width() - self.low.record
+        self._follow(x, gap)
+        counted = min(gap, LONGEST_GAP)
+        self.age += counted
+        self._block_seconds += counted
+        self._block_readings += 1
+        if not alarmed:
+            self._learn()
+
+    def _is_sentinel(self, x: float) -> bool:
+        """Whether a wild value is the first on its side, or the same as the last. Real bursts differ."""
+        earlier = self._wild_high if x > self.mean else self._wild_low
+        if x > self.mean:
+            self._wild_high = x
+        else:
+            self._wild_low = x
+        if x == earlier and self.run == 0.0:
+            self._sightings += 1.0
+        elif x != earlier:
+            self._sightings = 0.0
+        return x == earlier or math.isnan(earlier)
+
+    def _follow(self, x: float, gap: float) -> None:
+        last, before = self.last, self.before
+        self.last, self.before = x, last
+        if 1e-9 * abs(x) < abs(x - last) < self.finest:  # Less than that is the rounding of floats.
+            self.finest = abs(x - last)
+        median = max(min(last, before), min(max(last, before), x))
+        step, reach = abs(x - last), REACH * math.sqrt(self.variance) if self.high.blocks > 0.0 else self.width()
+        if gap > 2.0 * self.gap > 0.0:
+            step *= math.sqrt(2.0 * self.gap / gap)  # After a gap it has had time to move further, as √time.
+        if gap > 0.0:
+            self.gap += (min(gap, max(2.0 * self.gap, LONGEST_GAP)) - self.gap) / BLOCK
+        self.jitter = min(step, self._earlier_step)
+        self.tamed = min(max(x, median - reach), median + reach)
+        self.step, self._earlier_step = step, self.step
+
+    def _learn(self) -> None:
+        self.count += 1.0
+        gain, offset = 1.0 / self.count, self.tamed - self.mean
+        self.mean += gain * offset
+        self.variance += gain * ((1.0 - gain) * offset * offset - self.variance)
+        self.mean_jitter += gain * (self.jitter - self.mean_jitter)
+        step = min(self.step, self.width())
+        self.mean_square_step += gain * (step * step - self.mean_square_step)
+        self.resting += gain * ((1.0 if self.idle else 0.0) - self.resting)
+        if self.run > self._rest_run:
+            self._rest, self._rest_run = self.raw, self.run
+
+    def range_score(self) -> float:
+        return max(self.high.score(), self.low.score())
+
+    def run_score(self) -> float:
+        """Judge how long the value has not changed. Where it rests, as a panel does at night, runs may be long."""
+        raw, length = self.raw, math.log(self.run + FEW_REPEATS)
+        if self.run == 0.0 or self.run_is_normal:
+            self._note_run()
+        self.any_run.value = length
+        lowest = raw <= UNMOVED * self.width() - self.low.record and not self.suspect
+        if raw == 0.0 or lowest or (raw == self._rest and self._rest_run > self.run):
+            length = 0.0
+        self.busy_run.value = length
+        return max(self.any_run.score(), self.busy_run.score()) if self.run > 0.0 else 0.0
+
+    def _note_run(self) -> None:
+        """A run is learned once it has ended, or one that never ends would become normal a day at a time."""
+        self.any_run.top = max(self.any_run.top, self.any_run.value)
+        if self.busy_run.value > 0.0:
+            self.busy_run.top = max(self.busy_run.top, self.busy_run.value)
+
+    def hours_score(self, local_time: float, alarmed: bool) -> float:
+        if self.hours.add(self.last, local_time, alarmed):
+            self.hours.fit(math.sqrt(self.variance), self.stretch(), self.least_margin())
+        return self.hours.score
+
+    def block_is_full(self) -> bool:
+        return is_block(self._block_readings, self._block_seconds, self.age)
+
+    def close_block(self, trusted: bool) -> None:
+        self.count = min(self.count, max(self._block_readings, BLOCK) * MEMORY)
+        self._block_readings, self._block_seconds = 0, 0.0
+        self._rest_run -= self._rest_run / MEMORY
+        self._sightings -= self._sightings / MEMORY
+        for view in self.own_views():
+            view.close_block(trusted)
+        self.fit()
+
+    def stretch(self) -> float:
+        """A channel that moves in small steps through a wide range has shown little of that range yet."""
+        independent = self.count * self.mean_square_step / (self.variance + SMALLEST_VARIANCE)
+        return min(math.sqrt(1.0 + WANDER / independent), MOST_WANDER) if independent > 0.0 else 1.0
+
+    def burstiness(self) -> float:
+        """A channel that mostly rests has shown few of its bursts in its first days."""
+        return BURSTS * self.resting * self.resting * self.width() / (1.0 + self.age / WEEKEND)
+
+    def expects_bursts(self) -> bool:
+        """Whether it is young, mostly rests and has burst before, so that the size of a burst is no news."""
+        return self.age < WEEKEND and self.resting > 1.0 - CYCLING and self.high.surprise > 0.0
+
+    def least_margin(self) -> float:
+        digit = self.resolution if self.resolution < math.inf else UNMOVED * abs(self.mean)
+        return RESOLUTION * digit + math.sqrt(SMALLEST_VARIANCE)
+
+    def fit(self) -> None:
+        self.resolution = self.finest
+        for view, level in [(self.high, self.hours.views[0]), (self.low, self.hours.views[1])]:
+            if level.blocks > 0.0:  # The record of a spike fades within days, but not that of a weekend.
+                view.record = max(view.record, level.record)
+        for view in (self.high, self.low):
+            view.fit(
+                self.width() + self.burstiness(),
+                self.stretch(),
+                self.least_margin(),
+            )
+        self.busy_run.fit(1.0)
+        if self.age > DAY + LONGEST_GAP:  # It has seen a whole night.
+            self.any_run.fit(1.0)
+
+    def end_alarm(self, brief: bool, trusted: bool) -> None:
+        """Learn from an alarm that was brief, as far as it is believed. A long one is forgotten."""
+        if trusted:
+            self.run_is_normal = True
+            self._note_run()
+        for view in self.views():
+            view.end_alarm(brief, trusted)
+        if not brief or self.finest > self.width():
+            self.finest = self.resolution
+        self.hours.end_alarm(brief)
+        if self.count > 0.0:
+            self.fit()
+            self.hours.fit(math.sqrt(self.variance), self.stretch(), self.least_margin())
+
+    def is_gross(self) -> bool:
+        stuck = max(self.any_run.score(), self.busy_run.score()) > 1.0
+        return stuck or self.hours.is_gross(NOISE_STEPS * self.mean_jitter)
+
+    def expected(self, view: AnomalyView, unit: str) -> str:
+        if view.kind.rank == FLAT:
+            repeats = round(math.exp(view.record) - FEW_REPEATS)
+            return f"at most {repeats + 1} equal readings in a row" if repeats > 0 else "a new value each time"
+        if view.kind.hours:
+            return self.hours.expected(view, unit)
+        return view.expected(unit) if view.kind.expects else span(-self.low.record, self.high.record, unit)
+
+    def story(self, view: AnomalyView, unit: str) -> str:
+        if view.kind.rank == FLAT:
+            longest = duration((math.exp(view.record) - FEW_REPEATS + 1.0) * self.run_seconds / max(self.run, 1.0))
+            lasted = duration(self.run_seconds)
+            return f"has stayed at {show(self.raw, unit)} for {lasted}; it usually changes within {longest}"
+        return self.hours.story(view, self.gap, unit) if view.kind.hours else ""

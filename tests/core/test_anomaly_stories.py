@@ -1,0 +1,222 @@
+"""Weeks in the life of simulated sensors, each with what its user expects of the default anomaly test."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+from priorwatch import Anomaly, Costs, Normal, Stream
+from priorwatch.core.vector.anomaly import VectorAnomaly
+from priorwatch.core.vector.linear import Linear
+from priorwatch.core.vector.multivariate import Multivariate
+
+MINUTE, HOUR, DAY = 60, 3600, 86400
+
+
+class Played:
+    """What a stream made of readings at these times. A table of readings is a vector, with channels a, b and c."""
+
+    def __init__(self, times, readings, miss=1.0, model=None, **settings):
+        if readings.ndim == 1:
+            model, test = Normal(), Anomaly(**settings)
+        else:
+            size = readings.shape[1]
+            model, test = model or Multivariate(size), VectorAnomaly("abc"[:size], **settings)
+        stream, on = Stream(model, test, Costs(miss=miss)), []
+        self.times, self.accepted, self.reasons, self.stories = times, [], [], []
+        for time, x in zip(times.tolist(), readings.tolist(), strict=True):
+            decision = stream.update(x, time)
+            on.append(stream.alarm.on)
+            self.accepted += [time] * decision.accepted
+            if decision.h1 and [decision.reason] != self.reasons[-1:]:
+                self.reasons.append(decision.reason)
+                self.stories.append(test.story("W"))
+        self.on = np.array(on)
+
+    def during(self, start, end):
+        return (self.times >= start) & (self.times < end)
+
+    def raises(self, start=0, end=math.inf):
+        return int(((np.diff(self.on, prepend=False) & self.on) & self.during(start, end)).sum())
+
+    def stands(self, start, end=math.inf):
+        return self.on[self.during(start, end)].all()
+
+    def is_quiet(self, start, end=math.inf):
+        return not self.on[self.during(start, end)].any()
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)
+
+
+def days(count, every):
+    return np.arange(0, count * DAY, every)
+
+
+def between(t, start, end):
+    return (t >= start) & (t < end)
+
+
+def freezer(rng, t):
+    return -20 + 2 * (t / (47 * MINUTE) % 1) + rng.normal(0, 0.1, len(t))
+
+
+def sunshine(rng, t):
+    clouds = rng.uniform(0.5, 1, t[-1] // DAY + 1)[t // DAY] * rng.normal(1, 0.03, len(t))
+    return np.round(3000 * clouds * np.maximum(-np.cos(2 * np.pi * t / DAY), 0))
+
+
+def pump(rng, t):
+    running = t % (6 * HOUR) < 4 * HOUR
+    noise = rng.normal(size=(len(t), 3)) * [0.2, 0.05, 0.08] * (0.1 + running[:, None])
+    return running, np.where(running[:, None], [12, 4, 2], [0, 0.5, 0.1]) + noise
+
+
+class TestFaultsStandUntilTheRepair:
+    @pytest.mark.parametrize("day", [0.5, 2, 12])
+    def test_a_freezer_thaws(self, rng, day):
+        t, start = days(day + 9, 5 * MINUTE), day * DAY
+        warming = 38 * (1 - np.exp(-np.maximum(t - start, 0) / (12 * HOUR))) * (t < start + 7 * DAY)
+        played = Played(t, np.round(freezer(rng, t) + warming, 1))
+        assert played.raises() == 1 and not played.accepted
+        assert played.stands(start + 3 * HOUR, start + 7 * DAY) and played.is_quiet(start + 7.2 * DAY)
+
+    def test_the_same_fault_is_found_again_after_a_long_one(self, rng):
+        t = days(22, 10 * MINUTE)
+        thaws = between(t, 5 * DAY, 9 * DAY) | between(t, 11 * DAY, 15 * DAY) | (t >= 17 * DAY)
+        played = Played(t, freezer(rng, t) + 15 * thaws)
+        assert played.raises() == 3 and played.stands(17 * DAY)
+
+    def test_an_inverter_dies(self, rng):
+        t = days(30, 15 * MINUTE)
+        played = Played(t, sunshine(rng, t) * ~between(t, 20 * DAY, 27 * DAY))
+        assert played.raises() == 1 and played.stands(21 * DAY, 27 * DAY) and played.is_quiet(27.6 * DAY)
+        assert played.reasons == ["unusual for the hour", "level down", "stuck"]
+        assert played.stories[-1].startswith("has stayed at 0 W for")
+
+    def test_a_relay_stays_off(self):
+        t = days(9, 2 * MINUTE)
+        played = Played(t, 1.0 * ((t % HOUR < 20 * MINUTE) & (t < 5 * DAY)))
+        assert played.raises() == 1 and played.stands(5.2 * DAY)
+        assert played.stories[0].endswith("it usually changes within 40 minutes")
+
+    def test_a_toilet_keeps_running(self, rng):
+        t = days(16, MINUTE)
+        flushes = (rng.random(len(t)) < 0.03 * between(t % DAY, 6 * HOUR, 23 * HOUR)) * rng.gamma(2, 3, len(t))
+        played = Played(t, np.round(flushes + (t >= 10 * DAY) * rng.normal(0.5, 0.05, len(t)), 2))
+        assert played.raises(0, 10 * DAY) <= 4 and played.stands(11 * DAY)
+
+    def test_a_compressor_never_rests_on_a_plug_that_reports_changes(self, rng):
+        t = np.cumsum(rng.exponential(3 * MINUTE, 7000))
+        running = (t % HOUR < 25 * MINUTE) | (t >= 8 * DAY)
+        sent = running | np.roll(running, 1)
+        played = Played(t[sent], np.round(running * rng.normal(90, 3, len(t)))[sent])
+        assert played.raises(0, 8 * DAY) <= 1 and played.stands(8.3 * DAY)
+
+    def test_a_channel_freezes(self, rng):
+        t = days(9, 5 * MINUTE)
+        pair = np.c_[rng.normal(20, 0.1, len(t)), np.where(t < 5 * DAY, rng.normal(50, 0.1, len(t)), 50)]
+        played = Played(t, pair.round(2))
+        assert played.raises() == 1 and played.stands(5.2 * DAY) and played.reasons == ["no change in b"]
+        assert played.stories[0].startswith("b has stayed at 50 W for")
+
+    @pytest.mark.parametrize("channels", [slice(None), 2])
+    def test_a_stop_does_not_clear_a_worn_bearing(self, rng, channels):
+        t = days(11, 2 * MINUTE)
+        running, x = pump(rng, t)
+        x[running & between(t, 5 * DAY, 9 * DAY), 2] += 1.5
+        played = Played(t, x.round(3)[:, channels])
+        assert played.raises(0, 5 * DAY) <= 3 and played.is_quiet(2 * DAY, 5 * DAY)
+        assert played.stands(5.1 * DAY, 9 * DAY) and played.is_quiet(9.1 * DAY)
+
+    def test_lights_left_on_are_not_mended_by_the_working_day(self, rng):
+        t = days(30, 30 * MINUTE)
+        busy = between(t % DAY, 8 * HOUR, 18 * HOUR) | between(t, 22.75 * DAY, 27.5 * DAY)
+        played = Played(t, 20 + 60 * busy + rng.normal(0, 2, len(t)))
+        assert played.raises() == 1 and played.stands(23 * DAY, 27.5 * DAY) and played.is_quiet(28.1 * DAY)
+        assert "above its usual level for 3 hours" in played.stories[0]
+
+
+class TestWhatRecursIsLearned:
+    def test_an_office_rests_at_weekends(self, rng):
+        t = days(49, 30 * MINUTE)
+        busy = between(t % DAY, 8 * HOUR, 18 * HOUR) & ((t // DAY % 7 < 5) | (t // DAY == 47))
+        played = Played(t, 20 + 60 * busy + rng.normal(0, 2, len(t)))
+        assert played.raises(0, 47 * DAY) <= 1 and played.raises(47 * DAY + 8 * HOUR, 47 * DAY + 12 * HOUR) == 1
+
+    def test_defrosts_are_learned_and_a_stuck_one_is_not(self, rng):
+        t = days(11, 2 * MINUTE)
+        heater = (t % (6 * HOUR) > 5.6 * HOUR) | (t >= 7 * DAY)
+        played = Played(t, np.round(freezer(rng, t) + lfilter([0.25], [1, -0.75], 20.0 * heater), 1))
+        assert played.raises(0, 7 * DAY - HOUR) <= 2 and played.stands(7 * DAY + 4 * HOUR)
+
+    def test_a_fridge_that_is_first_heard_between_runs(self, rng):
+        t = np.arange(0, 6 * HOUR, 5)
+        played = Played(t, np.round((t % HOUR > 40 * MINUTE) * rng.normal(90, 3, len(t))))
+        assert played.raises() <= 2 and played.is_quiet(2.5 * HOUR)
+
+    def test_seasons_are_no_fault(self, rng):
+        t = days(365, HOUR)
+        weather = lfilter([0.42], [1, -0.98], rng.normal(size=len(t)))
+        x = 12 - 9 * np.cos(2 * np.pi * t / (365 * DAY)) + 3 * np.sin(2 * np.pi * t / DAY) + weather
+        played = Played(t, x.round(1))
+        assert played.raises() <= 6 and played.on.mean() <= 0.02
+
+    def test_a_coin_cell_loses_a_digit_now_and_then(self):
+        t = days(120, HOUR)
+        assert Played(t, 3050 - 10 * (t // (11 * DAY))).raises() == 0
+
+    def test_a_setting_is_not_stuck_and_its_levels_are_learned(self, rng):
+        t = days(8, 2 * MINUTE)
+        speed = rng.choice([30, 40, 50], 64)[t // (3 * HOUR)]
+        current = 0.3 * speed + 2 * (t >= 7 * DAY) + rng.normal(0, 0.1, len(t))
+        played = Played(t, np.c_[speed, current], held=[True, False])
+        assert played.is_quiet(0, 7 * DAY) and played.stands(7 * DAY) and played.reasons[-1] == "change in b"
+
+    @pytest.mark.parametrize("period", [61, 90, 600])
+    def test_twins_that_swing_fast_and_report_out_of_step(self, rng, period):
+        first, second = np.arange(0, DAY, 60.0), np.arange(1, DAY, period)
+        t, twin = np.r_[first, second], np.r_[0 * first, 0 * second + 1][np.argsort(np.r_[first, second])]
+        t.sort()
+        x = 50 + 10 * np.sin(2 * np.pi * t / HOUR) + rng.normal(0, 0.1, len(t)) + 40 * twin * (t > 0.9 * DAY)
+        model = Linear([[1], [1]], 0.01 * np.eye(2), change_rate=0.005, outlier_rate=0.005)
+        played = Played(t, np.where(twin[:, None] == [0, 1], x[:, None], None), model=model)
+        assert played.is_quiet(0, 0.9 * DAY) and played.stands(0.92 * DAY)
+
+
+@pytest.mark.parametrize("shape", [(), (2,)], ids=["scalar", "vector"])
+class TestOneLifeCycle:
+    def test_a_mild_change_is_accepted_and_the_old_level_stays_normal(self, rng, shape):
+        t = days(16, 10 * MINUTE)
+        x = rng.normal(size=(*shape, len(t))) + 1.7 * between(t, 8 * DAY, 13 * DAY) + 20 * (t >= 15 * DAY)
+        played = Played(t, x.T)
+        assert len(played.accepted) == 1 and played.is_quiet(11 * DAY, 15 * DAY) and played.stands(15 * DAY)
+
+    def test_a_gross_change_is_accepted_only_if_the_user_says_when(self, rng, shape):
+        t = days(12, 10 * MINUTE)
+        x = (rng.normal(size=(*shape, len(t))) + 30 * (t >= 3 * DAY)).T
+        assert Played(t, x).stands(3 * DAY)
+        told = Played(t, x, accept_readings=0, accept_seconds=DAY)
+        assert told.accepted == [4 * DAY] and told.is_quiet(4 * DAY, 10 * DAY)
+
+    @pytest.mark.parametrize("miss", [20, 1000])
+    def test_a_dear_miss_does_not_keep_noise_in_alarm(self, rng, shape, miss):
+        played = Played(MINUTE * np.arange(3000), rng.normal(size=(3000, *shape)), miss=miss)
+        assert played.on.mean() < (0.02 if miss == 20 else 0.15)
+
+    @pytest.mark.parametrize("at", [[30, 31, 32, 33], list(range(40, 60)), [500, 788], [500, 501, 800, 801, 802]])
+    def test_sentinels_do_not_blind_it(self, rng, shape, at):
+        x = rng.normal(20, 0.1, (1500, *shape)).round(2)
+        x[(at, *(0 for _ in shape))], x[1400:] = 65535, x[1400:] + 2
+        assert Played(5 * MINUTE * np.arange(1500), x).raises(1400 * 5 * MINUTE, 1401 * 5 * MINUTE) == 1
+
+    @pytest.mark.parametrize("every", [1, MINUTE, HOUR, DAY])
+    def test_any_cadence(self, rng, shape, every):
+        x = rng.normal(size=(1500, *shape))
+        x[1000:1400] += 12
+        played = Played(every * np.arange(1500), x)
+        assert played.raises(0, 1000 * every) <= 1 and played.stands(1000 * every, 1400 * every)
+        assert played.is_quiet(1450 * every)
