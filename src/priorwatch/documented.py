@@ -2,7 +2,6 @@
 
 import ast
 import functools
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -15,8 +14,7 @@ def document(public: type) -> None:
         document(base)
     if not public.__module__.startswith("priorwatch.") or "__mypyc_attrs__" not in vars(public):
         return
-    compiled = Path(sys.modules[public.__module__].__file__ or "")
-    source = ast.parse(compiled.with_name(f"{compiled.name.partition('.')[0]}.py").read_bytes())
+    source = ast.parse((Path(__file__).parents[1] / f"{public.__module__.replace('.', '/')}.py").read_bytes())
     [definition] = [node for node in source.body if isinstance(node, ast.ClassDef) and node.name == public.__name__]
     public.__doc__ = ast.get_docstring(definition)
     for node in definition.body:

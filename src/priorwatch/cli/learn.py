@@ -34,6 +34,7 @@ def learn(
     """Teach the state file from a recording, so that streams need not start from nothing. Nothing is published."""
     require_posix()
     # Imported here, so that the daemon does not carry them.
+    from priorwatch.daemon.garbage import collect_seldom
     from priorwatch.daemon.state.file import StateError
     from priorwatch.learn.state_copy import state_copy
     from priorwatch.learn.teacher import Teacher
@@ -42,6 +43,7 @@ def learn(
 
     fit, terminal, live = recordings.fit_from(context), Terminal(), load_or_fail(config, connects=False)
     unchanged = f"{live.settings.state} is unchanged."
+    collect_seldom()
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         fitted = fit.settings(live.settings)

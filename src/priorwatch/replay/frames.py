@@ -1,8 +1,11 @@
 """A replay from a pandas frame to a pandas frame. Only this module needs pandas."""
 
+import gc
+import itertools
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import tzinfo
 from pathlib import Path
 from typing import Any, Final
@@ -48,13 +51,26 @@ def replay_frame(
         raise ValueError(str(error)) from None
     cells = {column: _plain(table.iloc[order, column]) for column in columns.kinds}
     result, clock = _Result(), times[order].tolist()
-    for start in range(0, len(table), BATCH):
-        rows = columns.documents({column: values[start : start + BATCH] for column, values in cells.items()})
-        for row, time in zip(rows, clock[start : start + BATCH], strict=True):
-            engine.receive_row(row, time)
-        result.take(engine.take_events())
+    with _collector_paused():
+        for start in range(0, len(table), BATCH):
+            rows = columns.documents({column: values[start : start + BATCH] for column, values in cells.items()})
+            for row, time in zip(rows, clock[start : start + BATCH], strict=True):
+                engine.receive_row(row, time)
+            result.take(engine.take_events())
     _complain(engine, result.notices)
     return result.frame(table.index, engine.zone.info)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Readings make no cycles, and searching the growing result for them would take half the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _settings(config: str | os.PathLike[str] | Mapping[str, Any]) -> Settings:
@@ -117,35 +133,43 @@ def _complain(engine: Engine, notices: list[str]) -> None:
 
 
 class _Result:
+    """It is kept by columns, which takes far less memory than a dict for each row."""
+
     def __init__(self) -> None:
         self.notices: list[str] = []
-        self._rows: list[dict[str, Any]] = []
+        self._columns: dict[str, list[Any]] = {name: [] for name in COLUMNS}
         self._times: list[float] = []
         self._states: dict[StreamId, str] = {}
 
     def take(self, events: list[Event]) -> None:
+        earlier, rows = len(self._times), list[dict[str, Any]]()
         before: Event | None = None
         for event in events:
             if type(event) is ReadingJudged:
-                row, stream, posterior = decision_fields(event), event.stream, event.posterior
-                row["monitor"], row["stream"], row["seq"] = stream.rule.name, stream.name, event.seq
-                row["estimate"], row["state"] = posterior and posterior.estimate, self._states.get(stream)
-                self._rows.append(row)
+                rows.append(self._row(event))
                 self._times.append(event.time)
             elif type(event) is StateChanged:
                 self._states[event.stream] = event.status.state
                 if type(before) is ReadingJudged and (before.stream, before.time) == (event.stream, event.status.time):
-                    self._rows[-1]["state"] = event.status.state  # It is the reading that has changed the state.
+                    rows[-1]["state"] = event.status.state  # It is the reading that has changed the state.
             elif type(event) is Notice and len(self.notices) < 10:
                 self.notices.append(event.sentence())
             before = event
+        for name in sorted(set().union(*rows) - self._columns.keys()):
+            self._columns[name] = [None] * earlier
+        for name, column in self._columns.items():
+            column.extend(map(dict.get, rows, itertools.repeat(name)))
+
+    def _row(self, event: ReadingJudged) -> dict[str, Any]:
+        row, stream, posterior = decision_fields(event), event.stream, event.posterior
+        row["monitor"], row["stream"], row["seq"] = stream.rule.name, stream.name, event.seq
+        row["estimate"], row["state"] = posterior and posterior.estimate, self._states.get(stream)
+        if "expected" in row:
+            row["expected_low"], row["expected_high"] = row["expected"] = tuple(row["expected"])
+        return row
 
     def frame(self, given: pd.DatetimeIndex, zone: tzinfo) -> pd.DataFrame:
         """With times of the same kind as the `given` ones, so that the two frames can be joined."""
         index = pd.to_datetime(np.rint(np.array(self._times) * 1e6).astype(np.int64), unit="us", utc=True)
         index = index.tz_convert(given.tz or zone).rename(given.name or "time")
-        frame = pd.DataFrame(self._rows, index if given.tz else index.tz_localize(None))
-        frame = frame.reindex(columns=list(dict.fromkeys([*COLUMNS, *frame.columns]))).astype({"p_h1": float})
-        if "expected" in frame:
-            frame["expected_low"], frame["expected_high"] = (frame["expected"].str[end].astype(float) for end in (0, 1))
-        return frame
+        return pd.DataFrame(self._columns, index if given.tz else index.tz_localize(None)).astype({"p_h1": float})
