@@ -5,6 +5,7 @@ The readings come at QoS 0 and are tested against a limit, for which the daemon 
 """
 
 import asyncio
+import math
 import random
 import sys
 import tempfile
@@ -12,6 +13,7 @@ import time
 from pathlib import Path
 
 from priorwatch.daemon.history import readings
+from priorwatch.daemon.state import ledger
 from priorwatch.engine.messages import Message
 from tests.rig.station import Station, skip_waiting
 
@@ -23,7 +25,7 @@ LOADS = {
     "10 streams, each every 10 s": (10, 1, 1, 40_000),
     "200 streams together, every 10 s": (200, 200, 10, 4000),
     "100 streams, 25,000 readings a second": (100, 500, 0.02, 3000),
-    "50,000 streams, each every 10 minutes": (50_000, 100, 1.2, 20_000),
+    "50,000 streams, each every 4 hours": (50_000, 100, 28.8, 20_000),
 }
 
 
@@ -38,7 +40,7 @@ async def run(history, streams, together, apart, commits):
     rng = random.Random(1)
     with tempfile.TemporaryDirectory() as folder:
         station = Station(Path(folder)).start(MONITORS, history=history)
-        ledger, before, started = station.service._ledger, written(), time.process_time()
+        ledger, before = station.service._ledger, written()
         in_history = 0.0
 
         def timed(work):
@@ -58,17 +60,18 @@ async def run(history, streams, together, apart, commits):
             ledger.take([(message, None) for message in batch])
             ledger.commit()
             await asyncio.sleep(apart)
-        after, taken = written(), time.process_time() - started
+        after = written()
         await station.stop()
-    return [(b - a) / (commits * together) for a, b in zip(before, after, strict=True)], in_history, taken
+    return [(b - a) / (commits * together) for a, b in zip(before, after, strict=True)], in_history
 
 
 def main():
+    ledger.MOST_WORK = math.inf  # Else a busy machine would save its streams more often in one run than the other.
     readings.MOST_BLOCKS_EACH = 16  # So that blocks are being merged, as they are after some weeks.
     print(f"{'':40}{'bytes a reading':>16}{'history adds':>14}{'to the disk':>13}{'µs a reading':>14}")
     for name, load in LOADS.items():
         if all(word in name for word in sys.argv[1:]):
-            (without, _, _), (kept, seconds, _) = (asyncio.run(run(history, *load)) for history in (False, "400d"))
+            (without, _), (kept, seconds) = (asyncio.run(run(history, *load)) for history in (False, "400d"))
             added = [b / a - 1 if a else 0 for a, b in zip(without, kept, strict=True)]
             print(
                 f"{name:40}{without[0]:16,.0f}{added[0]:14.1%}{added[1]:13.1%}{1e6 * seconds / load[1] / load[3]:14.1f}"

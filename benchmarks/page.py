@@ -11,7 +11,15 @@ from benchmarks.load import daemon, monitors, readings, stage, throughput
 STREAMS = 50_000
 ROUNDS = 7
 SECONDS = 4.0
-PATHS = ("/", "/status.json", "/status.json?page=2000", "/status.json?search=m/4", "/metrics", "/healthz")
+PATHS = (
+    "/",
+    "/status.json",
+    "/status.json?page=2000",
+    "/status.json?search=m/4",
+    "/stream.json?stream=m/4",
+    "/metrics",
+    "/healthz",
+)
 
 
 def connect(port):

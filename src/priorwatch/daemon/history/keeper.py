@@ -17,14 +17,14 @@ from priorwatch.engine.output.marks import Mark, thin, unpack_marks
 from priorwatch.engine.output.sieve import Sieve
 
 LOG_EVERY = 10.0
-LOG_AFTER_COMMITS = 60
+LOG_AFTER_COMMITS = 150
 """Writing to the log costs about as much as a commit, so it waits for this many. An episode's edge does not wait."""
 
 LONGEST_UNLOGGED = 3600.0
 MOST_HELD = 400_000
 """Marks in memory, 10 MB, at which they are filed."""
 
-FILE_EVERY = 86400.0
+FILE_EVERY = 7 * 86400.0
 PRUNE_EVERY = 3600.0
 PRUNE_AT_ONCE = 2000
 SLICE = 0.01
@@ -114,7 +114,7 @@ class History:
         sieve, waited = self._sieve, steady() - self._logged
         if sieve.met_edge or waited >= (LOG_EVERY if self._commits >= LOG_AFTER_COMMITS else LONGEST_UNLOGGED):
             self._log()
-        enough = min(MOST_HELD, 4 * BLOCK_MARKS * max(10, len(sieve.trails)))
+        enough = min(MOST_HELD, 8 * BLOCK_MARKS * max(10, len(sieve.trails)))
         if sieve.held >= enough or steady() - self._filed >= min(FILE_EVERY, self.keep or math.inf):
             await self._file()
             self._filed, self._pruned = steady(), -math.inf

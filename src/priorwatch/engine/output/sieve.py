@@ -25,6 +25,9 @@ SPANS_A_SECOND: Final = 20.0
 LONGEST_SPAN: Final = 3600.0
 """A span this long ends whether or not it is paid for."""
 
+CHEAP_STREAMS: Final = 5000.0
+"""With more streams, each is filed a few marks at a time. Marks cost more by that factor, and spans may be longer."""
+
 AROUND_EDGE: Final = 60
 """So many readings before and after an episode's start and its end are all kept,"""
 
@@ -62,6 +65,7 @@ class Sieve:
         self.met_edge = False
         self._stretch = 0
         self._span = SHORTEST_SPAN
+        self._longest_span = LONGEST_SPAN
         self._around = AROUND_EDGE
 
     def note_gap(self) -> None:
@@ -73,7 +77,9 @@ class Sieve:
         streams = max(1, len(self.trails))
         self._span = max(SHORTEST_SPAN, streams / SPANS_A_SECOND)
         self._around = max(2, min(AROUND_EDGE, SHARED_AROUND // streams))
-        earned = EARNED_BY_READING + EARNED_BY_COMMIT / max(1, len(events))
+        price = max(1.0, streams / CHEAP_STREAMS)
+        self._longest_span = LONGEST_SPAN * price
+        earned = (EARNED_BY_READING + EARNED_BY_COMMIT / max(1, len(events))) / price
         for event in events:
             if isinstance(event, ReadingJudged):
                 self._add(event, earned)
@@ -138,7 +144,7 @@ class Sieve:
         if span >= self._span:
             extremes = trail.lowest if trail.low == trail.high else trail.lowest + trail.highest
             cost = len(extremes) // MARK_SIZE
-            if trail.earned >= cost or span >= LONGEST_SPAN:
+            if trail.earned >= cost or span >= self._longest_span:
                 trail.earned, trail.span_began = max(0.0, trail.earned - cost), time
                 self._end_span(label, trail, extremes)
 
