@@ -11,6 +11,7 @@ import aiohttp
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from priorwatch.config.document import ConfigError
 from priorwatch.config.load import load
 from priorwatch.daemon.web.access import MOST_GUESSES
 from priorwatch.daemon.web.parts import Parts
@@ -248,6 +249,18 @@ async def test_without_its_password_the_page_is_not_served(tmp_path, caplog, mon
     async with Site(tmp_path).opened(password_file="missing") as site:
         assert site.url is None
     assert "http.password_file cannot be read" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(None, "cannot be read"), (b"\n", "on one line"), (b"a\nb", "on one line"), ("a".encode("utf-16"), "not UTF-8")],
+)
+def test_a_bad_password_file_is_a_bad_config(tmp_path, content, cause):
+    (tmp_path / "c.yaml").write_text("monitors: {m: {topic: t}}\nhttp: {password_file: secret}")
+    if content:
+        (tmp_path / "secret").write_bytes(content)
+    with pytest.raises(ConfigError, match=f":2: http.password_file: .*{cause}"):
+        load(tmp_path / "c.yaml")
 
 
 async def test_trouble_is_in_order_of_acknowledgement_severity_and_age(tmp_path):

@@ -38,17 +38,21 @@ def load(path: Path, connects: bool = True) -> Config:
     document = Document(path)
     if not isinstance(document.data, dict):
         raise ConfigError(document.problem((), "should start with `monitors:`, and a monitor indented beneath"))
+    section = "mqtt"
     try:
         settings = Settings.model_validate(document.data, context=path.absolute().parent)
         for address in settings.mqtt.addresses() if connects else ():
             settings.mqtt.login(address)
             settings.mqtt.ssl_context(address)
+        section = "http"
+        if connects and settings.http:
+            settings.http.read_password()
     except ValidationError as error:
         problems = dict(_problem(document, details) for details in reversed(error.errors()))
         lines = [document.problem(key, text) for key, text in reversed(problems.items())]
         raise ConfigError("\n".join(lines[:MOST_PROBLEMS])) from None
     except Invalid as error:
-        raise ConfigError(document.problem(("mqtt", *error.key), str(error))) from None
+        raise ConfigError(document.problem((section, *error.key), str(error))) from None
     rules = {key: document.data.get(key) for key in ("monitors", "timezone", "homeassistant")}
     rules["mqtt"] = {"prefix": settings.mqtt.prefix, "status_topic": settings.mqtt.status_topic}
     return Config(settings, orjson.dumps(rules).decode())
