@@ -81,6 +81,9 @@ def test_one_command_tests_every_destination(tmp_path, running):
     ("notify", "status", "words"),
     [
         (f"{{url: 'json://127.0.0.1/{SECRET}', repeat: 30m}}", 0, "again every 30m"),
+        ("false", 0, "is valid"),
+        (f"json://127.0.0.1/a, json://127.0.0.1/{SECRET}", 2, "holds several URLs"),
+        (f"[]\nhttp: {{password: a,{SECRET}}}", 2, "http: has an unknown key"),
         (f"nothing://{SECRET}", 2, "notify: should be one Apprise URL"),
         (f"{{url: json://127.0.0.1/a,{SECRET}}}", 2, "has an unknown key"),
         (f"[{{json://127.0.0.1/{SECRET}: 1}}]", 2, "has an unknown key"),
@@ -90,7 +93,7 @@ def test_one_command_tests_every_destination(tmp_path, running):
         (f"'json://127.0.0.1/{SECRET}", 2, "not valid YAML"),
     ],
 )
-def test_check_never_shows_a_url(tmp_path, notify, status, words):
+def test_check_never_shows_a_secret(tmp_path, notify, status, words):
     found, output = run(tmp_path, "check", notify)
     assert (found, words in output) == (status, True), output
 

@@ -6,8 +6,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, SecretStr, model_validator
 
-from priorwatch.config.fields import Invalid, Section, is_off
+from priorwatch.config.fields import Invalid, is_off
 from priorwatch.config.mqtt import ConfigPath
+from priorwatch.config.secret import SecretSection
 
 
 def default_address() -> str:
@@ -25,7 +26,7 @@ def _host_and_port(value: Any) -> tuple[str, int]:
     return match[1] or match[2] or "127.0.0.1", int(match[3])
 
 
-class HttpSettings(Section):
+class HttpSettings(SecretSection):
     listen: Annotated[tuple[str, int], BeforeValidator(_host_and_port, json_schema_input_type=str | int)] = Field(
         default_factory=default_address, validate_default=True
     )

@@ -1,13 +1,14 @@
 """The `notify` section: who is told of trouble, and when."""
 
-import difflib
 import logging
-from typing import TYPE_CHECKING, Annotated, Any
+import re
+from typing import TYPE_CHECKING, Annotated
 
-from pydantic import AfterValidator, BeforeValidator, SecretStr, model_validator
+from pydantic import AfterValidator, BeforeValidator, SecretStr
 
-from priorwatch.config.fields import NEVER, Duration, Section, duration_or, one_or_more
+from priorwatch.config.fields import NEVER, Duration, duration_or, is_off, one_or_more
 from priorwatch.config.monitor import Severity
+from priorwatch.config.secret import SecretSection
 from priorwatch.engine.decode.times import show_duration
 
 if TYPE_CHECKING:
@@ -33,11 +34,13 @@ def apprise_service(url: SecretStr) -> "NotifyBase":
 
 
 def _usable(url: SecretStr) -> SecretStr:
+    if re.search(r"[,\s]\w+://", url.get_secret_value()):  # Apprise would send to the first alone.
+        raise ValueError("holds several URLs: give them as a list, as in [first, second]")
     apprise_service(url)
     return url
 
 
-class DestinationSettings(Section):
+class DestinationSettings(SecretSection):
     """One place that notifications go to."""
 
     url: Annotated[SecretStr, AfterValidator(_usable)]
@@ -52,15 +55,6 @@ class DestinationSettings(Section):
     """Send only what has lasted this long and is still not acknowledged."""
     group_wait: Duration = 10.0
     """Wait so long for whatever else happens, to send it as one notification."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _hide_stray_keys(cls, data: Any) -> Any:
-        """A comma or a colon can turn a piece of a URL into a key, which an error must not show."""
-        keys = list(cls.model_fields)
-        if isinstance(data, dict) and not all(difflib.get_close_matches(key, keys, cutoff=0.7) for key in data):
-            raise ValueError(f"has an unknown key; the keys here are {', '.join(keys)}. A URL may need quotes")
-        return data
 
     def describe(self) -> str:
         """In words, with nothing of the URL but its service."""
@@ -81,4 +75,10 @@ Destination = Annotated[
         json_schema_input_type=str | DestinationSettings,
     ),
 ]
-Destinations = Annotated[list[Destination], one_or_more(str | DestinationSettings)]
+Destinations = Annotated[
+    list[Destination],
+    BeforeValidator(
+        lambda value: [] if is_off(value) else value if isinstance(value, list) else [value],
+        json_schema_input_type=bool | str | DestinationSettings | list[str | DestinationSettings],
+    ),
+]
