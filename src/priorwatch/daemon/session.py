@@ -103,6 +103,8 @@ class Session:
             await self._step()
             await self._await_work()
 
+        while 0 <= steady() - self._probed < PROBE_PATIENCE and not self._presence.is_probe_back():
+            await asyncio.sleep(0.01)  # Left unacknowledged, it would take a reading's place in the broker's queue.
         stopped = self._inbox.lapses.now()
         while self._inbox and self._inbox.first_time() <= stopped:
             await self._step()
