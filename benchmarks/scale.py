@@ -27,9 +27,10 @@ def teach(daemon, streams):
 
 
 def seconds_to_start(daemon):
+    """Until it is healthy, by the clock and in CPU time."""
     start = time.perf_counter()
     daemon.start().ready()
-    return time.perf_counter() - start
+    return f"{time.perf_counter() - start:.1f} s ({daemon.cpu_seconds():.1f} s of CPU)"
 
 
 def with_streams(streams):
@@ -47,7 +48,7 @@ def with_streams(streams):
         finally:
             daemon.kill()
     print(f"{streams:,} streams: {rate:,.0f} readings/s, {memory:.0f} MB at most, ", end="")
-    print(f"restart {clean:.1f} s, or {crash:.1f} s after kill -9 at full load", flush=True)
+    print(f"restart {clean}, or {crash} after kill -9 at full load", flush=True)
     return rate, memory
 
 

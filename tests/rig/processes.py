@@ -70,5 +70,9 @@ class Process:
         lines = Path(f"/proc/{self.child.pid}/{file}").read_text().splitlines()
         return next(int(line.split()[1]) for line in lines if line.startswith(f"{key}:"))
 
+    def cpu_seconds(self):
+        fields = Path(f"/proc/{self.child.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
     def megabytes(self, peak=False):
         return self.measure("status", "VmHWM" if peak else "VmRSS") / 1024
