@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from priorwatch.daemon.mqtt import inbox as inbox_module
 from priorwatch.daemon.mqtt import receipts as receipts_module
+from priorwatch.daemon.mqtt import spool as spool_module
 from priorwatch.daemon.mqtt.receipts import KEPT, Numbering, Receipts
 from priorwatch.daemon.state import ledger as ledger_module
 from priorwatch.engine.messages import Message
@@ -60,6 +62,27 @@ def test_a_backlog_that_was_cut_is_reported_and_is_not_ok(freezer, caplog, proto
     assert (freezer.retained("alarm/m/a"), freezer.health.losses) == ("learning", 0)
     freezer.publish("s/a", -18)
     assert freezer.retained("alarm/m/a") == "ok"
+
+
+def test_an_alarm_that_a_cut_backlog_clears_is_never_announced_as_ok(freezer):
+    freezer.publish("s/a", *WARM)
+    freezer.stop()
+    freezer.broker.most_queued = 100
+    freezer.publish("s/a", *COLD * 5, *WARM)
+    freezer.start()
+    assert freezer.states() == ["learning", "ok", "alarm", "learning"]
+
+
+@pytest.mark.parametrize("has_room", [True, False])
+def test_a_backlog_beyond_the_bound_on_memory_waits_on_disk_or_at_the_broker(world, monkeypatch, has_room):
+    monkeypatch.setattr(inbox_module, "MOST_BYTES", 20_000)
+    monkeypatch.setattr(spool_module, "FILE_BYTES", 30_000)
+    monkeypatch.setattr(spool_module, "SPARE_BYTES", 0 if has_room else 1 << 60)
+    world.start(FREEZER).stop()
+    world.publish("s/a", *[f"{i}{' ' * 1000}" for i in range(150)])
+    world.start().wait(60)
+    assert list(dict.fromkeys(decision["value"] for decision in world.payloads("decision"))) == list(range(150))
+    assert (world.seq(), world.health.losses, world.health.connections == 1) == (150, 0, has_room)
 
 
 def test_a_backlog_that_just_fits_is_no_loss(freezer):

@@ -59,7 +59,7 @@ class MemoryBroker:
         packet = SimpleNamespace(topic=topic, payload=payload, qos=qos, retain=retain, dup=False, mid=None)
         if qos:
             packet.mid = session.last_id = session.last_id % 65535 + 1
-            if len(session.queue) < self.most_queued:
+            if len(session.queue) < self.most_queued + (self.window if self.link else 0):
                 session.queue.append(packet)
         elif self.link:
             self.link.at_once.append(packet)

@@ -21,12 +21,14 @@ from priorwatch.engine.routing.own import BIRTH_TOPIC
 from priorwatch.engine.routing.subscriptions import covers
 
 RETRY_DISK = 1.0
-RETRY_SUBSCRIPTION = 30.0
 FIRST_RESEND, LONGEST_RESEND = 2.0, 30.0
+"""Seconds until an alarm or a subscription that the broker refused is tried again."""
+
 CATCH_UP = 5.0
 """The retained messages are restored once the backlog has shown how the streams stand, or after so many seconds."""
 
 PROBE_PATIENCE = 0.5
+SHORTEST_FULL_QUEUE = 100
 STALL = 0.5
 """An answer this many seconds slower than usual means that the broker or the network stood still."""
 
@@ -99,6 +101,7 @@ class Session:
         self._inbox.end_backlog_if_few()
         await self._presence.announce()
         self._announced.set()
+        await self._look_past_the_backlog()
         while not self._finishing:
             await self._step()
             await self._await_work()
@@ -117,15 +120,22 @@ class Session:
             await self._outbox.send(self._connection)
             await asyncio.sleep(0.01)
 
+    async def _look_past_the_backlog(self) -> None:
+        """On MQTT 5 a broker may send its whole queue at once. A gap at its end is then found in the same step."""
+        if self._connection.version == "5" and len(self._inbox) >= SHORTEST_FULL_QUEUE:
+            await self._presence.probe()
+            await self._presence.end_probe()
+            await self._step(in_haste=False)
+
     async def _announce(self) -> None:
         """Apart from the work, which a full disk or a slow broker holds up."""
         await self._announced.wait()
         await self._presence.keep_true(self._restored, lambda: self._caught_up and not self._inbox)
 
-    async def _step(self) -> None:
+    async def _step(self, in_haste: bool = True) -> None:
         """A crash between any two of these lines loses nothing, and counts nothing twice."""
         packets: list[Packet] = []
-        self._ledger.take(self._inbox.take(packets))
+        self._ledger.take(self._inbox.take(packets, in_haste))
         self._health.streams_problem = self._ledger.engine.problem()
         judged = steady()
         await self._commit()
@@ -156,7 +166,9 @@ class Session:
         inbox, clock = self._inbox, self._ledger.engine.clock
         if inbox.needs_new_connection():
             await self._connection.round_trip()
-            raise BrokerError("the broker sent more than its packet ids can tell apart, and must send the rest again")
+            raise BrokerError(
+                "the broker sent more at once than can be kept or told apart, and must send the rest again"
+            )
         if not inbox and (inbox.lapses.has_backlog() or self._probed == math.inf):
             await self._connection.round_trip()
             inbox.end_backlog_if_few()
@@ -166,7 +178,10 @@ class Session:
         self._resend_failed_alarms()
         # Time counts only as far as the broker is known to have been there, so ask a young connection often.
         due = min(clock.next_due(), clock.wall() + min(max((steady() - self._began) / 8, 0.5), CLOCK_EVERY))
-        wait = min(due - inbox.lapses.now(), self._resend_at - steady() if self._restored.is_set() else 0.05)
+        wait = min(
+            due - inbox.lapses.now(),
+            min(self._resend_at, self._ask_again) - steady() if self._restored.is_set() else 0.05,
+        )
         await inbox.wait(0.0 if self._ledger.is_checkpointing() else wait)
         if self._ledger.engine is not self._subscribed_for or steady() >= self._ask_again:
             await self._subscribe()
@@ -258,5 +273,6 @@ class Session:
         if refused and refused != self._refused:
             log.error("%s", problem)
         self._refused = refused
-        self._ask_again = steady() + RETRY_SUBSCRIPTION if refused else math.inf
+        delay = min(max(steady() - self._began, FIRST_RESEND), LONGEST_RESEND)
+        self._ask_again = steady() + delay if refused else math.inf
         self._health.broker_problem = problem

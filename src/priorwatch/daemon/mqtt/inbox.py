@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from priorwatch.daemon.clock import Lapse, LapseDetector, WallClock, steady
+from priorwatch.daemon.clock import LAPSE, Lapse, LapseDetector, WallClock, steady
 from priorwatch.daemon.health import Health
 from priorwatch.daemon.logs import Seldom
 from priorwatch.daemon.mqtt.connection import Packet, hollow_out
@@ -132,9 +132,9 @@ class Inbox:
         """When the first message waiting arrived, or now."""
         return self._waiting[0][0].time if self._waiting else self.lapses.now()
 
-    def take(self, packets: list[Packet]) -> Iterator[Delivery]:
-        """The next batch, cut short if it is slow to judge. What it needs acknowledged is added to `packets`."""
-        waiting, size, deadline = self._waiting, 0, time.perf_counter() + BATCH_SECONDS
+    def take(self, packets: list[Packet], in_haste: bool = True) -> Iterator[Delivery]:
+        """The next batch; `in_haste`, cut short if it is slow to judge. What to acknowledge is added to `packets`."""
+        waiting, size, deadline = self._waiting, 0, time.perf_counter() + (BATCH_SECONDS if in_haste else LAPSE / 2)
         for i in range(min(len(waiting), BATCH)):
             item, packet = delivery = waiting[0]
             if i and (type(item) is Lapse or size > BATCH_BYTES or time.perf_counter() > deadline):

@@ -22,7 +22,8 @@ from priorwatch.daemon.state.checkpoint import Checkpoint
 from priorwatch.daemon.state.recovery import load_streams, receive, recover
 from priorwatch.daemon.state.store import Step, Store
 from priorwatch.engine.engine import Engine
-from priorwatch.engine.events import Consumer, Detail, Event
+from priorwatch.engine.events import Consumer, Detail, Event, StateChanged
+from priorwatch.engine.lifecycle import LEARNING, OK
 from priorwatch.engine.messages import Message
 from priorwatch.engine.output.mqtt import MqttEncoder, cleared
 from priorwatch.engine.succession import hand_over
@@ -182,6 +183,8 @@ class Ledger:
         With `checkpoint`, every stream that has changed is saved at once.
         """
         events = self.engine.take_events()
+        if self._must_checkpoint:
+            events = _without_doubted_oks(events)
         self._events += events
         self._outputs += self._encoder.encode(events)
         promised = [message for message in self._outputs if message.qos]
@@ -233,3 +236,19 @@ class Ledger:
         store.set_fact("client_id", self.client_id)
         store.set_fact("rules", self._rules)
         return True
+
+
+def _without_doubted_oks(events: list[Event]) -> list[Event]:
+    """Where a stream has become `ok` and has been doubted at once, make one change of the two."""
+    kept: dict[int, Event] = {}
+    oks: dict[str, tuple[int, StateChanged]] = {}
+    for i, event in enumerate(events):
+        if isinstance(event, StateChanged):
+            place, ok = oks.pop(event.stream.label, (0, None))
+            if ok and event.status.state == LEARNING:
+                del kept[place]
+                event = StateChanged(event.stream, ok.before, event.status)
+            elif event.status.state == OK:
+                oks[event.stream.label] = i, event
+        kept[i] = event
+    return list(kept.values())
