@@ -25,11 +25,11 @@ def test_regret_is_weighed_by_the_costs():
 
 
 def test_a_raise_is_held_until_it_has_stood():
-    assert states(Alarm(1.5, 3, hold=180), [1] * 6) == "....##"
+    assert states(Alarm(1.5, 3, hold=180), [1] * 6) == "...###"
 
 
-def test_door_openings_do_not_add_up():
-    assert states(Alarm(1.5, 15, hold=300), ([1] * 4 + [0] * 3) * 3) == "." * 21
+def test_short_door_openings_do_not_add_up():
+    assert states(Alarm(1.5, 15, hold=300), ([1] * 4 + [0] * 4) * 3) == "." * 24
 
 
 def test_a_held_raise_comes_without_a_reading_only_if_the_last_one_spoke_for_it():
@@ -37,8 +37,8 @@ def test_a_held_raise_comes_without_a_reading_only_if_the_last_one_spoke_for_it(
     states(alarm, [1, 1, 0])
     assert alarm.due() == math.inf
     alarm.update(1, COSTS, 180)
-    assert alarm.due() == 1080  # The minute of H0 has taken back the minute of H1 before it.
-    alarm.advance(1080)
+    assert alarm.due() == 1020  # The minute of H0 has taken back one of the two minutes of H1.
+    alarm.advance(1020)
     assert alarm.on
 
 

@@ -132,3 +132,12 @@ def test_crashes_change_nothing_in_any_situation(tmp_path, seed):
             rig.sent = sent
     expected = [(one.topic, one.payload) for one in published_by(undisturbed)]
     assert sorted(m for m in rig.sent if "/error/" not in m[0]) == sorted(m for m in expected if "/error/" not in m[0])
+
+
+def test_a_state_that_was_withheld_is_judged_when_its_pause_is_removed(tmp_path):
+    door = {"topic": "s/+", "test": {"to": "open"}}
+    rig = Rig(tmp_path / "state.db", {"m": door | {"pause": {"topic": "p", "is": "1"}}})
+    rig.feed([message(0, "s/a", "closed"), message(1, "p", 1), message(2, "s/a", "open")])
+    rig.ledger.reconfigure(config({"m": door}))
+    rig.feed([message(3, "other", 0)])
+    assert rig.ledger.engine.find("m/a").status.state == "alarm"

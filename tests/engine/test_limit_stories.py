@@ -166,3 +166,40 @@ def test_a_value_that_stays_clearly_beyond_is_in_alarm_in_the_stated_time(
     messages = sent(times, [{"v": x} for x in values.tolist()]) + sent(rng.uniform(times[0], end, 30), others * 30)
     story = Story({"value": "v", "invalid": "-127", "test": {"above": 0}, "costs": {"miss": miss}}, messages, end + DAY)
     assert story.stands(times[healthy + 11] if faulty > 11 else end, end + DAY)
+
+
+@pytest.mark.parametrize("gap", [10, 90, 120])
+def test_for_adds_up_at_any_pace(rng, gap):
+    times = np.arange(0, 3 * HOUR, gap)
+    values = 5 + 6 * (times % (20 * MINUTE) < 13 * MINUTE) + noise(rng, 0, 0.1, len(times))
+    story = Story({"test": {"above": 8}, "alarm": {"for": "15m"}}, sent(times, values))
+    assert (story.raises(0, HOUR), story.stands(1.5 * HOUR, 3 * HOUR)) == (1, True)
+
+
+def test_a_meter_that_is_read_more_often_than_it_refreshes(rng):
+    totals = np.repeat(700 + np.cumsum(rng.uniform(3, 5, 100) / 12), 5)
+    story = Story({"rate": "1h", "test": {"above": 2}, "alarm": {"for": "30m"}}, every(MINUTE, totals))
+    assert story.stands(HOUR, 500 * MINUTE)
+    assert all(2.3 < decision["value"] < 5 for decision in story.payloads("decision")[25:])
+
+
+@pytest.mark.parametrize(("kilowatts", "limit"), [(1, {"below": 0.5}), (5.4, {"above": 5.8}), (4.5, {"above": 5})])
+def test_a_new_coarse_counter_gives_no_rate_until_it_is_known(kilowatts, limit):
+    totals = 500 + kilowatts * np.arange(300) / 60 // 0.25 * 0.25
+    assert Story({"rate": "1h", "test": limit}, every(MINUTE, totals)).raises() == 0
+
+
+def test_bursts_of_use_keep_their_height_and_a_spike_is_taken_back(rng):
+    flows = np.where(rng.random(600) < 0.03, rng.integers(3, 30, 600), 0)
+    flows[:3] = 1
+    totals = 100 + np.cumsum(flows)
+    rates = [decision["value"] for decision in Story({"rate": "1m"}, every(MINUTE, totals)).payloads("decision")]
+    assert np.mean(rates == flows[1:]) > 0.8
+    totals[300] = 65535
+    assert Story({"rate": "1m", "test": {"above": 40}}, every(MINUTE, totals)).raises() == 0
+
+
+def test_a_glitch_waits_for_a_reading_that_is_sure_to_come_soon(rng):
+    values = noise(rng, -18, 0.3, 400)
+    values[100::50] = 85
+    assert Story(FREEZER, sent(np.cumsum(rng.uniform(5, 15, 400) * MINUTE), values)).raises() == 0

@@ -30,10 +30,10 @@ def test_a_door_alarms_once_it_has_stood_open():
 @pytest.mark.parametrize(
     ("to", "payloads", "decisions"),
     [
-        (True, ["ON", "off", 1, 0, "True", "unavailable", "offline"], "10101"),
+        (True, ["ON", "off", 1, 0, "True", "unavailable", "offline", "ERR", "wet"], "10101"),
         (["fault", 3], ["Fault", "ready", 3, "3.0", 30, "none"], "101100"),
         ("offline", ["online", "offline", "unknown"], "01"),
-        ("open", [True, {"a": 1}], ""),
+        ("open", [True, {"a": 1}, "Error"], ""),
     ],
 )
 def test_states_are_the_same_however_they_are_written(to, payloads, decisions):
@@ -76,8 +76,33 @@ def test_a_defrost_pauses_the_limit_but_not_for_ever(rng):
 
 
 def test_a_signal_that_chatters_cannot_pause_for_ever():
-    story = Story(DEFROST, every(5 * MINUTE, [True, False] * 30, "defrost/a") + every(MINUTE, [-5] * 300))
-    assert story.raises() == 1
+    signal = every(5 * MINUTE, [True, False, False] * 20, "defrost/a")
+    assert Story(DEFROST | {"alarm": {"for": "15m"}}, signal + every(MINUTE, [-5] * 300)).raises(0, 90 * MINUTE) == 1
+
+
+def test_a_lost_off_message_does_not_cost_the_next_pause(rng):
+    messages = [m for m in defrosts(rng, np.inf) if m[1:] != ("defrost/a", False) or m[0] != 12 * HOUR - 1]
+    assert Story(DEFROST | {"alarm": {"for": "10m"}}, messages).raises() == 0
+
+
+def test_a_held_input_that_sends_only_errors_is_unreadable():
+    inputs = [{"topic": "speed/+", "reports": "on_change"}, {"topic": "s/+"}]
+    story = Story({"inputs": inputs}, every(MINUTE, [30] + ["ERR"] * 30, "speed/a") + every(MINUTE, [9] * 30))
+    assert story.last(10 * MINUTE)["reason"] == "unreadable"
+
+
+def test_the_words_of_a_doubt_are_replaced_once_it_is_settled():
+    story = Story({"test": {"to": "open"}, "alarm": {"for": "5m"}}, sent([0, 60], ["open", "closed"]))
+    assert [alarm["message"] for alarm in story.alarms] == [
+        "m/a reads open, and should not. The alarm will raise if that lasts.",
+        "m/a reads closed, as expected.",
+    ]
+
+
+def test_a_limit_on_the_spread_of_an_angle(rng):
+    degrees = np.r_[rng.normal(0, 3, 200), rng.normal(0, 40, 100)] % 360
+    story = Story({"wrap": 360, "test": {"above": 15, "of": "sd"}}, every(MINUTE, degrees))
+    assert (story.raises(0, 200 * MINUTE), story.raises()) == (0, 1)
 
 
 @pytest.mark.parametrize("topic", ["defrost/+", "defrost/a"])
@@ -97,9 +122,22 @@ def test_a_state_that_began_in_a_pause_is_judged_after_it():
     assert [(time, alarm["state"]) for time, alarm in story.changes()] == [(0, "ok"), (100, "paused"), (900, "alarm")]
 
 
-def test_a_probe_that_dies_in_a_pause_is_silent():
-    story = Story(DEFROST, [*every(MINUTE, [-18] * 30), (25 * MINUTE, "defrost/a", True)], HOUR)
-    assert story.last(40 * MINUTE)["state"] == "silent"
+def test_a_probe_that_dies_in_a_pause_is_silent_after_it():
+    story = Story(DEFROST, [*every(MINUTE, [-18] * 30), (25 * MINUTE, "defrost/a", True)], DAY)
+    assert story.starts("silent") == [75 * MINUTE]
+
+
+def test_a_pump_that_reports_only_while_it_runs_is_not_silent_at_rest():
+    monitor = {"value": "[1]", "test": {"below": 2}, "pause": {"value": "[0]", "is": {"below": 1}}}
+    runs = [one for start in (0, 9, 14) for one in every(MINUTE, [[12, 4]] * 30 + [[0, 0]], start=start * HOUR)]
+    story = Story(monitor, runs, 3 * DAY)
+    assert story.states(HOUR, DAY + 14 * HOUR) == {"ok", "paused"}
+    assert story.last(2 * DAY)["state"] == "silent"
+
+
+def test_a_bad_reading_does_not_end_a_silence_with_ok():
+    story = Story(FREEZER, every(MINUTE, [-18] * 30) + every(MINUTE, [-5] * 5, start=HOUR))
+    assert story.states(HOUR, 2 * HOUR) == {"learning", "alarm"}
 
 
 @pytest.mark.parametrize("hold", ["0s", "25m"])

@@ -145,3 +145,21 @@ def test_strangers_make_room_and_a_refusal_is_a_problem():
     assert (set(story.engine.monitors["m"].streams), story.engine.problem()) == ({"a", "b"}, "")
     refusing = Story(FREEZER | {"max_streams": 2}, [*messages, (190 * MINUTE, "s/c", -18)])
     assert "m is refusing new streams" in refusing.engine.problem()
+
+
+def test_two_rests_a_day_are_learned():
+    times = np.arange(0, 10 * DAY, 10 * MINUTE)
+    hour = times % DAY / HOUR
+    times = times[((hour > 7) & (hour < 12)) | ((hour > 14) & (hour < 19))]
+    assert Story(FREEZER, sent(times, [-18] * len(times))).states(4 * DAY, 9.7 * DAY) == {"ok"}
+
+
+def test_for_waits_for_the_next_batch(rng):
+    minutes = np.arange(600)
+    values = -18 + 13 * ((minutes >= 476) & (minutes < 483)) + noise(rng, 0, 0.2, 600)
+    records = stamped(values, MINUTE * minutes)
+    batches = every(HOUR, [records[i : i + 60] for i in range(0, 600, 60)], start=HOUR)
+    assert Story(STAMPED | HELD | {"each": "."}, batches).raises() == 0
+    signal = sent([475.5 * MINUTE, 483 * MINUTE], [1, 0], "defrost")
+    assert Story(STAMPED | {"each": "."}, batches).raises() == 1
+    assert Story(STAMPED | {"each": ".", "pause": {"topic": "defrost", "is": 1}}, batches + signal).raises() == 0

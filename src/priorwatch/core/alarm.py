@@ -33,7 +33,9 @@ class Alarm(Stateful):
     00011
     """
 
-    layout = Layout("alarm", 2, "on tripped _standing _regret _time _held _calm_since _last_calm _relapses _back_off")
+    layout = Layout(
+        "alarm", 2, "on tripped _standing _warm _regret _time _held _calm_since _last_calm _relapses _back_off"
+    )
 
     def __init__(
         self, raise_after: float, clear_after: float, hold: float = 0.0, margin: float = 0.0, backs_off: bool = False
@@ -46,6 +48,7 @@ class Alarm(Stateful):
         self.on = False
         self.tripped = False  # The evidence calls for an alarm, which may still be held back.
         self._standing = False  # The latest reading spoke for H1.
+        self._warm = False  # It did, or it would if it were believed.
         self._regret = 0.0
         self._time = -math.inf
         self._held = 0.0  # How much of `hold` had passed at that time.
@@ -58,7 +61,7 @@ class Alarm(Stateful):
         """Take in a verdict. If it has `stood` for some seconds, it counts for more."""
         self._pass_time(time)
         gain = p_h1 * costs.miss - (1.0 - p_h1) * costs.false_alarm  # risk(H0) − risk(H1)
-        self._standing = gain > 0.0
+        self._standing = self._warm = gain > 0.0
         self._calm_since = math.inf if self._standing else min(self._calm_since, time)
         if self.tripped:
             enough = self.clear_after if self.on else min(self.clear_after, WITHDRAW_AFTER)
@@ -76,10 +79,10 @@ class Alarm(Stateful):
             regret *= 1.0 + min(stood / SLOW, 2.0 * enough)  # However long it stood, a near tie is not enough.
         self._regret = max(0.0, min(self._regret + regret, enough + 1.0))
 
-    def suspend(self, time: float) -> None:
-        """What is true is in doubt, so the passing of time alone must flip nothing until the next verdict."""
+    def suspend(self, time: float, warm: bool) -> None:
+        """A reading that speaks for H1 if `warm` is in doubt. Time alone must flip nothing until the next verdict."""
         self._pass_time(time)
-        self._standing, self._calm_since = False, math.inf
+        self._standing, self._warm, self._calm_since = False, warm, math.inf
 
     def skip(self, seconds: float) -> None:
         """So much time has passed that counts neither for nor against the alarm."""
@@ -89,7 +92,7 @@ class Alarm(Stateful):
     def _pass_time(self, time: float) -> None:
         if self.hold > 0.0 and time > self._time:
             passed = time - self._time
-            self._held = min(self._held + passed, self.hold) if self.is_pending() else max(self._held - passed, 0.0)
+            self._held = min(self._held + passed, self.hold) if self._warm else max(self._held - passed, 0.0)
         self._time = time
 
     def is_pending(self) -> bool:
@@ -127,5 +130,5 @@ class Alarm(Stateful):
 
     def upgrade(self, saved: Saved) -> dict[str, Any]:
         fields = dict(saved.fields)
-        fields["time"] = fields.pop("tripped_at")
+        fields["time"], fields["warm"] = fields.pop("tripped_at"), fields["tripped"] and fields["standing"]
         return fields

@@ -132,7 +132,7 @@ class Stream(Stateful):
         elif self.model.explanation() == NOISE:
             self.alarm.update(self._evidence, self.costs, time)
         else:
-            self.alarm.suspend(time)
+            self.alarm.suspend(time, self._side)
 
     def is_unsettled(self) -> bool:
         """Whether it would matter if the last reading were never taken back."""

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 
 from priorwatch.core.state import Layout, Stateful
+from priorwatch.engine.inputs.pace import BURST, Pace
 
 
 class Timer:
@@ -84,11 +85,12 @@ class StreamClock(Stateful):
     by their timestamps, or else by their usual gap, for as long as the outage can have lasted.
     """
 
-    layout = Layout("stream clock", 1, "time _lag _stamp _stamped_at stamp_gap _away _missed")
+    layout = Layout("stream clock", 1, "time _lag _slack _stamp _stamped_at stamp_gap _away _missed")
 
     def __init__(self) -> None:
         self.time = math.nan  # That of the last reading, on this clock.
         self._lag = 0.0  # From this clock to the listening clock.
+        self._slack = 0.0  # Where readings come in batches, timers wait for the next batch.
         self._stamp = math.inf  # The last timestamp,
         self._stamped_at = 0.0  # when it first came, on this clock,
         self.stamp_gap = math.inf  # and how far it was from the one before.
@@ -100,9 +102,9 @@ class StreamClock(Stateful):
 
     def listening_time(self, time: float) -> float:
         """When the listening clock will have brought this one to `time`."""
-        return time + self._lag
+        return time + self._lag + self._slack
 
-    def time_of(self, clock: Clock, stamp: float | None, usual_gap: float, delayed: bool) -> float:
+    def time_of(self, clock: Clock, stamp: float | None, pace: Pace, delayed: bool) -> float:
         """Take a reading that is heard now, and return its time on this clock."""
         time = self.now(clock)
         if math.isnan(self.time):
@@ -110,14 +112,16 @@ class StreamClock(Stateful):
         listened = max(time - self.time, 0.0)
         self._missed += max(clock.away - self._away, 0.0)
         if stamp is None:
-            caught_up = max(min(usual_gap - listened, self._missed), 0.0)
+            self._slack = 0.0
+            caught_up = max(min(pace.usual() - listened, self._missed), 0.0)
             time, self._missed = time + caught_up, self._missed - caught_up
         elif stamp > self._stamp:
             claimed = stamp - self._stamp
             # A reading that is not rushed cannot have been much longer coming, whatever its sender's clock did.
-            rushed = listened < self.stamp_gap / 2
+            rushed = listened < min(self.stamp_gap / 2, BURST)
             time = self._stamped_at + (claimed if rushed else min(claimed, 4.0 * max(listened, self.stamp_gap)))
             self.stamp_gap = claimed
+            self._slack = 1.25 * pace.usual() if rushed and pace.is_regular() else 0.0
         self.time = max(time, self.time)
         if stamp != self._stamp:
             self._stamp, self._stamped_at = math.inf if stamp is None else stamp, self.time

@@ -4,7 +4,7 @@ import math
 from typing import Any, Final
 
 from priorwatch.core.models.base import NOISE
-from priorwatch.core.state import Layout, Stateful
+from priorwatch.core.state import Layout, Saved, Stateful
 from priorwatch.core.stream import Decision
 from priorwatch.engine.clock import StreamClock
 from priorwatch.engine.context import Context
@@ -34,7 +34,9 @@ class Judge(Stateful):
         self._stream = stream
         self._first = first
         self._context = context
-        self._unwrapper = Unwrapper(rule.wrap, rule.example.test.limits()) if rule.wrap else None
+        self._unwrapper: Unwrapper | None = None
+        if rule.wrap:
+            self._unwrapper = Unwrapper(rule.wrap, [] if rule.subject == "sd" else rule.example.test.limits())
         self._h1 = False  # The last decision published,
         self._published = math.nan  # and its reading's time.
         self._believe_at = math.inf  # When the last reading will have stood for long enough.
@@ -47,7 +49,7 @@ class Judge(Stateful):
         """Move the clock on to a reading that has just come, and return its time."""
         clock, stamp = self.clock, sample.time if sample.stamped else None
         before, gap_before = clock.time, clock.stamp_gap
-        now = clock.time_of(self._context.clock, stamp, source.silence.pace.usual(), delayed)
+        now = clock.time_of(self._context.clock, stamp, source.silence.pace, delayed)
         if now - before <= 1.25 * gap_before and not source.source.on_change:
             self._believe_at = math.inf  # By its timestamp it came when it was due, in time to take the last one back.
         return now
@@ -63,6 +65,8 @@ class Judge(Stateful):
             if pause.active:
                 self._withheld, self._withheld_until = LastReading(), math.inf
                 self._withheld.values, self._withheld.sent = values, sample.word
+                return None
+            if sample.stamped and pause.rule.filter is not None and pause.covered(sample.time):
                 return None
         if source.source.rate and source.source.on_change and len(values) == len(source.source.values):
             self._idle_at = now + max(2.0 * source.silence.gap, GRACE)
@@ -127,25 +131,34 @@ class Judge(Stateful):
 
     def _end_pause(self, pause: Pause) -> None:
         """The pause counts for none of the times that were running when it began."""
-        ended, first = pause.due(), self._first
-        lasted = pause.end()
+        ended = pause.due()
+        lasted = pause.end(self._context.clock.wall())
         self.maths.alarm.skip(lasted)
         self._believe_at += lasted
         self._idle_at += lasted
         if self._withheld is not None:
-            self._withheld_until = ended + (0.0 if first.source.keeps_value else first.grace(NOISE))
+            self._withheld_until = ended + self._wait_for_a_reading()
+
+    def _wait_for_a_reading(self) -> float:
+        """How long after a pause it is, with no new reading, before the one that was withheld is judged."""
+        return 0.0 if self._first.source.keeps_value else self._first.grace(NOISE)
 
     def is_paused(self) -> bool:
         """It is so until a reading is judged again, as nothing is known of the stream before that."""
-        return self._pause is not None and (self._pause.active or self._withheld is not None)
+        return self._withheld is not None or self.is_signalled()
+
+    def is_signalled(self) -> bool:
+        return self._pause is not None and self._pause.active
 
     def has_reading(self) -> bool:
         return bool(self.last.values) or self._withheld is not None
 
     def due(self) -> float:
         """When something will next happen if no reading comes."""
-        if self._pause is not None and self.is_paused():
-            return self._pause.due() if self._pause.active else self._withheld_until
+        if self._pause is not None and self._pause.active:
+            return self._pause.due()
+        if self._withheld is not None:
+            return self._withheld_until
         return min(self.maths.alarm.due(), self._believe_at, self._idle_at)
 
     def act(self) -> None:
@@ -174,10 +187,20 @@ class Judge(Stateful):
 
     def rejudge(self) -> None:
         """Judge the last reading again, under settings that have been edited."""
-        if self.last.values and not self.is_paused():
-            decision = self.maths.rejudge(self._value(), self.clock.now(self._context.clock))
+        now, last = self.clock.now(self._context.clock), self.last
+        if self._pause is None and self._withheld is not None:
+            self._withheld_until = now + self._wait_for_a_reading()
+        if self._unwrapper is not None and last.values:
+            last.values = [self._unwrapper.unwrap(last.sent)]
+        if last.values:
+            decision = self.maths.rejudge(self._value(), now)
             if decision is not None:
                 self._note(decision, self._first, self.clock.time)
 
     def blank(self, field: str) -> Stateful | None:
-        return LastReading() if field == "withheld" and self._pause is not None else None
+        return LastReading() if field == "withheld" else None
+
+
+def drop_posterior(judge: Saved) -> None:
+    """Make a saved judge one whose model has learned nothing."""
+    del judge.fields["maths"].fields["model"]

@@ -26,8 +26,8 @@ UNREADABLE: Final = "unreadable"
 class Status(Stateful):
     """What a stream announces. Once it is announced it does not change, so consumers may keep it.
 
-    A stream is `quiet` while it is silent, also if its state is `alarm`. `cause` is what speaks for H1 in an alarm,
-    and is `tentative` where the costs have acted on a mere suspicion.
+    A stream is `quiet` while it is silent, also if its state is `alarm`. `cause` is what speaks for H1 in an alarm.
+    The message is `tentative` where it speaks of a suspicion or a doubt, and is replaced once that is settled.
     """
 
     layout = Layout(
@@ -87,7 +87,7 @@ class LifeCycle(Stateful):
             return False
         if self._pending or state != status.state or quiet_reason != (status.reason if status.quiet else None):
             return True
-        if state != ALARM or status.quiet or tentative:
+        if status.quiet or tentative or not (state == ALARM or status.tentative):
             return False
         # A cause that keeps changing is announced ever more seldom: when the alarm is twice as old as last time.
         return status.tentative or (cause != status.cause and time - status.time >= status.time - status.since + 60.0)

@@ -203,9 +203,12 @@ class Monitor:
 
     def signal(self, name: str, on: bool) -> None:
         """The pause's topic has spoken of the streams of this name, or beneath it."""
-        if on == (name in self.signals_on) or (on and len(self.signals_on) >= self.rule.max_streams):
+        if on != (name in self.signals_on):
+            if on and len(self.signals_on) >= self.rule.max_streams:
+                return
+            self.signals_on ^= {name}
+        elif not on:
             return
-        self.signals_on ^= {name}
         for stream in self.beneath(name):
             stream.signal(on)
 

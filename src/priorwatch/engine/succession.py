@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from priorwatch.core.state import Reader, Writer
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.events import Event, Notice, StreamRemoved
+from priorwatch.engine.judge import drop_posterior
 from priorwatch.engine.lifecycle import ALARM, UNHEARD
 from priorwatch.engine.monitor import Monitor
 from priorwatch.engine.output.sentences import counted
@@ -45,7 +46,7 @@ def _inherit(before: Monitor, after: Monitor) -> dict[str, str]:
             continue
         saved = reader.read(writer.dump(stream))
         if was.model != now.model:
-            del saved.fields["judge"].fields["maths"].fields["model"]
+            drop_posterior(saved.fields["judge"])
         after.restore(name, saved)
         if name in after.streams:
             heirs[stream.id.name] = name
@@ -74,7 +75,8 @@ def _reconsider(before: Monitor | None, after: Monitor, heirs: dict[str, str]) -
         was = before.streams[name].rule.fingerprints if before is not None and heirs.get(name) == name else None
         now = stream.rule.fingerprints
         if was is None or (was.identity, was.judgement, was.signal) != (now.identity, now.judgement, now.signal):
-            stream.signal(after.is_signalled(name))
+            if was is None or was.signal != now.signal:
+                stream.signal(after.is_signalled(name))
             stream.reconsider()
 
 

@@ -11,7 +11,18 @@ from priorwatch.engine.decode.source import Sample
 from priorwatch.engine.events import ReadingJudged, StateChanged, StreamId, StreamRemoved
 from priorwatch.engine.inputs.intake import Intake
 from priorwatch.engine.judge import Judge
-from priorwatch.engine.lifecycle import ALARM, OK, SILENT, TROUBLE, UNREADABLE, LifeCycle, Status, next_state
+from priorwatch.engine.lifecycle import (
+    ALARM,
+    LEARNING,
+    OK,
+    SILENT,
+    TROUBLE,
+    UNHEARD,
+    UNREADABLE,
+    LifeCycle,
+    Status,
+    next_state,
+)
 from priorwatch.engine.messages import Arrival
 from priorwatch.engine.output.narrator import Narrator, is_tentative
 from priorwatch.engine.rule import PASSING, Rule
@@ -92,18 +103,26 @@ class WatchedStream(Stateful):
         """After any change: take the next step of the life cycle, announce it if it is news, and set the timer."""
         life, last, judge, quiet = self.life, self.last, self.judge, self.intake.quiet_input()
         before, alarmed = life.status, self.maths.alarm.on
+        if self.rule.pause is not None:
+            for source in self.inputs:
+                source.silence.excuse(judge.is_signalled(), self._context.clock.now)
         state = next_state(
             before.state, alarmed, quiet is not None, judge.is_paused(), judge.has_reading(), self._is_judging()
         )
         reason = None
         if quiet is not None:
             reason = UNREADABLE if quiet.silence.is_unreadable(self._context.clock.now) else SILENT
-        tentative = alarmed and (not last.h1 or is_tentative(self.maths, last))
+        if alarmed:
+            tentative = not last.h1 or is_tentative(self.maths, last)
+        else:
+            tentative = before.tentative and (last.h1 or self.maths.is_unsettled())
         if life.is_news(state, reason, last.cause, tentative, time):
             status = Status(state, quiet is not None, reason or ("accepted" if accepted else None))
             if alarmed:
                 status.reason, status.cause = reason or last.cause, last.cause
                 status.tentative = tentative and (before.tentative or before.state != ALARM)
+            else:
+                status.tentative = state in (OK, LEARNING) and (last.h1 or self.maths.is_unsettled())
             status.seq, status.value, status.p_h1 = self.maths.seq, last.value(self.rule.vector), last.p_h1
             status.message = self._sentence(state, before.state in TROUBLE, accepted)
             life.announce(status, self.rule.severity, time)
@@ -115,6 +134,8 @@ class WatchedStream(Stateful):
         """Whether its last reading was judged in earnest. A limit needs no posterior for a value that stands."""
         if self.last.doubt or not self.last.values:
             return False
+        if self.life.status.state not in (OK, UNHEARD) and (self.maths.is_unsettled() or self.maths.alarm.tripped):
+            return False  # It is not to be called fine again on a reading that may be bad.
         if self.last.p_h1 is not None:
             return True
         return self.maths.test.reads_posterior and (self.maths.on_change or self.life.status.state == OK)
@@ -124,8 +145,8 @@ class WatchedStream(Stateful):
         if quiet is None:
             return narrator.state(state, recovered, accepted)
         since = quiet.silence.last_heard(clock.away)
-        unreadable, zone = quiet.silence.is_unreadable(clock.now), self._context.zone.info
-        return narrator.silence(unreadable, self.intake.where(quiet), since, zone, state == ALARM)
+        unreadable = quiet.silence.is_unreadable(clock.now)
+        return narrator.silence(unreadable, self.intake.where(quiet), since, state == ALARM)
 
     # What signals, people and the daemon do to it.
 
@@ -188,7 +209,7 @@ class WatchedStream(Stateful):
     # How it stands now, for the status page and for plots.
 
     def narrator(self) -> Narrator:
-        return Narrator(self.id.label, self.rule.unit, self.maths, self.last)
+        return Narrator(self.id.label, self.rule.unit, self._context.zone.info, self.maths, self.last)
 
     def sentence_now(self) -> str:
         return self._sentence(self.status.state)

@@ -5,7 +5,7 @@ from typing import Final
 
 from priorwatch.core.distributions import StudentT
 from priorwatch.core.models.noise import floored
-from priorwatch.core.special import logistic, t_log_density
+from priorwatch.core.special import logistic
 from priorwatch.core.state import Layout, Stateful
 
 GAIN: Final = 0.3
@@ -54,7 +54,8 @@ class Ramp(Stateful):
         # Rounding can make steps exactly even for a while, which must not make an uneven one a glitch.
         variance = self._variance + 0.05 * self._slope * self._slope
         z_squared = error * error / variance
-        evidence = t_log_density(z_squared, DOF) - math.log(math.sqrt(variance) * rival_density + 1e-300)
+        tail = 1.0 + z_squared / DOF  # The density of Student's t(4) is ⅜·tail^(−5/2).
+        evidence = math.log(0.375 / (tail * tail * math.sqrt(tail * variance) * rival_density + 1e-300) + 1e-300)
         evidence = max(-MOST_EVIDENCE, min(evidence, MOST_EVIDENCE))
         self._log_odds = max(-MOST_LOG_ODDS, min(self._log_odds + evidence, MOST_LOG_ODDS))
 

@@ -132,11 +132,11 @@ class Source:
 
     def _word_sample(self, record: Any, stream: str, words: StateReader) -> Sample:
         field = self.values[0].find(record)
+        if not isinstance(field, (dict, list)) and field in self._invalid:
+            return Sample(record, stream, [], INVALID)
         code = words.code(field)
         if code is None:
             return Sample(record, stream, [], ABSENT if field is None and self.values[0].steps else EMPTY)
-        if field in self._invalid:
-            return Sample(record, stream, [], INVALID)
         sample = Sample(record, stream, [code], "")
         sample.word = field
         return sample

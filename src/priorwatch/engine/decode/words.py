@@ -10,6 +10,7 @@ from priorwatch.engine.messages import Rejected
 LONGEST_WORD: Final = 200
 
 _UNKNOWN: Final = frozenset(["", "null", "nan", "unknown", "unavailable", "undefined"])
+_ERRORS: Final = frozenset(["err", "error", "invalid", "timeout", "n/a", "?", "-", "--", "---"])
 _PRESENCE: Final = frozenset(["online", "offline"])
 
 
@@ -20,6 +21,8 @@ class StateReader:
         states = {canonical(word) for word in wanted}
         self._wanted = " or ".join(wanted)
         self._takes_booleans = "0" in states or "1" in states
+        self._only_truths = all(word.lower() in ("true", "false") for word in wanted)
+        self._errors = _ERRORS - states
         self._no_reading = (_UNKNOWN - states) | (_PRESENCE if states.isdisjoint(_PRESENCE) else frozenset())
 
     def code(self, field: Any) -> float | None:
@@ -31,4 +34,8 @@ class StateReader:
         if isinstance(field, str) and len(field) > LONGEST_WORD:
             raise Rejected(f"a state of over {LONGEST_WORD} characters")
         state = "" if field is None else canonical(field)
-        return None if state in self._no_reading else float(zlib.crc32(state.encode(errors="replace")))
+        if state in self._no_reading:
+            return None
+        if state in self._errors or (self._only_truths and state not in ("0", "1")):
+            raise Rejected(f"{excerpt(str(field))} is {'neither true nor false' if self._only_truths else 'no state'}")
+        return float(zlib.crc32(state.encode(errors="replace")))

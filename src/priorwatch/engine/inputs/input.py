@@ -20,6 +20,8 @@ NO_RATE: Final = "counter start or reset"
 GRACE: Final = 180.0
 """How long a sensor is given to take a reading back, beyond the time at which its next one is due."""
 
+SOON: Final = 1200.0
+
 MISSED: Final = 4.0
 """A reading that may be mere noise is believed only after this many usual gaps with no other."""
 
@@ -108,4 +110,7 @@ class Input(Stateful):
         on_beat = reports == "regular" or (pace.is_regular() and not pace.came_early())
         if explanation == NOISE or (explanation == FLICKER and on_beat):
             return GRACE + MISSED * pace.usual()
-        return GRACE + (1.25 * pace.usual() if on_beat else 0.0)
+        if on_beat:
+            return GRACE + 1.25 * pace.usual()
+        longest = self.silence.longest_gap()  # Even with no beat, the next reading may be sure to come soon.
+        return GRACE + (longest if not pace.is_regular() and longest <= min(2.0 * pace.mean, SOON) else 0.0)

@@ -53,22 +53,20 @@ class Intake(Stateful):
             source.silence.beat(clock.now, clock.wall())
         return values
 
-    def _can_go_silent(self, source: Input) -> bool:
-        """An input that is held may say nothing for ever, while the others show that the stream is alive."""
-        return self._all_held or not (source.source.on_change and source.silence.ever_heard)
+    def _is_held(self, source: Input) -> bool:
+        """Whether other inputs show that the stream is alive, while this one has nothing new to say."""
+        return source.source.on_change and not self._all_held
 
     def due(self) -> float:
         """When its silence will next be different, on the listening clock."""
         due = math.inf
         for source in self.inputs:
-            if self._can_go_silent(source):
-                due = min(due, source.silence.due(self._clock.now))
+            due = min(due, source.silence.due(self._clock.now, self._is_held(source)))
         return due
 
     def check(self) -> None:
         for source in self.inputs:
-            if self._can_go_silent(source):
-                source.silence.check(self._clock.now)
+            source.silence.check(self._clock.now, self._is_held(source))
 
     def quiet_input(self) -> Input | None:
         quiet = None

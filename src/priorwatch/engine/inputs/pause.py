@@ -1,7 +1,7 @@
 """Pauses: times when a signal says that a stream's readings are not to be judged."""
 
 import math
-from typing import Any
+from typing import Any, Final
 
 from priorwatch.core.hypotheses.equals import canonical
 from priorwatch.core.state import Layout, Stateful
@@ -10,6 +10,8 @@ from priorwatch.engine.decode.numbers import to_number
 from priorwatch.engine.decode.paths import Path
 from priorwatch.engine.messages import Rejected
 from priorwatch.engine.routing.topics import Filter
+
+REMEMBERED: Final = 8
 
 
 class PauseRule:
@@ -51,36 +53,49 @@ class PauseRule:
 
 
 class Pause(Stateful):
-    """One stream's. Its times are on the stream's clock."""
+    """One stream's. Its times are on the stream's clock, except those of the pauses that are over."""
 
-    layout = Layout("pause", 1, "active _signal _began _ended")
+    layout = Layout("pause", 1, "active _signal _began _changed _heard _spent _past")
 
     def __init__(self, rule: PauseRule) -> None:
         self.rule = rule
         self.active = False
         self._signal = False
         self._began = 0.0
-        self._ended = 0.0  # When the signal last went off.
+        self._changed = 0.0  # When the signal last went on or off,
+        self._heard = 0.0  # and when it was last heard.
+        self._spent = False  # Whether the last pause was ended by `at_most`.
+        self._past: list[float] = []  # The wall times at which the last few began and ended.
 
     def signal(self, on: bool, time: float) -> None:
-        """A signal that comes back on before the pause is over goes on with that pause, and so cannot prolong it."""
-        if on and not self._signal and not self.active:
+        """A signal that comes back on before it has settled goes on with the same pause, and cannot prolong it."""
+        rule, lasted = self.rule, time - self._changed
+        if on and self._signal:
+            begins = time - self._heard >= 2.0 * rule.at_most  # The message that ended the last one was lost.
+        elif on:
+            begins = not self._spent or lasted >= rule.settle
+        else:
+            begins = self._signal and lasted >= rule.at_most and rule.settle > 0.0  # It stuck, and must still settle.
+        if begins and not self.active:
             self.active, self._began = True, time
-        elif self._signal and not on:
-            self._ended = time
-            if not self.active and self.rule.settle > 0.0:  # It outlasted `at_most`, but needs to settle all the same.
-                self.active, self._began = True, time
-        self._signal = on
+        if on != self._signal:
+            self._signal, self._changed = on, time
+        self._heard = time
 
     def due(self) -> float:
         """When it will end, if the signal stays as it is."""
         if not self.active:
             return math.inf
         latest = self._began + self.rule.at_most
-        return latest if self._signal else min(self._ended, latest) + self.rule.settle
+        return latest if self._signal else min(self._changed, latest) + self.rule.settle
 
-    def end(self) -> float:
+    def end(self, wall: float) -> float:
         """Return how long it lasted."""
         lasted = self.due() - self._began
-        self.active = False
+        self.active, self._spent = False, lasted >= self.rule.at_most - 1e-3
+        self._past = [*self._past[2 - 2 * REMEMBERED :], wall - lasted, wall]
         return lasted
+
+    def covered(self, wall: float) -> bool:
+        """Whether a reading of this time, which has come late, was taken during a pause that is over."""
+        return any(self._past[i] <= wall < self._past[i + 1] for i in range(0, len(self._past), 2))

@@ -27,28 +27,46 @@ class Rest(Stateful):
         self._length = 0.0
         self._repeats = 0
 
-    def learn(self, start: float, length: float) -> bool:
-        """Take in a silence that has ended. Return whether it was this rest."""
-        if length >= self._period:
-            return False
+    def repeats(self, start: float, length: float) -> bool:
+        """Take in a silence that has ended, if it was this rest. Return whether it was."""
         periods = round((start - self._start) / self._period)
-        learned = self._repeats >= REPEATS and periods <= MISSES
-        matches = (periods == 1 or (learned and periods > 0)) and self._is_its_time(start) and length > self._length / 2
-        if matches:
-            self._start, self._length = start, max(length, (length + 3.0 * self._length) / 4)
-            self._repeats = min(self._repeats + 1, REPEATS)
-        elif not learned and (periods > 0 or length > self._length):
-            self._start, self._length, self._repeats = start, length, 0
-        return matches
+        on_time = (periods == 1 or (self.is_learned(start) and periods > 0)) and self._is_its_time(start)
+        if not (on_time and self._length / 2 < length < self._period):
+            return False
+        self._start, self._length = start, max(length, (length + 3.0 * self._length) / 4)
+        self._repeats = min(self._repeats + 1, REPEATS)
+        return True
+
+    def suppose(self, start: float, length: float) -> bool:
+        """Take this silence for a first rest, unless it is still waiting for a likelier one. Return whether it did."""
+        overdue = start - self._start > self._period + LEEWAY
+        if self.is_learned(start) or length >= self._period or not (overdue or length > 2.0 * self._length):
+            return False
+        self._start, self._length, self._repeats = start, length, 0
+        return True
+
+    def is_learned(self, now: float) -> bool:
+        return self._repeats >= REPEATS and now - self._start <= (MISSES + 0.5) * self._period
 
     def allowance(self, start: float) -> float:
         """How long a silence that begins now may last and still be this rest."""
-        if self._repeats < REPEATS or start - self._start > (MISSES + 0.5) * self._period:
-            return 0.0
-        return 1.1 * self._length + 2.0 * self._leeway() if self._is_its_time(start) else 0.0
+        applies = self.is_learned(start) and self._is_its_time(start)
+        return 1.1 * self._length + 2.0 * self._leeway() if applies else 0.0
 
     def _leeway(self) -> float:
         return min(LEEWAY, self._length / 4)
 
     def _is_its_time(self, start: float) -> bool:
         return abs(math.remainder(start - self._start, self._period)) <= self._leeway()
+
+
+def learn_rest(rests: list[Rest], start: float, length: float) -> bool:
+    """Take in a silence that has ended. Return whether it was one of these rests: two daily ones, and a weekly one."""
+    if not rests:
+        rests += [Rest(DAY), Rest(DAY), Rest(WEEK)]
+    if any(rest.repeats(start, length) for rest in rests):
+        return True
+    if not rests[0].suppose(start, length):
+        rests[1].suppose(start, length)
+    rests[2].suppose(start, length)
+    return False

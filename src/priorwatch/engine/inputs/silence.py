@@ -5,24 +5,29 @@ from typing import Final
 
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.engine.inputs.pace import Pace
-from priorwatch.engine.inputs.rest import DAY, WEEK, Rest
+from priorwatch.engine.inputs.rest import DAY, Rest, learn_rest
 
 AUTO: Final = -1.0
 """As `silent_after`: learn it from the gaps."""
 
-UNLEARNED: Final = 86400.0
+UNLEARNED: Final = 87000.0
+"""A day, and a little more for a sensor that reports daily."""
+
 SHORTEST: Final = 300.0
 MARGIN: Final = 4.0
 """Silence is a gap this many times the longest seen lately."""
 
 MEMORY: Final = 10 * 86400.0
 BEATS_REMEMBERED: Final = 100.0
-"""An input that keeps a beat forgets a long gap after about this many beats."""
+"""An input that keeps a beat forgets a long gap after about this many beats, and any other after ten times as many."""
 
 ENOUGH_GAPS: Final = 10.0
-HABIT: Final = 50
+HABIT: Final = 12
 HABIT_ON_A_BEAT: Final = 2
 """A silence within this many gaps of the last one is the input's own way, and no dropout."""
+
+SPORADIC: Final = 3600.0
+"""An input with no beat whose gaps already vary widely, up to this, reports events. Its long gaps are no dropouts."""
 
 
 class SilenceDetector(Stateful):
@@ -31,7 +36,7 @@ class SilenceDetector(Stateful):
     layout = Layout(
         "silence",
         1,
-        "pace heard _heard_at ever_heard silent gap _longest _gaps _since_silence _rests _resting "
+        "pace heard _heard_at ever_heard silent gap _longest _gaps _since_silence _rests _resting _excused "
         "_unreadable_at _faults _most_faults _given_up",
     )
 
@@ -49,6 +54,7 @@ class SilenceDetector(Stateful):
         self._since_silence = HABIT + 1
         self._rests: list[Rest] = []
         self._resting = 0.0  # How long a rest may last that began with the last reading.
+        self._excused = -math.inf  # When its stream's last pause ended, or infinity during one.
         # Messages with no reading in them.
         self._unreadable_at = -math.inf
         self._faults = 0  # Since the last reading,
@@ -74,16 +80,18 @@ class SilenceDetector(Stateful):
         regular = pace.is_regular() and not self._on_change
         learned = gap
         self._since_silence = min(self._since_silence + 1, HABIT + 1)
-        if gap > self._learned() and not self._on_change:
-            self._rests = self._rests or [Rest(DAY), Rest(WEEK)]
-            rested = self._rests[0].learn(wall - gap, gap) or self._rests[1].learn(wall - gap, gap)
-            if rested or self._since_silence > (HABIT_ON_A_BEAT if regular else HABIT):
+        if gap > self._learned() and self._excused > self.heard:
+            learned = 0.0
+        elif gap > self._learned() and not self._on_change:
+            rested = learn_rest(self._rests, wall - gap, gap)
+            habit = self._since_silence <= (HABIT_ON_A_BEAT if regular else HABIT)
+            if rested or not (habit or (not regular and self._longest >= max(SPORADIC, 2.5 * pace.mean))):
                 learned = 0.0
             elif regular:
                 learned = min(gap, self._learned())
             self._since_silence = 0
-        fading = gap / MEMORY + (1.0 / BEATS_REMEMBERED if regular else 0.0)
-        self._longest = max(self._longest * math.exp(-fading), learned, min(gap, pace.beat))
+        fading = gap / MEMORY + (1.0 if regular else 0.1) / BEATS_REMEMBERED
+        self._longest = max(self._longest / (1.0 + fading), learned, min(gap, pace.beat))
         self._gaps += min(1.0, max(0.2, gap / 30.0))  # A burst says little about the pace.
 
     def _learned(self) -> float:
@@ -110,21 +118,31 @@ class SilenceDetector(Stateful):
         """The wall time of the last sign of life. State that was saved without it gives the best guess."""
         return self._heard_at or (self.heard + away if self.ever_heard else None)
 
+    def longest_gap(self) -> float:
+        return self._longest
+
     def patience(self) -> float:
         return self._learned() if self._silent_after == AUTO else self._silent_after
 
-    def due(self, now: float) -> float:
-        """When it will next be different, if nothing more is heard."""
+    def due(self, now: float, held: bool) -> float:
+        """When it will next be different, if nothing more is heard. One that is `held` may say nothing for ever."""
         if self.silent:
             return self._unreadable_at + self.patience() if self.is_unreadable(now) else math.inf
+        if held and self.ever_heard:
+            return self._given_up if self._silent_after < math.inf else math.inf
         if self._silent_after != AUTO:
             return self.heard + self._silent_after
         if self._resting > 0.0:
             return self.heard + max(self._learned(), self._resting)
-        return min(self.heard + self._learned(), self._given_up)
+        waiting_since = max(self.heard, min(self._excused, self.heard + UNLEARNED))
+        return min(waiting_since + self._learned(), self._given_up)
 
-    def check(self, now: float) -> None:
-        self.silent = self.silent or self.due(now) <= now
+    def excuse(self, paused: bool, now: float) -> None:
+        """A machine at rest may stop reporting, so `auto` allows it up to a day of a pause."""
+        self._excused = math.inf if paused else min(self._excused, now)
+
+    def check(self, now: float, held: bool) -> None:
+        self.silent = self.silent or self.due(now, held) <= now
 
     def declare_dead(self) -> None:
         self.silent = True

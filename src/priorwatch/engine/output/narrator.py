@@ -13,9 +13,10 @@ SURE: Final = 0.9
 
 
 class Narrator:
-    def __init__(self, label: str, unit: str, maths: Stream, last: LastReading) -> None:
+    def __init__(self, label: str, unit: str, zone: tzinfo, maths: Stream, last: LastReading) -> None:
         self._label = label
         self._unit = unit
+        self._zone = zone
         self._maths = maths
         self._last = last
 
@@ -49,7 +50,9 @@ class Narrator:
     def _trouble(self) -> str:
         test, last = self._maths.test, self._last
         if story := test.story(self._unit):
-            return f"{self._label} {story}."
+            eta = test.eta()
+            when = f", around {sentences.moment(last.time + eta[0], self._zone)}" if eta and 0 < eta[0] < 1e9 else ""
+            return f"{self._label} {story}{when}."
         finding = test.finding(self._maths.model, self._unit)
         said = f"{self._label} reads {self.value()}{', with ' if finding else ''}{finding}"
         if last.p_h1 is not None and is_tentative(self._maths, last):
@@ -63,11 +66,11 @@ class Narrator:
             return f"but its alarm ({self._last.cause}) keeps coming back, and stands until it has been calm for longer"
         return f"but its alarm ({self._last.cause}) stands until it is clearly back to normal"
 
-    def silence(self, unreadable: bool, where: str, since: float | None, zone: tzinfo, alarmed: bool) -> str:
+    def silence(self, unreadable: bool, where: str, since: float | None, alarmed: bool) -> str:
         """`since` is when it last gave a reading, and `where` the part of it that is silent, if it has several."""
         said = "has sent nothing readable" if unreadable else "has been silent"
         said += f" on {where}" if where else ""
-        said += "" if since is None else f" since {sentences.moment(since, zone)}"
+        said += "" if since is None else f" since {sentences.moment(since, self._zone)}"
         last = f"its last value was {self.value()}" if self.value() else "it has never given a reading"
         return f"{self._label} {said}; {last}{f', and its alarm ({self._last.cause}) stands' if alarmed else ''}."
 
