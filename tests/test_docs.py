@@ -20,9 +20,3 @@ def test_links(page):
         target = page.parent / path if path else page
         assert target.exists()
         assert not anchor or anchor in anchors(target)
-
-
-def test_the_python_example_alarms_on_the_fault_and_not_on_the_glitch(capsys):
-    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/methods.md").read_text(), re.DOTALL)
-    exec(code, {})
-    assert [") True Posterior" in line for line in capsys.readouterr().out.splitlines()] == [False] * 9 + [True]

@@ -2,22 +2,37 @@
 
 import io
 import os
-import pkgutil
 import sys
 from importlib import import_module
-from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for module in pkgutil.iter_modules(__path__):
-    if command := getattr(import_module(f"{__name__}.{module.name}"), module.name, None):
-        app.command()(command)
+COMMANDS = ["init", "check", "run", "demo", "replay", "learn", "history", "notify", "backup", "schema", "simulate"]
+
+
+class Commands(TyperGroup):
+    """Loads only the command that is asked for, so that the daemon does not carry the others."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return COMMANDS
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in COMMANDS:
+            return None
+        alone = typer.Typer(add_completion=False)
+        alone.command()(getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name))
+        return typer.main.get_command(alone)
+
+
+app = typer.Typer(cls=Commands, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
 
 def _print_version(wanted: bool) -> None:
     if wanted:
+        from importlib.metadata import version
+
         print(version("priorwatch"))
         raise typer.Exit
 
