@@ -5,9 +5,10 @@ from array import array
 from typing import Final
 
 from priorwatch.core.anomaly.hours import HourlyHabits
+from priorwatch.core.anomaly.runs import RunHabits
 from priorwatch.core.anomaly.views import FLAT, MEMORY, SUDDEN, WILD, AnomalyView, ViewKind, packed, unpack
-from priorwatch.core.anomaly.words import DAY, WEEKEND, duration, span
-from priorwatch.core.reading import SMALLEST_VARIANCE, show
+from priorwatch.core.anomaly.words import DAY, WEEKEND, span
+from priorwatch.core.reading import SMALLEST_VARIANCE
 from priorwatch.core.state import Layout, Stateful
 
 BLOCK: Final = 32
@@ -39,15 +40,11 @@ BURSTS: Final = 1.3
 CYCLING: Final = 0.25
 """A channel starts and stops if it often rests and its sd is this share of its range. Noise has about 0.15."""
 
-FEW_REPEATS: Final = 6.0
-"""Runs of equal readings are judged on a log scale, after adding this."""
-
 NOISE_STEPS: Final = 4.0
 """A level that has moved by less than this many ordinary steps is never a gross fault."""
 
 HIGH: Final = ViewKind("spike", SUDDEN, 1.0, 0.15, 0.25)
-LOW: Final = ViewKind("spike", SUDDEN, -1.0, 0.15, 0.25)
-RUN: Final = ViewKind("stuck", FLAT, 1.0, 0.6, 0.53)
+LOW: Final = HIGH.mirrored("spike")
 
 
 def is_block(readings: int, seconds: float, age: float) -> bool:
@@ -60,16 +57,15 @@ class ChannelHabits(Stateful):
     layout = Layout(
         "channel habits",
         1,
-        "numbers hours first guard raw last before tamed step jitter suspect idle run count mean variance "
-        "mean_jitter mean_square_step resting age gap resolution _earlier_step finest run_seconds "
-        "run_is_normal _rest _rest_run _wild_high _wild_low _sightings _block_readings _block_seconds",
+        "numbers hours runs first guard raw last before tamed step jitter suspect idle count mean variance mean_jitter "
+        "mean_square_step resting age gap resolution finest _earlier_step _wild_high _wild_low _sightings "
+        "_block_readings _block_seconds",
     )
 
     def __init__(self, guard: float = 0.0) -> None:
         self.high = AnomalyView(HIGH)
         self.low = AnomalyView(LOW)
-        self.any_run = AnomalyView(RUN)
-        self.busy_run = AnomalyView(RUN)  # Runs at values where the channel does not rest.
+        self.runs = RunHabits()
         self.hours = HourlyHabits()
         self.first: list[float] = []  # The first block is kept until it is whole, to be screened by its quartiles.
         self.guard = guard  # The range that it had before it started over, to judge that block by.
@@ -81,7 +77,6 @@ class ChannelHabits(Stateful):
         self.jitter = 0.0  # The step, if the one two readings back was as large. That of a spike or a jump is not.
         self.suspect = False
         self.idle = False
-        self.run = 0.0  # How many readings in a row have equalled the one before.
         self.count = 0.0  # The healthy readings that the next five averages rest on.
         self.mean = 0.0
         self.variance = 0.0
@@ -93,29 +88,22 @@ class ChannelHabits(Stateful):
         self.resolution = math.inf
         self._earlier_step = 0.0
         self.finest = math.inf  # The smallest change, which becomes the resolution unless it was part of a fault.
-        self.run_seconds = 0.0
-        self.run_is_normal = False  # The stream began with this run, or a person has accepted it.
-        self._rest = 0.0  # The value of the longest run, and that run's length.
-        self._rest_run = 0.0
         self._wild_high = math.nan  # The last wild value on each side, and how often lately one came again.
         self._wild_low = math.nan
         self._sightings = 0.0
         self._block_readings = 0
         self._block_seconds = 0.0
 
-    def own_views(self) -> list[AnomalyView]:
-        return [self.high, self.low, self.any_run, self.busy_run]
-
     def views(self) -> list[AnomalyView]:
-        return self.own_views() + self.hours.views
+        return [self.high, self.low, *self.runs.views(), *self.hours.views]
 
     @property
     def numbers(self) -> "array[float]":
-        return packed(self.own_views())
+        return packed([self.high, self.low])
 
     @numbers.setter
     def numbers(self, numbers: "array[float]") -> None:
-        unpack(self.own_views(), numbers)
+        unpack([self.high, self.low], numbers)
 
     def width(self) -> float:
         return self.high.record + self.low.record
@@ -147,7 +135,7 @@ class ChannelHabits(Stateful):
         if len(first) < BLOCK:
             return []
         self.mean = middle[len(middle) // 2]
-        high.margin = low.margin = self.raw = math.inf
+        high.margin = low.margin = math.inf
         self.gap, self.first = self.age / (BLOCK - 1), []
         # A sensor's first values may be those of its starting up, all different, so they are dropped outright.
         kept = [x for i, x in enumerate(first) if i >= BLOCK // 4 or not self._is_far(x)]
@@ -158,22 +146,19 @@ class ChannelHabits(Stateful):
         """Learn the first block, for an owner that has no views of its own to show it to."""
         for x in first:
             self.see(x, 0.0, False)
-            self.run_score()
         if first:
             self.close_block(trusted=True)
 
     def see(self, raw: float, gap: float, alarmed: bool) -> None:
         """Screen a reading, and show it to the views of the range."""
-        if raw == self.raw:
-            self.run, self.run_seconds = self.run + 1.0, self.run_seconds + gap
-        else:
-            self.run, self.run_seconds, self.run_is_normal = 0.0, 0.0, self.raw == math.inf
+        wild = self.is_wild(raw)
+        self.runs.see(raw, gap, raw <= UNMOVED * self.width() - self.low.record and not wild, alarmed)
         self.raw = x = judged = raw
-        self.suspect = self.is_wild(raw) and self._is_sentinel(raw)
+        self.suspect = wild and self._is_sentinel(raw)
         if self.suspect:
             x = self.last
-            judged = x if self._sightings > 1.0 and self.run == 0.0 else raw  # A known glitch wakes nobody.
-        elif self.idle and x > self.high.record and self.resting > CYCLING and self.cycles() and not self.is_wild(x):
+            judged = x if self._sightings > 1.0 and self.runs.repeats == 0.0 else raw  # A known glitch wakes nobody.
+        elif self.idle and x > self.high.record and self.resting > CYCLING and self.cycles() and not wild:
             x = judged = self.high.record  # A motor draws far more as it starts, and few readings catch that.
         self.high.see(x, False)
         self.low.see(-x, False)
@@ -194,7 +179,7 @@ class ChannelHabits(Stateful):
             self._wild_high = x
         else:
             self._wild_low = x
-        if x == earlier and self.run == 0.0:
+        if x == earlier and self.runs.repeats == 0.0:
             self._sightings += 1.0
         elif x != earlier:
             self._sightings = 0.0
@@ -224,29 +209,9 @@ class ChannelHabits(Stateful):
         step = min(self.step, self.width())
         self.mean_square_step += gain * (step * step - self.mean_square_step)
         self.resting += gain * ((1.0 if self.idle else 0.0) - self.resting)
-        if self.run > self._rest_run:
-            self._rest, self._rest_run = self.raw, self.run
 
     def range_score(self) -> float:
         return max(self.high.score(), self.low.score())
-
-    def run_score(self) -> float:
-        """Judge how long the value has not changed. Where it rests, as a panel does at night, runs may be long."""
-        raw, length = self.raw, math.log(self.run + FEW_REPEATS)
-        if self.run == 0.0 or self.run_is_normal:
-            self._note_run()
-        self.any_run.value = length
-        lowest = raw <= UNMOVED * self.width() - self.low.record and not self.suspect
-        if raw == 0.0 or lowest or (raw == self._rest and self._rest_run > self.run):
-            length = 0.0
-        self.busy_run.value = length
-        return max(self.any_run.score(), self.busy_run.score()) if self.run > 0.0 else 0.0
-
-    def _note_run(self) -> None:
-        """A run is learned once it has ended, or one that never ends would become normal a day at a time."""
-        self.any_run.top = max(self.any_run.top, self.any_run.value)
-        if self.busy_run.value > 0.0:
-            self.busy_run.top = max(self.busy_run.top, self.busy_run.value)
 
     def hours_score(self, local_time: float, alarmed: bool) -> float:
         if self.hours.add(self.last, local_time, alarmed):
@@ -259,10 +224,10 @@ class ChannelHabits(Stateful):
     def close_block(self, trusted: bool) -> None:
         self.count = min(self.count, max(self._block_readings, BLOCK) * MEMORY)
         self._block_readings, self._block_seconds = 0, 0.0
-        self._rest_run -= self._rest_run / MEMORY
         self._sightings -= self._sightings / MEMORY
-        for view in self.own_views():
-            view.close_block(trusted)
+        self.high.close_block(trusted)
+        self.low.close_block(trusted)
+        self.runs.close_block(trusted)
         self.fit()
 
     def stretch(self) -> float:
@@ -293,15 +258,12 @@ class ChannelHabits(Stateful):
                 self.stretch(),
                 self.least_margin(),
             )
-        self.busy_run.fit(1.0)
-        if self.age > DAY + LONGEST_GAP:  # It has seen a whole night.
-            self.any_run.fit(1.0)
+        self.runs.fit(has_seen_night=self.age > DAY + LONGEST_GAP)
 
     def end_alarm(self, brief: bool, trusted: bool) -> None:
         """Learn from an alarm that was brief, as far as it is believed. A long one is forgotten."""
         if trusted:
-            self.run_is_normal = True
-            self._note_run()
+            self.runs.accept()
         for view in self.views():
             view.end_alarm(brief, trusted)
         if not brief or self.finest > self.width():
@@ -312,20 +274,16 @@ class ChannelHabits(Stateful):
             self.hours.fit(math.sqrt(self.variance), self.stretch(), self.least_margin())
 
     def is_gross(self) -> bool:
-        stuck = max(self.any_run.score(), self.busy_run.score()) > 1.0
-        return stuck or self.hours.is_gross(NOISE_STEPS * self.mean_jitter)
+        return self.runs.score() > 1.0 or self.hours.is_gross(NOISE_STEPS * self.mean_jitter)
 
     def expected(self, view: AnomalyView, unit: str) -> str:
         if view.kind.rank == FLAT:
-            repeats = round(math.exp(view.record) - FEW_REPEATS)
-            return f"at most {repeats + 1} equal readings in a row" if repeats > 0 else "a new value each time"
+            return self.runs.expected(view)
         if view.kind.hours:
             return self.hours.expected(view, unit)
         return view.expected(unit) if view.kind.expects else span(-self.low.record, self.high.record, unit)
 
     def story(self, view: AnomalyView, unit: str) -> str:
         if view.kind.rank == FLAT:
-            longest = duration((math.exp(view.record) - FEW_REPEATS + 1.0) * self.run_seconds / max(self.run, 1.0))
-            lasted = duration(self.run_seconds)
-            return f"has stayed at {show(self.raw, unit)} for {lasted}; it usually changes within {longest}"
+            return self.runs.story(view, unit)
         return self.hours.story(view, self.gap, unit) if view.kind.hours else ""

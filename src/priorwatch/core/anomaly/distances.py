@@ -12,16 +12,9 @@ from priorwatch.core.anomaly.views import DOUBT, LASTING, SUDDEN, AnomalyView, V
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.vector.arrays import Array
 
-JOINT_KINDS: Final = [
-    ViewKind("spike", SUDDEN, 1.0, 1.0, 0.9),
-    ViewKind("jump", SUDDEN, 1.0, 1.0, 0.9),
-    ViewKind("change", LASTING, 1.0, 0.9, 0.35),
-    ViewKind("change", LASTING, 1.0, 0.9, 0.35),
-]
+CHANGE: Final = ViewKind("change", LASTING, 1.0, 0.9, 0.35)
+JOINT_KINDS: Final = [*[ViewKind(reason, SUDDEN, 1.0, 1.0, 0.9) for reason in ("spike", "jump")], CHANGE, CHANGE]
 """One for each of the FILTERS."""
-
-USUAL_PEAK: Final = 1.0
-"""About the largest excess in a block of normal noise. Each view starts from it, and no margin rests on less."""
 
 LEAST_BOUNDS: Final = [4.0, 4.0, 1.8, 2.7]
 """For each view, an excess that normal noise all but never reaches."""
@@ -50,7 +43,7 @@ class Distances(Stateful):
         self._block_readings = 0
         self._block_seconds = 0.0
         for view in self.views:
-            view.mean = view.record = USUAL_PEAK
+            view.mean = view.record = 1.0  # About the largest excess in a block of normal noise.
             view.blocks = DOUBT
         self.fit()
 
@@ -116,7 +109,7 @@ class Distances(Stateful):
 
     def fit(self) -> None:
         for view, bound in zip(self.views, LEAST_BOUNDS, strict=True):
-            view.fit(max(view.mean, USUAL_PEAK), least=bound - view.record)
+            view.fit(view.mean, least=bound - view.record)
 
     def blamed(self, view: int, yardstick: Yardstick) -> list[int]:
         return culprits(self.whitened[view, 0], yardstick.directions(view))

@@ -19,24 +19,31 @@ WEEK: Final = HOURS * DAYS
 WEEKS_REMEMBERED: Final = 3.0
 """Each hour of the week is averaged over this many weeks. Their common drift is followed over as many days."""
 
-SD_SHARE: Final = 1.4
-"""Margins grow with the range of the hourly means, plus this share of the readings' sd."""
-
 GROSS: Final = 4.0
 """No season moves a level by this many times its scatter from day to day, or so fast that it is wrong for its hour."""
 
 TIMELY: Final = "unusual for the hour"
-LEVEL_KINDS: Final = [
-    ViewKind("level up", LASTING, 1.0, 2.6, 0.066, "it to come down to {}", hours=3),
-    ViewKind("level down", LASTING, -1.0, 2.6, 0.066, "it to come up to {}", hours=3),
-    ViewKind("level up", LASTING, 1.0, 1.4, 0.12, "it to come down to {}", hours=18),
-    ViewKind("level down", LASTING, -1.0, 1.1, 0.057, "it to come up to {}", hours=HOURS),
-]
-TIMELY_KINDS: Final = [
-    ViewKind(TIMELY, LASTING, 1.0, 1.6, 0.12, "about {} at this hour", hours=3),
-    ViewKind(TIMELY, LASTING, -1.0, 1.2, 0.14, "about {} at this hour", hours=3),
-    ViewKind(TIMELY, LASTING, 1.0, 0.82, 0.13, "about {} at this hour", hours=18),
-]
+
+
+def _kinds() -> list[ViewKind]:
+    """The views of the level itself, and those of how far it is from what is usual for the hour."""
+    level = ViewKind("level up", LASTING, 1.0, 2.6, 0.075, "it to come down to {}", hours=3)
+    floor = ViewKind("level up", LASTING, 1.0, 1.4, 0.13, level.expects, hours=18)
+    ceiling = ViewKind("level down", LASTING, -1.0, 1.1, 0.06, "it to come up to {}", hours=HOURS)
+    timely = ViewKind(TIMELY, LASTING, 1.0, 1.5, 0.14, hours=level.hours)
+    lifted = ViewKind(TIMELY, LASTING, 1.0, 0.8, timely.share, hours=floor.hours)
+    return [
+        level,
+        level.mirrored("level down", ceiling.expects),
+        floor,
+        ceiling,
+        timely,
+        timely.mirrored(TIMELY),
+        lifted,
+    ]
+
+
+HOURLY_KINDS: Final = _kinds()
 
 
 class HourlyHabits(Stateful):
@@ -50,7 +57,7 @@ class HourlyHabits(Stateful):
     )
 
     def __init__(self) -> None:
-        self.views = [AnomalyView(kind) for kind in LEVEL_KINDS + TIMELY_KINDS]
+        self.views = [AnomalyView(kind) for kind in HOURLY_KINDS]
         self.score = 0.0
         self._means = array("d", [math.nan] * HOURS)  # The latest first.
         self._departures = array("d", [math.nan] * HOURS)  # Of those means from what is usual for their hour.
@@ -144,7 +151,7 @@ class HourlyHabits(Stateful):
         return self._release_sign != 0.0
 
     def fit(self, sd: float, stretch: float, least: float) -> None:
-        size = max(self.views[0].record + self.views[1].record, 0.0) + SD_SHARE * sd
+        size = max(self.views[0].record + self.views[1].record, 0.0) + sd
         for view in self.views:
             timely = view.kind.reason == TIMELY
             # A window must have been seen as many times as there are days in a week, or a weekend would be news.
@@ -168,9 +175,11 @@ class HourlyHabits(Stateful):
             view.skip()
 
     def expected(self, view: AnomalyView, unit: str) -> str:
-        if view.kind.reason == TIMELY and not math.isnan(self._usual):
-            return view.kind.expects.format(amount(self._usual, view.margin, unit))
-        return view.expected(unit)
+        if view.kind.reason != TIMELY:
+            return view.expected(unit)
+        return (
+            "nothing yet" if math.isnan(self._usual) else f"about {amount(self._usual, view.margin, unit)} at this hour"
+        )
 
     def story(self, view: AnomalyView, gap: float, unit: str) -> str:
         kind = view.kind

@@ -33,7 +33,7 @@ def log_bayes_factor(score: float) -> float:
     >>> [round(log_bayes_factor(score), 1) for score in (-5.0, 0.5, 1.0, 2.0)]
     [-24.7, -1.2, 2.9, 7.1]
     """
-    return TAIL * math.log(min(max(score, 0.01), 1e100)) + 2.9444389791664403  # log 19, the default prior's odds
+    return TAIL * math.log(min(max(score, 0.01), 1e100)) + math.log((1.0 - PRIOR_H1) / PRIOR_H1)
 
 
 class AnomalyTest(HypothesisTest[X]):

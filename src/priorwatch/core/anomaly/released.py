@@ -3,7 +3,8 @@
 import math
 from typing import Any
 
-from priorwatch.core.anomaly.channel import FEW_REPEATS, ChannelHabits
+from priorwatch.core.anomaly.channel import ChannelHabits
+from priorwatch.core.anomaly.runs import FEW_REPEATS
 from priorwatch.core.anomaly.views import AnomalyView
 from priorwatch.core.state import Saved
 
@@ -22,22 +23,20 @@ def adopt_channel(channel: ChannelHabits, baseline: dict[str, Any]) -> bool:
     trace, reading, step, run = (baseline[name].fields for name in ("trace", "reading", "step", "run"))
     if reading["blocks"] == 0.0:
         return False
+    runs = channel.runs
     adopt_view(channel.high, baseline["reading"], "high")
     adopt_view(channel.low, baseline["reading"], "low")
-    channel.raw = channel.last = trace["value"]
-    channel.before, channel.tamed, channel.run = trace["value_before"], trace["tamed"], trace["repeats"]
+    channel.raw = channel.last = runs.value = trace["value"]
+    channel.before, channel.tamed = trace["value_before"], trace["tamed"]
     channel.count, channel.mean, channel.variance = max(reading["count"], 1.0), reading["mean"], reading["variance"]
     channel.mean_jitter = baseline["noise"].fields["mean"]
     channel.mean_square_step = step["variance"] + step["mean"] * step["mean"]
-    channel.age, channel.gap, channel.run_seconds = (
-        baseline["age"],
-        trace["usual_gap"],
-        channel.run * trace["usual_gap"],
-    )
+    channel.age, channel.gap = baseline["age"], trace["usual_gap"]
+    runs.repeats, runs.seconds = trace["repeats"], trace["repeats"] * channel.gap
     channel.resolution = channel.finest = trace["finest"] if trace["finest_seen"] >= 3.0 else math.inf
-    channel.run_is_normal = channel.run * channel.gap > channel.age / 2.0
+    runs.is_normal = runs.seconds > channel.age / 2.0
     if run["blocks"] > 0.0:
-        peak, view = run["high"].fields, channel.busy_run
+        peak, view = run["high"].fields, runs.busy
         view.mean, view.record = (math.log(peak[name] ** 2 + FEW_REPEATS) for name in ("mean", "record"))
         view.blocks = run["blocks"]
         view.fit(1.0)

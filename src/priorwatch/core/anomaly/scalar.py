@@ -18,10 +18,7 @@ SPAN: Final = 8.0
 STEP: Final = ViewKind("spike", SUDDEN, 1.0, 0.6, 0.7, "steps of up to {}")
 NOISE: Final = ViewKind("noisier", LASTING, 1.0, 0.35, 0.34, "average steps of up to {}")
 ABOVE: Final = ViewKind("level up", LASTING, 1.0, 1.2, 0.26, "an average of at most {}")
-BELOW: Final = ViewKind("level down", LASTING, -1.0, 1.2, 0.26, "an average of at least {}")
-
-SLIGHT: Final = 0.07
-"""Steps are judged against their record plus this share of the readings' sd, so that tiny ones are no news."""
+BELOW: Final = ABOVE.mirrored("level down", "an average of at least {}")
 
 
 class Anomaly(AnomalyTest[float]):
@@ -89,7 +86,7 @@ class Anomaly(AnomalyTest[float]):
         jitter = _capped(_averaged(noise.value, channel.jitter), channel.jitter, noise)
         sudden = max(channel.range_score(), self._step.see(channel.step, alarmed))
         lasting = max(max(above.see(level, alarmed), below.see(-level, alarmed)), noise.see(jitter, alarmed))
-        return max(max(sudden, lasting), channel.run_score())
+        return max(max(sudden, lasting), channel.runs.score())
 
     def _close_block(self, trusted: bool) -> None:
         self._channel.close_block(trusted)
@@ -101,7 +98,7 @@ class Anomaly(AnomalyTest[float]):
         channel = self._channel
         sd, bursts, least = math.sqrt(channel.variance), channel.burstiness(), channel.least_margin()
         for view in (self._step, self._noise):
-            view.fit(view.record + SLIGHT * sd + bursts, 1.0, least)
+            view.fit(view.record + bursts, 1.0, least)
         for view in (self._above, self._below):
             view.fit(sd + bursts, channel.stretch(), least)
 

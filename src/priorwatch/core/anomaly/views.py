@@ -17,7 +17,7 @@ MEMORY: Final = 50.0
 BRIEF_MEMORY: Final = 12.0
 """The same for the record of single readings. A surprise is remembered for twice as long."""
 
-MILD: Final = 2.0
+MILD: Final = 1.5
 ALIKE: Final = 1.5
 """A surprise is learned up to MILD margins beyond the record, or ALIKE times the size of a recent one."""
 
@@ -54,6 +54,10 @@ class ViewKind(Copyable):
         self.expects = expects
         self.hours = hours
         self.memory = BRIEF_MEMORY if rank == SUDDEN and not expects else MEMORY
+
+    def mirrored(self, reason: str, expects: str = "") -> "ViewKind":
+        """The same kind, for the other side."""
+        return ViewKind(reason, self.rank, -self.sign, self.scatter, self.share, expects, self.hours)
 
 
 class AnomalyView(Copyable):
