@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator
 
 from priorwatch.config.fields import NEVER, Invalid, Probability
 from priorwatch.config.hypothesis import HypothesisSettings, Line
@@ -24,34 +24,50 @@ def _readings_and_seconds(value: Any) -> tuple[float, float]:
     return 0.0, parse_duration(value, "never, a number of readings, or ")
 
 
+def _count_or_duration(value: Any) -> tuple[int | None, float]:
+    if not str(value).isdecimal():
+        return None, parse_duration(value, "a number of readings, or ")
+    if not 2 <= int(value) <= 10**9:
+        raise ValueError("should be at least 2, and at most 1e+09")
+    return int(value), 0.0
+
+
 class AnomalySettings(HypothesisSettings):
     """H1: the stream is doing something that it has not done before."""
 
     kind: Literal["anomaly"] = "anomaly"
     prior_h1: Probability | None = None
-    learn: Annotated[int, Field(ge=2, le=10**9)] | None = None
-    """Readings to learn from before judging."""
+    learn: Annotated[
+        tuple[int | None, float] | None, BeforeValidator(_count_or_duration, json_schema_input_type=int | str)
+    ] = None
+    """Readings or a duration to learn from before judging."""
     accept_after: Annotated[
         tuple[float, float] | None, BeforeValidator(_readings_and_seconds, json_schema_input_type=int | str)
     ] = None
     """Readings or a duration until any lasting change is the new normal, or `never`. By default only a mild one is."""
 
     def build(self, model: AnyModel, names: list[str], held: list[bool]) -> HypothesisTest[Any]:
-        given: dict[str, Any] = {"prior_h1": self.prior_h1, "learn": self.learn}
+        readings, seconds = self.learn or (None, 0.0)
+        given: dict[str, Any] = {"prior_h1": self.prior_h1, "learn": readings}
         given = {key: value for key, value in given.items() if value is not None}
         if self.accept_after:
             given["accept_readings"], given["accept_seconds"] = self.accept_after
         if not model.components(len(names)):
-            return model.on_readings(Anomaly(**given))
+            scalar = Anomaly(**given)
+            scalar.learn_seconds = seconds
+            return model.on_readings(scalar)
         from priorwatch.core.vector.anomaly import VectorAnomaly
 
-        return VectorAnomaly(names, held=held, **given)
+        vector = VectorAnomaly(names, held=held, **given)
+        vector.learn_seconds = seconds
+        return vector
 
     def describe(self, stream: Stream, unit: str) -> Iterator[Line]:
         test: Any = getattr(stream.test, "test", stream.test)  # That of a difference wraps a scalar one.
+        time = f" and {show_duration(test.learn_seconds)}" if test.learn_seconds else ""
         yield (
             "Test",
-            f"H1 is anything unusual (prior_h1 {test.prior_h1:g}); learns from {test.learn} readings first, "
+            f"H1 is anything unusual (prior_h1 {test.prior_h1:g}); learns from {test.learn} readings{time} first, "
             f"and {_acceptance(test.accept_readings, test.accept_seconds, test.accepts_gross)}",
         )
 

@@ -22,7 +22,7 @@ TAIL: Final = 6.0
 PROOF: Final = 6.0
 """So many readings of H1 while a machine runs make its alarm outlast a stop."""
 
-LIFE_FIELDS: Final = "seen judging _time _in_alarm _readings _seconds _due _proof _reason _rank _score"
+LIFE_FIELDS: Final = "seen judging _watched _time _in_alarm _readings _seconds _due _proof _reason _rank _score"
 
 
 def log_bayes_factor(score: float) -> float:
@@ -39,8 +39,8 @@ def log_bayes_factor(score: float) -> float:
 class AnomalyTest(HypothesisTest[X]):
     """Turns the score of the view that is furthest out into odds, and sees an alarm through to its end.
 
-    It decides nothing for the first `learn` readings. With `accept_readings` or `accept_seconds`, any alarm is
-    overdue once it has lasted both. With neither, only a mild one ever is.
+    It decides nothing for the first `learn` readings, nor for `learn_seconds`. With `accept_readings` or
+    `accept_seconds`, any alarm is overdue once it has lasted both. With neither, only a mild one ever is.
     """
 
     def __init__(
@@ -51,6 +51,7 @@ class AnomalyTest(HypothesisTest[X]):
             raise ValueError("prior_h1 must be between 0 and 1")
         self.prior_h1 = prior_h1
         self.learn = learn
+        self.learn_seconds = 0.0
         self.accepts_gross = accept_readings is not None or accept_seconds is not None
         self.accept_readings = ACCEPT_READINGS if accept_readings is None else accept_readings
         self.accept_seconds = ACCEPT_SECONDS if accept_seconds is None else accept_seconds
@@ -58,6 +59,7 @@ class AnomalyTest(HypothesisTest[X]):
         self.judging = False  # Once it is, a larger `learn` does not send it back to learning.
         self._prior_log_odds = logit(prior_h1)
         self._time = math.nan
+        self._watched = 0.0  # Seconds.
         self._score = 0.0
         self._in_alarm = False
         self._readings = 0.0  # These two are counted from the reading that raised the alarm.
@@ -112,7 +114,7 @@ class AnomalyTest(HypothesisTest[X]):
 
     def weigh(self, model: Model[X], reading: Reading[X], alarmed: bool) -> float | None:
         gap = reading.time - self._time if reading.time > self._time else 0.0  # The clock may have stepped back.
-        self._time = reading.time
+        self._time, self._watched = reading.time, self._watched + gap
         if self._in_alarm and not alarmed:
             # An alarm that ends by itself within a long weekend may be part of a routine.
             self._close(brief=self._seconds < WEEKEND, trusted=False)
@@ -121,7 +123,7 @@ class AnomalyTest(HypothesisTest[X]):
         if score is None:
             return None
         self.seen += 1
-        self.judging = self.judging or self.seen > self.learn
+        self.judging = self.judging or (self.seen > self.learn and self._watched >= self.learn_seconds)
         self._score = self._follow_alarm(score, gap) if alarmed else score
         return self._prior_log_odds + log_bayes_factor(self._score) if self.judging else None
 
