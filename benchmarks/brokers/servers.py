@@ -4,7 +4,7 @@ import contextlib
 import shutil
 from pathlib import Path
 
-from tests.rig.brokers import NATS, Broker, Mosquitto
+from tests.rig.brokers import Broker, Mosquitto, Nats
 from tests.rig.processes import Process, free_port, is_listening, until
 
 _AEDES = """
@@ -30,12 +30,7 @@ def mosquitto_defaults(folder, _):
 
 
 def nats(folder, _):
-    port, config = free_port(), folder / "nats.conf"
-    config.write_text(
-        f'server_name: one\nlisten: "127.0.0.1:{free_port()}"\njetstream {{store_dir: "{folder}"}}\n'
-        f'mqtt {{listen: "127.0.0.1:{port}"}}\n'
-    )
-    return _broker(port, [NATS, "-c", config], folder)
+    return Nats(folder)
 
 
 def aedes(folder, installed_in):

@@ -1,4 +1,4 @@
-"""The cluster recipe of examples/cluster."""
+"""NATS, and the cluster recipe of examples/cluster."""
 
 import json
 import random
@@ -9,7 +9,7 @@ from contextlib import suppress
 import aiomqtt
 import pytest
 
-from tests.rig.brokers import EXAMPLES, NATS, nats_cluster
+from tests.rig.brokers import EXAMPLES, NATS, Nats, nats_cluster
 from tests.rig.clients import Client
 from tests.rig.daemons import Daemon
 from tests.rig.processes import until
@@ -65,16 +65,18 @@ def test_two_daemons_equal_one_though_a_node_is_killed(tmp_path, nodes, running)
     assert all(0 < daemon.metric("priorwatch_readings_total") < 800 for daemon in daemons)
 
 
-def test_a_topic_that_nats_hangs_up_on_stops_nothing_else(tmp_path, nodes, running):
-    daemon = running(Daemon(tmp_path, nodes[0].url, {"m": {"topic": "gateway", "value": "v", "id": "id"}})).ready()
-    client = running(Client(nodes[0].port))
+def test_a_topic_that_nats_hangs_up_on_stops_nothing_else(tmp_path, running):
+    broker = running(Nats(tmp_path))
+    daemon = running(Daemon(tmp_path, broker.url, {"m": {"topic": "gateway", "value": "v", "id": "id"}})).ready()
+    client = running(Client(broker.port))
     client.publish("gateway", '{"id": "a blank", "v": 1}', '{"id": "fine", "v": 2}')
     until(lambda: client.payloads("decision/m/fine"), 120, daemon.log)
     assert daemon.stop() == 0
     assert "m/a blank: it closes the connection" in daemon.log()
 
 
-def test_a_refused_subscription_is_named(tmp_path, nodes, running):
-    daemon = running(Daemon(tmp_path, nodes[0].url, {"m": {"topic": "a blank/+"}}))
+def test_a_refused_subscription_is_named(tmp_path, running):
+    broker = running(Nats(tmp_path))
+    daemon = running(Daemon(tmp_path, broker.url, {"m": {"topic": "a blank/+"}}))
     daemon.wait_for_log("the broker refused the subscription to a blank/+")
     assert daemon.get("/healthz")[0] == 503

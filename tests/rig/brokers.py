@@ -1,4 +1,4 @@
-"""Mosquitto, the embedded broker, and a NATS cluster."""
+"""Mosquitto, the embedded broker, and NATS alone or as a cluster."""
 
 import getpass
 import os
@@ -59,6 +59,16 @@ class Embedded(Broker):
     def __init__(self, folder):
         self.port = free_port()
         super().__init__([sys.executable, "-c", _EMBEDDED, self.port], folder / "embedded.log")
+
+
+class Nats(Broker):
+    def __init__(self, folder):
+        self.port, config = free_port(), folder / "nats.conf"
+        config.write_text(
+            f'server_name: one\nlisten: "127.0.0.1:{free_port()}"\njetstream {{store_dir: "{folder}"}}\n'
+            f'mqtt {{listen: "127.0.0.1:{self.port}"}}\n'
+        )
+        super().__init__([NATS, "-c", config], folder / "nats.log")
 
 
 def nats_cluster(folder):

@@ -106,10 +106,10 @@ class Presence:
         else:
             await self._unsubscribe()
 
-    async def keep_true(self, restored: asyncio.Event, is_idle: Callable[[], bool]) -> None:
+    async def keep_true(self, is_restored: Callable[[], bool], is_idle: Callable[[], bool]) -> None:
         """Announce each change, and bring the health up to date.
 
-        Nothing is read back before the retained messages are `restored`. Unless the daemon `is_idle`, a message
+        Nothing is read back before the retained messages are restored. Unless the daemon `is_idle`, a message
         that is not back may just be behind the readings.
         """
         while True:
@@ -119,9 +119,9 @@ class Presence:
             self._outbox.delivered()
             if self._truth() != self._said or steady() >= self._say_again:
                 await self.announce()
-            elif restored.is_set() and not self._is_confirmed:
+            elif is_restored() and not self._is_confirmed:
                 await self._confirm_status(is_idle)
-            elif restored.is_set() and self._connection.offer.retains:
+            elif is_restored() and self._connection.offer.retains:
                 await self._check(self._outbox.deliveries.to_check())
             self._report()
 
@@ -131,7 +131,7 @@ class Presence:
 
     async def announce(self) -> None:
         said = self._truth()
-        self._echoes_due = self._echoes_due * (said == self._said and self._is_confirmed) + 1
+        self._echoes_due = self._echoes_due + 1 if said == self._said and self._is_confirmed else 1
         self._said, self._has_come_back, self._is_confirmed, self._held = said, False, False, None
         self._say_again = steady() + REMIND_RIVAL if steady() < self._rival_until else math.inf
         self._saying = Parcel([Message(self.topic, said, 1, True)])
@@ -146,7 +146,8 @@ class Presence:
             self._is_confirmed = self._listens_for_rivals = True
             self._status_problem, self._failed_tries = "", 0
             return
-        self._failed_tries += is_idle() or not is_taken or self._held is not None
+        if is_idle() or not is_taken or self._held is not None:
+            self._failed_tries += 1
         if self._failed_tries < TRIES:
             return
         self._is_confirmed, self._failed_tries = True, 0

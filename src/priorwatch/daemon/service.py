@@ -126,7 +126,7 @@ class Service:
                 if problem != self.health.broker_problem:
                     log.warning("%s; trying again", problem)
                 self.health.broker_problem = problem
-                if steady() - started > STEADY:
+                if self._outbox.trials.take_strike() or steady() - started > STEADY:
                     delay = FIRST_RETRY
                 await asyncio.sleep(delay * random.uniform(0.75, 1.0) / len(addresses))
                 delay = min(delay * 1.5, LONGEST_RETRY)

@@ -14,6 +14,7 @@ from priorwatch.daemon.mqtt.inbox import Inbox
 from priorwatch.daemon.mqtt.outbox import Outbox
 from priorwatch.daemon.mqtt.receipts import CONFIRM_EVERY
 from priorwatch.daemon.presence import Presence
+from priorwatch.daemon.restorer import Restorer
 from priorwatch.daemon.state.ledger import CLOCK_EVERY, Ledger
 from priorwatch.daemon.state.recovery import advance
 from priorwatch.engine.engine import Engine
@@ -21,14 +22,12 @@ from priorwatch.engine.routing.own import BIRTH_TOPIC
 from priorwatch.engine.routing.subscriptions import covers
 
 RETRY_DISK = 1.0
-FIRST_RESEND, LONGEST_RESEND = 2.0, 30.0
-"""Seconds until an alarm or a subscription that the broker refused is tried again."""
+FIRST_RETRY, LONGEST_RETRY = 2.0, 30.0
+"""Seconds until a subscription that was refused is asked for again."""
 
-CATCH_UP = 5.0
-"""The retained messages are restored once the backlog has shown how the streams stand, or after so many seconds."""
-
-PROBE_PATIENCE = 0.5
 SHORTEST_FULL_QUEUE = 100
+"""No broker is expected to cut a backlog of fewer messages."""
+
 STALL = 0.5
 """An answer this many seconds slower than usual means that the broker or the network stood still."""
 
@@ -46,10 +45,8 @@ class Session:
         self._health = health
         self._presence = Presence(connection, ledger.engine.topics.status, outbox, health)
         self._announced = asyncio.Event()
-        self._restored = asyncio.Event()
+        self._restorer = Restorer(ledger, inbox, outbox, self._presence)
         self._caught_up = False
-        self._probed = math.inf
-        self._resend_at, self._resend_delay = math.inf, FIRST_RESEND
         self._subscribed_for: Engine | None = None
         self._granted: set[str] = set()
         self._refused: list[str] = []
@@ -70,7 +67,6 @@ class Session:
         inbox.lapses.mark_lapse()
         inbox.status_topic, inbox.overhear = self._presence.topic, self._presence.hear
         outbox.deliveries.alarm_start = f"{self._ledger.engine.topics.prefix}/alarm/"
-        outbox.await_restore()
         self._ledger.connected(self._connection.session_present)
         self._note_limits()
         jobs = self._connection.listen(inbox.put), outbox.watch(self._connection, inbox.wake), self._work()
@@ -106,15 +102,14 @@ class Session:
             await self._step()
             await self._await_work()
 
-        while 0 <= steady() - self._probed < PROBE_PATIENCE and not self._presence.is_probe_back():
-            await asyncio.sleep(0.01)  # Left unacknowledged, it would take a reading's place in the broker's queue.
+        await self._restorer.wait_for_probe()
         stopped = self._inbox.lapses.now()
         while self._inbox and self._inbox.first_time() <= stopped:
             await self._step()
         await self._let_time_pass()
         await self._commit()
-        if not self._restored.is_set():
-            self._outbox.restore(self._ledger.to_restore())
+        if not self._restorer.is_done:
+            self._restorer.restore()
         await self._presence.leave()
         while self._outbox.is_busy():
             await self._outbox.send(self._connection)
@@ -125,12 +120,13 @@ class Session:
         if self._connection.version == "5" and len(self._inbox) >= SHORTEST_FULL_QUEUE:
             await self._presence.probe()
             await self._presence.end_probe()
+            await self._connection.round_trip()
             await self._step(in_haste=False)
 
     async def _announce(self) -> None:
         """Apart from the work, which a full disk or a slow broker holds up."""
         await self._announced.wait()
-        await self._presence.keep_true(self._restored, lambda: self._caught_up and not self._inbox)
+        await self._presence.keep_true(lambda: self._restorer.is_done, lambda: self._caught_up and not self._inbox)
 
     async def _step(self, in_haste: bool = True) -> None:
         """A crash between any two of these lines loses nothing, and counts nothing twice."""
@@ -166,22 +162,15 @@ class Session:
         inbox, clock = self._inbox, self._ledger.engine.clock
         if inbox.needs_new_connection():
             await self._connection.round_trip()
-            raise BrokerError(
-                "the broker sent more at once than can be kept or told apart, and must send the rest again"
-            )
-        if not inbox and (inbox.lapses.has_backlog() or self._probed == math.inf):
+            raise BrokerError("the broker sent too much at once, and must send the rest again")
+        if not inbox and (inbox.lapses.has_backlog() or self._restorer.awaits_backlog()):
             await self._connection.round_trip()
             inbox.end_backlog_if_few()
             self._note_if_caught_up()
-        if not self._restored.is_set():
-            await self._restore_when_known()
-        self._resend_failed_alarms()
+        await self._restorer.go_on(self._caught_up)
         # Time counts only as far as the broker is known to have been there, so ask a young connection often.
         due = min(clock.next_due(), clock.wall() + min(max((steady() - self._began) / 8, 0.5), CLOCK_EVERY))
-        wait = min(
-            due - inbox.lapses.now(),
-            min(self._resend_at, self._ask_again) - steady() if self._restored.is_set() else 0.05,
-        )
+        wait = min(due - inbox.lapses.now(), min(self._restorer.next_due(), self._ask_again) - steady())
         await inbox.wait(0.0 if self._ledger.is_checkpointing() else wait)
         if self._ledger.engine is not self._subscribed_for or steady() >= self._ask_again:
             await self._subscribe()
@@ -193,34 +182,6 @@ class Session:
         if not self._inbox:
             self._caught_up = True
             self._ledger.receipts.caught_up()
-
-    async def _restore_when_known(self) -> None:
-        """Catch up, probe for a gap, and then restore. So no stream whose readings were lost is restored as `ok`."""
-        if self._probed == math.inf:
-            if self._caught_up or steady() - self._began > CATCH_UP:
-                await self._presence.probe()
-                self._probed = steady()
-        elif (self._presence.is_probe_back() and not self._inbox) or steady() - self._probed > PROBE_PATIENCE:
-            await self._presence.end_probe()
-            self._outbox.restore(self._ledger.to_restore())
-            self._restored.set()
-            self._inbox.wake()
-
-    def _resend_failed_alarms(self) -> None:
-        """Only after a commit, as this reads the streams."""
-        outbox, deliveries = self._outbox, self._outbox.deliveries
-        if self._restored.is_set() and (outbox.trials.pardon() or deliveries.has_recovered):
-            deliveries.has_recovered = False
-            outbox.restore(self._ledger.to_restore())
-            self._inbox.wake()
-        elif not deliveries.failures:
-            self._resend_at, self._resend_delay = math.inf, FIRST_RESEND
-        elif steady() >= self._resend_at or self._resend_at == math.inf:
-            if self._resend_at < math.inf:
-                outbox.add([message for message in self._ledger.retained() if message.topic in deliveries.failures])
-                self._inbox.wake()
-            self._resend_at = steady() + self._resend_delay
-            self._resend_delay = min(2 * self._resend_delay, LONGEST_RESEND)
 
     async def _let_time_pass(self) -> None:
         """Hearing nothing is the sensors' silence only if the broker is there, so ask it first."""
@@ -273,6 +234,6 @@ class Session:
         if refused and refused != self._refused:
             log.error("%s", problem)
         self._refused = refused
-        delay = min(max(steady() - self._began, FIRST_RESEND), LONGEST_RESEND)
+        delay = min(max(steady() - self._began, FIRST_RETRY), LONGEST_RETRY)
         self._ask_again = steady() + delay if refused else math.inf
         self._health.broker_problem = problem

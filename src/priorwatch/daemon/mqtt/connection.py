@@ -187,8 +187,10 @@ class Connection:
             await _in_chunks(request, [text for text in filters if self.offer.wildcards or not {"+", "#"} & set(text)])
 
     async def round_trip(self) -> None:
-        """Return once the broker has read all that was sent before, and has answered."""
+        """Return once the broker has read all that we have sent, and `listen` has handed over all that it has."""
         await self.unsubscribe(["priorwatch/no-such-subscription"])
+        for _ in range(3):  # The client passes on the answer ahead of the messages that were read with it.
+            await asyncio.sleep(0)
 
     async def acknowledge(self, packets: Iterable[Packet]) -> None:
         with self._explained():

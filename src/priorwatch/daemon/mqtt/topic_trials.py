@@ -25,6 +25,7 @@ class TopicTrials:
         self._last_loss = self._wary_until = -math.inf
         self._pardon_at = math.inf
         self._budget = 0.0
+        self._has_struck = False
         self._proven: set[str] = set()
         self._strikes: Counter[str] = Counter()
 
@@ -34,6 +35,11 @@ class TopicTrials:
         if self._budget > 0.0 or not is_again:
             self._proven.clear()
         self._last_loss, self._wary_until, self._budget = now, now + WARY_FOR, BUDGET if is_again else 0.0
+
+    def take_strike(self) -> bool:
+        """Whether a connection has ended on a topic that was being tried, since the last call."""
+        has_struck, self._has_struck = self._has_struck, False
+        return has_struck
 
     def ban(self, topic: str) -> None:
         self._strikes[topic], self._pardon_at = STRIKES, steady() + BANNED_FOR
@@ -64,10 +70,11 @@ class TopicTrials:
     async def _try_alone(self, connection: Connection, parcel: Parcel, topic: str) -> None:
         started = steady()
         self._strikes[topic] += 1  # It stands if the connection ends here.
-        self._pardon_at = started + BANNED_FOR
+        self._pardon_at, self._has_struck = started + BANNED_FOR, True
         await connection.publish(parcel, most=1)
         await connection.round_trip()
         del self._strikes[topic]
+        self._has_struck = False
         self._proven.add(topic)
         self._budget -= steady() - started
         if not self._strikes:
