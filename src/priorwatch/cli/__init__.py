@@ -20,6 +20,7 @@ class Commands(TyperGroup):
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name not in COMMANDS:
+            self.commands = {name: self.get_command(ctx, name) for name in COMMANDS}  # To suggest the nearest.
             return None
         alone = typer.Typer(add_completion=False)
         alone.command()(getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name))
