@@ -14,8 +14,9 @@ PASSWORD_VARIABLE = "PRIORWATCH_PASSWORD"
 _INTRODUCTION = """\
 # Written by `priorwatch init`. Delete the monitors that you do not want.
 #
-# A monitor with no `test` learns what is normal for its sensors, and raises an alarm when one does something unusual.
-# To watch a limit instead, add to a monitor:
+# An anomaly test first learns a week's routine; `priorwatch learn` can teach it from your history instead.
+# It then raises an alarm when a sensor has done something unusual for 20 minutes.
+# Where you know the value that matters, give the monitor a limit, which works at once:
 #     test: {kind: limit, above: 30}
 # To say that a missed fault is worse than a false alarm:
 #     costs: {false_alarm: 1, miss: 20}
@@ -88,6 +89,9 @@ def _test(reading: Recipe) -> Iterator[str]:
     elif reading.is_battery:
         yield f"test: {{kind: limit, below: {LOW_BATTERY}}}"
         yield "alarm: {clear_margin: 15}  # until the battery is changed, not until it warms up"
+    else:
+        yield "test: {kind: anomaly, learn: 7d}"
+        yield "alarm: {for: 20m}"
     if reading.is_battery:
         yield "silent_after: false  # a device's other monitors tell when it falls silent"
     elif reading.trouble:
