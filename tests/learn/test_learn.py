@@ -92,6 +92,10 @@ def test_hourly_means_do_not_make_live_readings_look_noisy(home):
     assert "alarm" not in states(home.run(readings(NOW, 600))[0])
 
 
+def test_rows_that_may_all_be_means_are_pointed_out(home):
+    assert "if these are means" in home.learn({"hall": [(NOW - HOUR * i, 20.0) for i in range(50)]}).stderr
+
+
 def test_newer_state_is_kept_unless_it_is_to_be_replaced(home):
     home.run(readings(NOW - HOUR, 10))
     before, old = home.state.read_bytes(), {"hall": readings(NOW - 5 * DAY, 1000)}

@@ -52,7 +52,7 @@ def test_what_was_expected_and_the_forecast_are_drawn_where_there_are_any(replay
     draining = [
         {"topic": "s/a", "payload": 80 - i / 24 + i % 3 / 9, "tst": 1_750_000_000 + 3600 * i} for i in range(400)
     ]
-    for test, drawn in [({"below": 20, "within": "7d"}, "forecast")]:
+    for test, drawn in [({"kind": "anomaly"}, "expected"), ({"below": 20, "within": "7d"}, "forecast")]:
         assert replay(draining, "--plot", "out.svg", test=test).status == 0
         assert {"expected", "forecast"} & set(texts("out.svg")) == {drawn}
 

@@ -21,6 +21,7 @@ from priorwatch.learn.lessons import Lessons
 from priorwatch.replay.feeding import feed
 from priorwatch.replay.fit import Fit
 from priorwatch.replay.recording import Recording, Unreadable
+from priorwatch.replay.sorting import HOUR
 from priorwatch.replay.summary import losses, mergers
 from priorwatch.replay.terminal import Terminal
 
@@ -113,6 +114,8 @@ class Teacher:
         except Rejected as cause:
             return f"left out ({cause})"
         self.taught += 1
+        if learned.last.time % HOUR == 0 and learned.inputs[0].silence.pace.beat == HOUR:
+            return "taught from hourly rows (if these are means, live readings will seem noisy for a while)"
         return "taught, but still learning" if learned.status.state == LEARNING else "taught"
 
 

@@ -3,6 +3,7 @@
 import math
 from typing import Final
 
+from priorwatch.core.copyable import Copyable
 from priorwatch.core.forecast.accounts import Accounts, normalise
 from priorwatch.core.forecast.bins import DAY
 from priorwatch.core.forecast.series import Series
@@ -16,7 +17,7 @@ DOUBTFUL: Final = 1.2
 ONE_SIDED: Final = 2.2
 
 
-class Outlook:
+class Outlook(Copyable):
     """The posterior of the level's path. Its times are steady seconds and its levels are in the stream's unit.
 
     Most streams plainly have no trend. Their accounts are fitted only if the outlook is `for_chart`.

@@ -3,6 +3,7 @@
 import math
 from typing import Final
 
+from priorwatch.core.copyable import Copyable
 from priorwatch.core.forecast.series import Series
 from priorwatch.core.forecast.wander import Disturbances
 from priorwatch.core.special import t_tail
@@ -18,7 +19,7 @@ CURVES_FOR: Final = 0.3  # A share of the series' span.
 KNEE_GROWS_FOR: Final = 1.5  # The rate of a knee grows by e to this power at most.
 
 
-class Trend:
+class Trend(Copyable):
     """A polynomial of this degree, seen through white noise and a wander whose variance is `strength`.
 
     Its derivative number `walks` also takes a random walk, which outweighs the noise over times longer than

@@ -2,10 +2,11 @@
 
 import math
 
+from priorwatch.core.copyable import Copyable
 from priorwatch.core.forecast.series import Series
 
 
-class Wander:
+class Wander(Copyable):
     """A disturbance with a variance of 1, which is forgotten in `memory`.
 
     It disturbs the readings, as the temperature does a battery's voltage. With `of_rate` it disturbs the slope
