@@ -3,11 +3,11 @@
 from benchmarks.home import FOUND_BY, alarms, write_config
 from benchmarks.household import DAY, Faults, Household
 
-START = 10 * DAY
+START = 8 * DAY
 
 
 def test_inits_config_is_calm_in_a_healthy_home_and_finds_each_fault(tmp_path):
-    household = Household(days=13, seed=1, faults=Faults(START, START, START))
+    household = Household(days=11, seed=1, faults=Faults(START, START, START))
     found = alarms(write_config(tmp_path, household), household.messages())
     assert sum(at < START for at, _, _ in found) <= 4
     for stream in FOUND_BY.values():

@@ -44,7 +44,7 @@ class Teacher:
         self.taught = 0
         self._live = live
         self._pupil = fitted.engine(Detail(readings=False))
-        self._calm: dict[str, Lessons] = {}  # By label. A stream that ends in an anomaly goes back to these.
+        self._calm: dict[str, Lessons] = {}  # By label. A stream that ends in an alarm goes back to these.
         self._replace = replace
         self._terminal = terminal
         for stream in live.streams():
@@ -55,7 +55,8 @@ class Teacher:
         learned = self._pupil.find(live.id.label)
         if learned is None or learned.maths.seq < live.maths.seq:
             with suppress(Rejected):  # Then it cannot take the stream's readings either.
-                Lessons(live, self._live).pass_to(self._pupil, live.last.time)
+                lessons = self._calm[live.id.label] = Lessons(live, self._live)  # It never goes back further.
+                lessons.pass_to(self._pupil, live.last.time)
 
     def study(self, recording: Recording, fit: Fit) -> None:
         """Raise Unreadable if what it would teach is wrong."""
@@ -72,11 +73,7 @@ class Teacher:
             stream, kept = self._pupil.find(label), self._calm.get(label)
             if stream is None:
                 self._calm.pop(label, None)
-            elif (
-                stream.rule.can_accept
-                and _is_calm(stream)
-                and stream.maths.seq >= (kept.seq if kept else 0) + CALM_EVERY
-            ):
+            elif _is_calm(stream) and stream.maths.seq >= (kept.seq if kept else 0) + CALM_EVERY:
                 self._calm[label] = Lessons(stream, self._pupil)
         for event in self._pupil.take_events():
             if type(event) is MessageRejected or type(event) is Notice:
@@ -120,7 +117,8 @@ class Teacher:
 
 
 def _is_calm(stream: WatchedStream) -> bool:
-    return not (stream.maths.alarm.tripped or stream.last.h1)
+    """A forecast's alarm is about the future, and needs the latest of its trend."""
+    return stream.rule.forecasts or not (stream.maths.alarm.tripped or stream.last.h1)
 
 
 def _check_name(name: str, monitor: Monitor) -> None:

@@ -123,7 +123,15 @@ def _heading(figure: Figure, title: str, subtitle: str, curves: list[Curve]) -> 
         keys["forecast"] = Line2D([], [], color=POSTERIOR, linestyle=":")
     placing: dict[str, Any] = {"bbox_to_anchor": (LEFT, top - 0.55), "bbox_transform": inches, "borderaxespad": 0}
     figure.legend(
-        keys.values(), keys, loc="upper left", ncols=len(keys), frameon=False, borderpad=0, columnspacing=1.2, **placing
+        keys.values(),
+        keys,
+        loc="upper left",
+        ncols=len(keys),
+        frameon=False,
+        borderpad=0,
+        columnspacing=1.2,
+        handlelength=1.4,
+        **placing,
     )
 
 
