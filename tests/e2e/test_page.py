@@ -1,9 +1,11 @@
 import contextlib
 import json
+import random
 import re
 import resource
 import shutil
 import socket
+import time
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -177,6 +179,23 @@ def test_a_broken_monitor_is_explained_on_the_first_screen(start, client, page):
     expect(page.locator("#warnings")).to_contain_text("ENERGY.Power")
     expect(page.locator("#warnings")).to_be_in_viewport(ratio=1)
     expect(page.locator("#health")).to_have_text("Monitoring 1 of 2")
+
+
+@pytest.mark.browser
+def test_the_expected_band_and_the_forecast_are_drawn(start, client, page):
+    tank = {"topic": "tank", "value": "v", "time": "t", "test": {"kind": "limit", "below": 20, "within": "1d"}}
+    daemon, noise, now = start({"tank": tank, "room": {"topic": "room"}}), random.Random(1), time.time()
+    levels = [{"t": now - 3600 * (150 - n), "v": noise.gauss(90 - 0.4 * n, 0.3)} for n in range(150)]
+    client.publish("tank", *map(json.dumps, levels))
+    client.publish("room", *[noise.gauss(20, 1) for _ in range(200)])
+    client.expect("decision", 350)
+    page.goto(f"http://127.0.0.1:{daemon.port}/#stream=room")
+    expect(page.locator("#one .legend")).to_contain_text(re.compile(r"expected1\d\.?\d* to 2\d"))
+    page.goto(f"http://127.0.0.1:{daemon.port}/#search=room")
+    expect(page.locator("#streams .stream")).to_have_count(1)
+    assert pixels(page.locator("#streams"), "a < 50 && g > r + 50 && g > b") > 10
+    page.get_by_role("searchbox").fill("tank")
+    expect(page.locator("#streams .legend")).to_contain_text("forecast")
 
 
 @pytest.mark.browser
