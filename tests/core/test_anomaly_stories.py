@@ -90,6 +90,11 @@ class TestFaultsStandUntilTheRepair:
         played = Played(t, freezer(rng, t) + 15 * thaws)
         assert played.raises() == 3 and played.stands(17 * DAY)
 
+    def test_a_fault_that_keeps_no_timetable_does_not_become_a_routine(self, rng):
+        t = days(32, 15 * MINUTE)
+        played = Played(t, freezer(rng, t) + 15 * (np.isin(t // DAY, [10, 15, 19, 25]) | (t >= 28 * DAY)))
+        assert played.raises() == 5 and played.stands(28 * DAY)
+
     def test_an_inverter_dies(self, rng):
         t = days(30, 15 * MINUTE)
         played = Played(t, sunshine(rng, t) * ~between(t, 20 * DAY, 27 * DAY))
@@ -157,6 +162,16 @@ class TestWhatRecursIsLearned:
         t = np.arange(0, 6 * HOUR, 5)
         played = Played(t, np.round((t % HOUR > 40 * MINUTE) * rng.normal(90, 3, len(t))))
         assert played.raises() <= 2 and played.is_quiet(2.5 * HOUR)
+
+    def test_a_tank_is_heated_once_a_week(self, rng):
+        t = days(42, 15 * MINUTE)
+        played = Played(t, rng.normal(50, 0.5, len(t)) + 20 * between(t % (7 * DAY), 4 * DAY, 4.1 * DAY))
+        assert played.raises() == 2
+
+    def test_a_lamp_always_reads_the_same_when_it_is_on(self, rng):
+        t = days(4, 2 * MINUTE)
+        played = Played(t, np.where(t % (6 * HOUR) < 4 * HOUR, rng.integers(0, 2, len(t)), 60))
+        assert played.raises() <= 3
 
     def test_seasons_are_no_fault(self, rng):
         t = days(365, HOUR)

@@ -5,8 +5,8 @@ from array import array
 from typing import Final
 
 from priorwatch.core.anomaly.hours import HourlyHabits
-from priorwatch.core.anomaly.runs import RunHabits
-from priorwatch.core.anomaly.views import FLAT, MEMORY, SUDDEN, WILD, AnomalyView, ViewKind, packed, unpack
+from priorwatch.core.anomaly.runs import FEW_REPEATS, RunHabits
+from priorwatch.core.anomaly.views import FLAT, MEMORY, SUDDEN, WILD, AnomalyView, Ending, ViewKind, packed, unpack
 from priorwatch.core.anomaly.words import DAY, WEEKEND, span
 from priorwatch.core.reading import SMALLEST_VARIANCE
 from priorwatch.core.state import Layout, Stateful
@@ -183,7 +183,8 @@ class ChannelHabits(Stateful):
             self._sightings += 1.0
         elif x != earlier:
             self._sightings = 0.0
-        return x == earlier or math.isnan(earlier)
+        is_mode = self._sightings > 0.0 and self.runs.repeats >= FEW_REPEATS  # Such as a valve that is fully open.
+        return (x == earlier and not is_mode) or math.isnan(earlier)
 
     def _follow(self, x: float, gap: float) -> None:
         last, before = self.last, self.before
@@ -239,9 +240,12 @@ class ChannelHabits(Stateful):
         """A channel that mostly rests has shown few of its bursts in its first days."""
         return BURSTS * self.resting * self.resting * self.width() / (1.0 + self.age / WEEKEND)
 
+    def mostly_rests(self) -> bool:
+        return self.resting > 1.0 - CYCLING
+
     def expects_bursts(self) -> bool:
         """Whether it is young, mostly rests and has burst before, so that the size of a burst is no news."""
-        return self.age < WEEKEND and self.resting > 1.0 - CYCLING and self.high.surprise > 0.0
+        return self.age < WEEKEND and self.mostly_rests() and self.high.surprise > 0.0
 
     def least_margin(self) -> float:
         digit = self.resolution if self.resolution < math.inf else UNMOVED * abs(self.mean)
@@ -260,15 +264,14 @@ class ChannelHabits(Stateful):
             )
         self.runs.fit(has_seen_night=self.age > DAY + LONGEST_GAP)
 
-    def end_alarm(self, brief: bool, trusted: bool) -> None:
-        """Learn from an alarm that was brief, as far as it is believed. A long one is forgotten."""
-        if trusted:
+    def end_alarm(self, ending: Ending) -> None:
+        if ending is Ending.ACCEPTED:
             self.runs.accept()
         for view in self.views():
-            view.end_alarm(brief, trusted)
-        if not brief or self.finest > self.width():
+            view.end_alarm(ending)
+        if ending is Ending.REPAIRED or self.finest > self.width():
             self.finest = self.resolution
-        self.hours.end_alarm(brief)
+        self.hours.end_alarm(ending)
         if self.count > 0.0:
             self.fit()
             self.hours.fit(math.sqrt(self.variance), self.stretch(), self.least_margin())

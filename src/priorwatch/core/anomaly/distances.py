@@ -8,7 +8,7 @@ import numpy as np
 
 from priorwatch.core.anomaly.channel import BLOCK, LONGEST_GAP, is_block
 from priorwatch.core.anomaly.moments import FILTERS, JUMP, SHIFT, SPIKE, WINDOW, Moments, Yardstick
-from priorwatch.core.anomaly.views import DOUBT, LASTING, SUDDEN, AnomalyView, ViewKind, packed, unpack
+from priorwatch.core.anomaly.views import DOUBT, LASTING, SUDDEN, AnomalyView, Ending, ViewKind, packed, unpack
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.vector.arrays import Array
 
@@ -101,10 +101,10 @@ class Distances(Stateful):
             view.top = -math.inf
         self.fit()
 
-    def end_alarm(self, brief: bool) -> None:
+    def end_alarm(self, ending: Ending) -> None:
         for view in self.views:
             _cut_short(view)
-            view.end_alarm(brief, trusted=False)
+            view.end_alarm(ending)
         self.fit()
 
     def fit(self) -> None:

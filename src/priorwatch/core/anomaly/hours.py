@@ -8,7 +8,7 @@ import math
 from array import array
 from typing import Final
 
-from priorwatch.core.anomaly.views import DOUBT, LASTING, AnomalyView, ViewKind, packed, unpack
+from priorwatch.core.anomaly.views import DOUBT, LASTING, AnomalyView, Ending, ViewKind, packed, unpack
 from priorwatch.core.anomaly.words import HOUR, amount, duration
 from priorwatch.core.state import Layout, Stateful
 
@@ -167,9 +167,9 @@ class HourlyHabits(Stateful):
                 return True
         return False
 
-    def end_alarm(self, brief: bool) -> None:
+    def end_alarm(self, ending: Ending) -> None:
         self.score = self._release_sign = 0.0
-        if not brief:
+        if ending is Ending.REPAIRED:
             self._means, self._departures = array("d", [math.nan] * HOURS), array("d", [math.nan] * HOURS)
         for view in self.views:
             view.skip()

@@ -3,8 +3,10 @@
 import math
 from typing import Final
 
-from priorwatch.core.anomaly.views import SUDDEN, AnomalyView
-from priorwatch.core.anomaly.words import DAY, WEEKEND
+from priorwatch.core.anomaly.channel import LONGEST_GAP
+from priorwatch.core.anomaly.hours import WEEK
+from priorwatch.core.anomaly.views import SUDDEN, AnomalyView, Ending
+from priorwatch.core.anomaly.words import DAY, HOUR, WEEKEND
 from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.models.base import Model
 from priorwatch.core.reading import Reading, X
@@ -22,7 +24,9 @@ TAIL: Final = 6.0
 PROOF: Final = 6.0
 """So many readings of H1 while a machine runs make its alarm outlast a stop."""
 
-LIFE_FIELDS: Final = "seen judging _watched _time _in_alarm _readings _seconds _due _proof _reason _rank _score"
+LIFE_FIELDS: Final = (
+    "seen judging _watched _time _in_alarm _readings _seconds _due _proof _reason _rank _score _last_start"
+)
 
 
 def log_bayes_factor(score: float) -> float:
@@ -60,6 +64,7 @@ class AnomalyTest(HypothesisTest[X]):
         self._prior_log_odds = logit(prior_h1)
         self._time = math.nan
         self._watched = 0.0  # Seconds.
+        self._last_start = -math.inf  # Of the last alarm that lasted and then passed, in those seconds.
         self._score = 0.0
         self._in_alarm = False
         self._readings = 0.0  # These two are counted from the reading that raised the alarm.
@@ -101,8 +106,12 @@ class AnomalyTest(HypothesisTest[X]):
         """Whether a level that was wrong for its hour has yet to come back."""
         raise NotImplementedError
 
-    def end_alarm(self, brief: bool, trusted: bool) -> None:
-        """Learn from an alarm if it was `brief`: in full if it is `trusted`, and otherwise as far as it recurs."""
+    def is_bursty(self) -> bool:
+        """Whether it mostly rests, as an appliance does, so that its routines keep no timetable."""
+        raise NotImplementedError
+
+    def end_alarm(self, ending: Ending) -> None:
+        """Learn as much of the alarm's readings as its ending allows."""
         raise NotImplementedError
 
     def move(self) -> bool:
@@ -116,8 +125,8 @@ class AnomalyTest(HypothesisTest[X]):
         gap = reading.time - self._time if reading.time > self._time else 0.0  # The clock may have stepped back.
         self._time, self._watched = reading.time, self._watched + gap
         if self._in_alarm and not alarmed:
-            # An alarm that ends by itself within a long weekend may be part of a routine.
-            self._close(brief=self._seconds < WEEKEND, trusted=False)
+            self.end_alarm(self._ending())
+            self._forget_alarm()
         self._in_alarm = alarmed
         score = self.look(model, reading, gap, alarmed)
         if score is None:
@@ -151,9 +160,16 @@ class AnomalyTest(HypothesisTest[X]):
     def _outlasts_stop(self) -> bool:
         return self._proof >= PROOF and self.is_stopped()
 
-    def _close(self, brief: bool, trusted: bool) -> None:
-        self.end_alarm(brief, trusted)
-        self._forget_alarm()
+    def _ending(self) -> Ending:
+        """Tell a routine from a fault that comes back. One that lasts recurs within a day or so, or once a week."""
+        if self._seconds >= WEEKEND:
+            return Ending.REPAIRED
+        if self._rank == SUDDEN:
+            return Ending.RECURRED
+        start = self._watched - self._seconds
+        apart, self._last_start = start - self._last_start, start
+        on_time = apart < DAY + LONGEST_GAP or abs(apart - WEEK * HOUR) < LONGEST_GAP
+        return Ending.RECURRED if on_time or start < WEEKEND or self.is_bursty() else Ending.PASSED
 
     def _forget_alarm(self) -> None:
         self._in_alarm, self._reason, self._rank = False, "", SUDDEN
@@ -182,7 +198,7 @@ class AnomalyTest(HypothesisTest[X]):
         if self.judging and (self._in_alarm or self._score > 1.0):
             mild = self.overdue() and not self.accepts_gross
             if mild or not self.move():
-                self.end_alarm(brief=True, trusted=True)
+                self.end_alarm(Ending.ACCEPTED)
             self._forget_alarm()
         return True
 

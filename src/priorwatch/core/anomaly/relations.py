@@ -6,6 +6,7 @@ import numpy as np
 
 from priorwatch.core.anomaly.channel import BLOCK, LONGEST_GAP
 from priorwatch.core.anomaly.moments import MEMORY_SECONDS, SPIKE, WINDOW, Moments, Yardstick
+from priorwatch.core.anomaly.views import Ending
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.vector.arrays import Array, squared
 
@@ -92,8 +93,8 @@ class Relations(Stateful):
         self.yardstick = self.normal.yardstick(self._news)
         self._waiting, self._waited = Yardstick(self.yardstick.mean, self.yardstick.whiteners), 0
 
-    def end_alarm(self, brief: bool, trusted: bool) -> bool:
-        """Take the alarm's readings as another mode if they are trusted, or like the last alarm's. True if so."""
+    def end_alarm(self, ending: Ending) -> bool:
+        """Take the alarm's readings as another mode if they are accepted or have recurred. True if so."""
         if self._alarm is None:  # It is accepted at its first reading.
             self._alarm = Moments(self._channels)
             self._cut(keep=1)
@@ -101,10 +102,10 @@ class Relations(Stateful):
         mode, stranger, normal = self._alarm, self._stranger, self.normal
         self._alarm = None
         self._cut(keep=0)
-        if not brief or mode.weight == 0.0 or not self.is_ready():
+        if ending is Ending.REPAIRED or mode.weight == 0.0 or not self.is_ready():
             return False
-        recent = normal.age - self._stranger_age < MEMORY_SECONDS
-        if trusted or (stranger is not None and recent and normal.explains(stranger, mode)):
+        recent = ending is Ending.RECURRED and normal.age - self._stranger_age < MEMORY_SECONDS
+        if ending is Ending.ACCEPTED or (stranger is not None and recent and normal.explains(stranger, mode)):
             normal.merge(mode)
             self._stranger = None
             self._renew()

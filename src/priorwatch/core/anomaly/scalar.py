@@ -7,7 +7,17 @@ from typing import Any, Final
 from priorwatch.core.anomaly.channel import ChannelHabits
 from priorwatch.core.anomaly.lifecycle import LEARN, LIFE_FIELDS, PRIOR_H1, AnomalyTest
 from priorwatch.core.anomaly.released import adopt_channel, adopt_view
-from priorwatch.core.anomaly.views import LASTING, SUDDEN, AnomalyView, ViewKind, most_telling, packed, unpack
+from priorwatch.core.anomaly.views import (
+    LASTING,
+    MEMORY,
+    SUDDEN,
+    AnomalyView,
+    Ending,
+    ViewKind,
+    most_telling,
+    packed,
+    unpack,
+)
 from priorwatch.core.models.base import Model
 from priorwatch.core.reading import Reading
 from priorwatch.core.state import Layout, Saved
@@ -141,13 +151,19 @@ class Anomaly(AnomalyTest[float]):
     def awaits_return(self) -> bool:
         return self._channel.hours.awaits_return()
 
-    def end_alarm(self, brief: bool, trusted: bool) -> None:
-        if brief and self._channel.expects_bursts():
+    def is_bursty(self) -> bool:
+        return self._channel.mostly_rests()
+
+    def end_alarm(self, ending: Ending) -> None:
+        if ending is Ending.RECURRED and self._channel.expects_bursts():
             for view in self._channel.views() + self._views():
                 view.digest(trusted=True)
-        self._channel.end_alarm(brief, trusted)
+        for side, average in [(self._channel.high, self._above), (self._channel.low, self._below)]:
+            if ending is Ending.RECURRED and average.surprise > 0.0 and average.top > average.bound():
+                side.memory = MEMORY  # This is a routine, which may be weekly, and not a spike.
+        self._channel.end_alarm(ending)
         for view in self._views():
-            view.end_alarm(brief, trusted)
+            view.end_alarm(ending)
         above, noise = self._above, self._noise  # What is left of the alarm in the averages must not raise another.
         above.value, noise.value = (
             max(min(above.value, above.record), -self._below.record),

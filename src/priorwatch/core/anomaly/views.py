@@ -6,6 +6,7 @@ a long block is far tamer, and absorbs all three.
 
 import math
 from array import array
+from enum import Enum, auto
 from typing import Final
 
 from priorwatch.core.anomaly.words import amount
@@ -34,6 +35,15 @@ SUDDEN: Final = 0
 LASTING: Final = 1
 FLAT: Final = 2
 """The ranks of reasons. An alarm takes a reason of a higher rank as soon as there is one."""
+
+
+class Ending(Enum):
+    """How an alarm ended, which decides how much of it is learned."""
+
+    REPAIRED = auto()  # It lasted longer than any routine does, and none of it is.
+    PASSED = auto()  # It ended by itself, and only a mild part of it is.
+    RECURRED = auto()  # It ended by itself as a routine would, and is learned as far as the last one went.
+    ACCEPTED = auto()
 
 
 class ViewKind(Copyable):
@@ -82,6 +92,7 @@ class AnomalyView(Copyable):
         self.surprise = 0.0  # How far beyond the mean the last one went that was not believed.
         self.margin = math.inf  # It is infinite until the view may object.
         self.blocks = 0.0
+        self.memory = kind.memory
 
     def see(self, value: float, alarmed: bool) -> float:
         """Take the quantity's latest value, and return its score."""
@@ -117,12 +128,13 @@ class AnomalyView(Copyable):
             self.surprise = size
         self.record = max(self.record, self.top)
 
-    def end_alarm(self, brief: bool, trusted: bool) -> None:
-        """A long fault is forgotten. The world has moved on meanwhile, so what was learned is in more doubt."""
-        if not brief:
+    def end_alarm(self, ending: Ending) -> None:
+        if ending is Ending.REPAIRED:  # The world has moved on meanwhile, so what was learned is in more doubt.
             self.top, self.blocks = -math.inf, min(self.blocks, DOUBT)
-        else:
-            self.digest(trusted and self.is_credible())
+            return
+        if ending is Ending.PASSED:
+            self.surprise = 0.0
+        self.digest(ending is Ending.ACCEPTED and self.is_credible())
 
     def is_credible(self) -> bool:
         """Whether accepting the alarm vouches for its top. It does not if that was far beyond where it is now."""
@@ -138,7 +150,7 @@ class AnomalyView(Copyable):
         offset, self.top = self.top - self.mean, -math.inf
         self.scatter += (abs(offset) - self.scatter) / min(max(self.blocks - 1.0, 1.0), MEMORY)
         self.mean += offset / min(self.blocks, MEMORY)
-        self.record -= (self.record - self.mean) / self.kind.memory
+        self.record -= (self.record - self.mean) / self.memory
         self.surprise -= self.surprise / (2.0 * BRIEF_MEMORY)
 
     def fit(self, size: float, stretch: float = 1.0, least: float = 0.0) -> None:
@@ -157,7 +169,7 @@ def packed(views: list[AnomalyView]) -> "array[float]":
     """The views' numbers in a row, which is much quicker to save and load than a component for each."""
     numbers = array("d")
     for v in views:
-        numbers.extend([v.value, v.top, v.mean, v.scatter, v.record, v.surprise, v.margin, v.blocks])
+        numbers.extend([v.value, v.top, v.mean, v.scatter, v.record, v.surprise, v.margin, v.blocks, v.memory])
     return numbers
 
 
@@ -165,4 +177,5 @@ def unpack(views: list[AnomalyView], numbers: "array[float]") -> None:
     saved = numbers.tolist()
     size = len(saved) // len(views)
     for i, v in enumerate(views):
-        v.value, v.top, v.mean, v.scatter, v.record, v.surprise, v.margin, v.blocks = saved[size * i : size * (i + 1)]
+        row = saved[size * i : size * (i + 1)]
+        v.value, v.top, v.mean, v.scatter, v.record, v.surprise, v.margin, v.blocks, v.memory = row

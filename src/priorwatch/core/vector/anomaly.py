@@ -11,7 +11,7 @@ from priorwatch.core.anomaly.distances import Distances
 from priorwatch.core.anomaly.lifecycle import LEARN, LIFE_FIELDS, PRIOR_H1, TAIL, AnomalyTest
 from priorwatch.core.anomaly.moments import JUMP, SPIKE, WINDOW
 from priorwatch.core.anomaly.relations import Relations
-from priorwatch.core.anomaly.views import FLAT, SUDDEN, AnomalyView, most_telling
+from priorwatch.core.anomaly.views import FLAT, SUDDEN, AnomalyView, Ending, most_telling
 from priorwatch.core.anomaly.words import WEEKEND, listed
 from priorwatch.core.models.base import Model
 from priorwatch.core.reading import Reading, Vector, show
@@ -219,13 +219,18 @@ class VectorAnomaly(AnomalyTest[Vector]):
     def awaits_return(self) -> bool:
         return any(channel.hours.awaits_return() for channel in self._channels)
 
-    def end_alarm(self, brief: bool, trusted: bool) -> None:
+    def is_bursty(self) -> bool:
+        return all(channel.mostly_rests() for channel in self._channels)
+
+    def end_alarm(self, ending: Ending) -> None:
+        if ending is Ending.ACCEPTED and not self._distances.views[SPIKE].is_credible():
+            ending = Ending.PASSED
         # The distances to a mode that has now been learned say nothing of those to come.
-        if not self._relations.end_alarm(brief, trusted and self._distances.views[SPIKE].is_credible()):
-            self._distances.end_alarm(brief)
+        if not self._relations.end_alarm(ending):
+            self._distances.end_alarm(ending)
         self._distances.restart()
         for channel in self._channels:
-            channel.end_alarm(brief, trusted)
+            channel.end_alarm(ending)
 
     def move(self) -> bool:
         suspect, views = self._is_suspect(), self._distances.views
@@ -239,7 +244,7 @@ class VectorAnomaly(AnomalyTest[Vector]):
             if channel.range_score() > 1.0:
                 self._channels[i] = ChannelHabits()
             else:
-                channel.end_alarm(brief=True, trusted=True)
+                channel.end_alarm(Ending.ACCEPTED)
         return True
 
     def upgrade(self, saved: Saved) -> dict[str, Any]:
