@@ -141,9 +141,9 @@ class Store:
 
     def streams(self, rule: Rule) -> Iterator[SavedStream]:
         """The streams that a monitor with this name and identity had when it last ran."""
-        query = (
-            "SELECT streams.name, step, removed, layouts, state FROM monitors JOIN streams ON monitor = id "
-            "WHERE monitors.name = ? AND identity = ? ORDER BY streams.rowid"
+        query = (  # Only the row ids are sorted. Sorting the rows would copy every stream to a temporary file.
+            "SELECT streams.name, step, removed, layouts, state FROM streams CROSS JOIN monitors ON monitor = id "
+            f"WHERE streams.rowid IN (SELECT rowid FROM streams WHERE monitor = {_MONITOR}) ORDER BY streams.rowid"
         )
         for name, step, removed, layouts, state in self.database.execute(query, (rule.name, rule.identity)):
             yield SavedStream(name, step, removed, self._reader(layouts), unseal(state))
