@@ -38,6 +38,8 @@ class Layout:
         self.kind = kind
         self.version = version
         self.attributes = {name.lstrip("_"): name for name in attributes.split()}
+        self.fields = list(self.attributes)
+        self.names = attributes.split()
         self.read: Any = attrgetter("layout.kind", *attributes.split())
 
 
@@ -47,7 +49,18 @@ class Saved:
     def __init__(self, kind: str, version: int, fields: dict[str, Any]) -> None:
         self.kind = kind
         self.version = version
-        self.fields = fields
+        self._fields = fields
+        # Until the fields are asked for by name: the kind and the values as they were decoded, and their reader.
+        self.values: list[Any] = []
+        self.reader: Reader | None = None
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        reader, self.reader = self.reader, None
+        if reader is not None:
+            names = reader.layouts[self.kind][1]
+            self._fields = {name: reader.named(self.values[i + 1]) for i, name in enumerate(names)}
+        return self._fields
 
 
 class Stateful(Copyable):
@@ -109,7 +122,8 @@ class Reader:
     """Reads what a writer with these `layouts` wrote."""
 
     def __init__(self, layouts: Layouts) -> None:
-        self._layouts = layouts
+        self.layouts = layouts
+        self._is_current: dict[Layout, bool] = {}
         self._decode = msgspec.msgpack.Decoder(ext_hook=_array).decode
 
     def load(self, component: Stateful, blob: bytes) -> None:
@@ -118,24 +132,37 @@ class Reader:
 
     def read(self, blob: bytes) -> Saved:
         try:
-            saved = self._named(self._decode(blob))
-        except (msgspec.DecodeError, LookupError, TypeError) as error:
+            saved = self.named(self._decode(blob))
+        except msgspec.DecodeError as error:
             raise BadState(f"a saved stream cannot be decoded: {error!r}") from None
         if not isinstance(saved, Saved):
             raise BadState("a saved stream is not a component")
         return saved
 
-    def _named(self, value: Any) -> Any:
+    def is_current(self, layout: Layout) -> bool:
+        """Whether this kind was saved with the very fields that it has now."""
+        found = self._is_current.get(layout)
+        if found is None:
+            version, names = self.layouts[layout.kind]
+            found = self._is_current[layout] = version == layout.version and names == layout.fields
+        return found
+
+    def named(self, value: Any) -> Any:
         if isinstance(value, list):
-            return [self._named(item) for item in value]
+            return [self.named(item) for item in value]
         if not isinstance(value, dict):
             return value
-        values: list[Any] = value[""]
-        kind: str = values[0]
-        version, names = self._layouts[kind]
+        try:
+            values: list[Any] = value[""]
+            kind: str = values[0]
+            version, names = self.layouts[kind]
+        except (LookupError, TypeError) as error:
+            raise BadState(f"a saved stream cannot be decoded: {error!r}") from None
         if len(values) != len(names) + 1:
             raise BadState(f"`{kind}` has {len(values) - 1} values for its {len(names)} fields")
-        return Saved(kind, version, {name: self._named(values[i + 1]) for i, name in enumerate(names)})
+        saved = Saved(kind, version, {})
+        saved.values, saved.reader = values, self
+        return saved
 
 
 def restore(component: Stateful, saved: Saved) -> None:
@@ -144,14 +171,29 @@ def restore(component: Stateful, saved: Saved) -> None:
         raise BadState(f"`{saved.kind}` was saved where `{layout.kind}` belongs")
     if saved.version > layout.version:
         raise BadState(f"`{saved.kind}` is of version {saved.version}, from a newer priorwatch")
-    fields = saved.fields if saved.version == layout.version else component.upgrade(saved)
-    for field, value in fields.items():
-        attribute = layout.attributes.get(field)
-        if attribute is None:
-            raise BadState(f"`{saved.kind}` has no field `{field}`")
-        fitted = _fitted(component, field, getattr(component, attribute), value)
-        setattr(component, attribute, fitted)
+    reader = saved.reader
+    if reader is not None and reader.is_current(layout):
+        _restore_in_order(component, layout, saved.values, reader)
+    else:
+        fields = saved.fields if saved.version == layout.version else component.upgrade(saved)
+        for field, value in fields.items():
+            attribute = layout.attributes.get(field)
+            if attribute is None:
+                raise BadState(f"`{saved.kind}` has no field `{field}`")
+            setattr(component, attribute, _fitted(component, field, getattr(component, attribute), value))
     component.restored()
+
+
+def _restore_in_order(component: Stateful, layout: Layout, values: list[Any], reader: Reader) -> None:
+    """The usual case, and most of the time that a start takes: the values need no names."""
+    defaults: tuple[Any, ...] = layout.read(component)
+    for i in range(1, len(values)):
+        value: object = values[i]
+        default: object = defaults[i]
+        if type(value) is not type(default) or isinstance(value, list):
+            value = _fitted(component, layout.fields[i - 1], default, reader.named(value))
+        if value is not default:
+            setattr(component, layout.names[i - 1], value)
 
 
 def _fitted(owner: Stateful, field: str, default: Any, value: Any) -> Any:
