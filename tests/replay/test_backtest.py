@@ -24,8 +24,12 @@ def test_it_agrees_with_replay(replay, test):
     done = replay(frame.to_csv(), value="temp", time="time", id="room", test=test, timezone="Europe/Zurich")
     result = backtest("config.yaml", frame)
     decisions = pd.DataFrame(done.payloads("decision"))
-    for field in ("stream", "seq", "value", "decision", "p_h1", "learning"):
+    for field in ("stream", "seq", "value", "decision", "p_h1", "threshold", "learning"):
         pd.testing.assert_series_equal(result[field].reset_index(drop=True), decisions[field])
+    for field in ("h0", "h1"):
+        np.testing.assert_allclose(result[f"risk_{field}"], decisions["risk"].str[field].astype(float), atol=1e-12)
+    if "expected" in decisions:
+        assert result["expected"].dropna().map(list).tolist() == decisions["expected"].dropna().tolist()
     assert result.index.tolist() == pd.to_datetime(decisions["time"]).tolist()
     np.testing.assert_array_equal(result["estimate"], pd.DataFrame(done.payloads("posterior"))["estimate"])
     assert result.equals(backtest(config(id="room", test=test), frame))
@@ -53,6 +57,15 @@ def test_words_pauses_and_vectors():
     assert door["decision"].tolist() == ["H0", "H1", "H0"]
     assert len(backtest(config(pause={"value": "defrost", "is": True}), frame)) == 3
     assert backtest(config(value=["temp", "x"]), frame.assign(x=np.int32(2)))["value"].iloc[0] == [frame.iloc[0, 0], 2]
+
+
+def test_a_forecast_gives_its_time():
+    tank = pd.DataFrame(
+        {"temp": 80 - np.arange(400) / 8 + np.arange(400) % 3 / 9},
+        pd.date_range("2026-01-01", periods=400, freq="h", tz="UTC"),
+    )
+    eta = backtest(config(test={"below": 20, "within": "7d"}), tank)["eta"].iloc[-1]
+    assert abs(eta - pd.Timestamp("2026-01-21", tz="UTC")) < pd.Timedelta(days=1)
 
 
 def test_what_does_not_fit_is_said():

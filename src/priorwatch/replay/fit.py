@@ -106,7 +106,7 @@ class Fit:
         if self.match:
             ids = cells[header.find(self.ids[0]) or 0]
             passes = {cell: self._name(cell.strip(BLANKS)) is not None for cell in dict.fromkeys(ids)}
-            tests.append(list(map(passes.__getitem__, ids)))
+            tests += [] if all(passes.values()) else [list(map(passes.__getitem__, ids))]
         kept = list(map(all, zip(*tests, strict=True)))
         if all(kept):
             return lines, cells
@@ -137,9 +137,10 @@ class Fit:
                     document = document.setdefault(step, {})
                 document[need.path.steps[-1]] = value
         if self.match:
-            find, name = self.ids[0].find, self._name
+            find, known = self.ids[0].find, self._names
             for document in documents:
-                document[STREAM] = name(str(find(document) or ""))
+                text = find(document) or ""
+                document[STREAM] = known.get(text) or self._name(str(text))
         elif self.stream:
             for document in documents:
                 document[STREAM] = self.stream.split("/", self._levels - 1)

@@ -1,7 +1,6 @@
-"""A replay from a pandas frame to a pandas frame. Only this module needs pandas."""
+"""A replay from a pandas frame to a pandas frame."""
 
 import gc
-import itertools
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,9 +17,9 @@ from priorwatch.config.load import load
 from priorwatch.config.settings import Settings
 from priorwatch.engine.decode.times import Zone
 from priorwatch.engine.engine import Engine
-from priorwatch.engine.events import Detail, Event, Notice, ReadingJudged, StateChanged, StreamId
-from priorwatch.engine.output.mqtt import decision_fields
+from priorwatch.engine.events import Detail
 from priorwatch.replay.recording import Unreadable
+from priorwatch.replay.results import Results
 from priorwatch.replay.summary import mergers
 from priorwatch.replay.table.dates import Order
 from priorwatch.replay.table.header import Header
@@ -28,8 +27,6 @@ from priorwatch.replay.table.layout import ColumnMap, Kind, needs
 from priorwatch.replay.table.times import TimeColumn
 
 BATCH: Final = 500
-COLUMNS: Final = ["monitor", "stream", "seq", "value", "decision", "p_h1", "reason", "estimate", "state"]
-"""These come first, and are there even if no reading has them."""
 
 
 def replay_frame(
@@ -50,15 +47,15 @@ def replay_frame(
     except Unreadable as error:
         raise ValueError(str(error)) from None
     cells = {column: _plain(table.iloc[order, column]) for column in columns.kinds}
-    result, clock = _Result(), times[order].tolist()
+    result, clock = Results(), times[order].tolist()
     with _collector_paused():
         for start in range(0, len(table), BATCH):
             rows = columns.documents({column: values[start : start + BATCH] for column, values in cells.items()})
             for row, time in zip(rows, clock[start : start + BATCH], strict=True):
                 engine.receive_row(row, time)
             result.take(engine.take_events())
-    _complain(engine, result.notices)
-    return result.frame(table.index, engine.zone.info)
+        _complain(engine, result.notices)
+        return result.frame(table.index, engine.zone.info)
 
 
 @contextmanager
@@ -130,46 +127,3 @@ def _complain(engine: Engine, notices: list[str]) -> None:
             notices.append(f"{name}: {monitor.stats.rejections:,} rejected, the last: {monitor.stats.last_cause}")
     for text in notices:
         warnings.warn(text, stacklevel=4)
-
-
-class _Result:
-    """It is kept by columns, which takes far less memory than a dict for each row."""
-
-    def __init__(self) -> None:
-        self.notices: list[str] = []
-        self._columns: dict[str, list[Any]] = {name: [] for name in COLUMNS}
-        self._times: list[float] = []
-        self._states: dict[StreamId, str] = {}
-
-    def take(self, events: list[Event]) -> None:
-        earlier, rows = len(self._times), list[dict[str, Any]]()
-        before: Event | None = None
-        for event in events:
-            if type(event) is ReadingJudged:
-                rows.append(self._row(event))
-                self._times.append(event.time)
-            elif type(event) is StateChanged:
-                self._states[event.stream] = event.status.state
-                if type(before) is ReadingJudged and (before.stream, before.time) == (event.stream, event.status.time):
-                    rows[-1]["state"] = event.status.state  # It is the reading that has changed the state.
-            elif type(event) is Notice and len(self.notices) < 10:
-                self.notices.append(event.sentence())
-            before = event
-        for name in sorted(set().union(*rows) - self._columns.keys()):
-            self._columns[name] = [None] * earlier
-        for name, column in self._columns.items():
-            column.extend(map(dict.get, rows, itertools.repeat(name)))
-
-    def _row(self, event: ReadingJudged) -> dict[str, Any]:
-        row, stream, posterior = decision_fields(event), event.stream, event.posterior
-        row["monitor"], row["stream"], row["seq"] = stream.rule.name, stream.name, event.seq
-        row["estimate"], row["state"] = posterior and posterior.estimate, self._states.get(stream)
-        if "expected" in row:
-            row["expected_low"], row["expected_high"] = row["expected"] = tuple(row["expected"])
-        return row
-
-    def frame(self, given: pd.DatetimeIndex, zone: tzinfo) -> pd.DataFrame:
-        """With times of the same kind as the `given` ones, so that the two frames can be joined."""
-        index = pd.to_datetime(np.rint(np.array(self._times) * 1e6).astype(np.int64), unit="us", utc=True)
-        index = index.tz_convert(given.tz or zone).rename(given.name or "time")
-        return pd.DataFrame(self._columns, index if given.tz else index.tz_localize(None)).astype({"p_h1": float})

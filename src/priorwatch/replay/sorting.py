@@ -1,10 +1,12 @@
 """Rows put in order of time. SQLite does it in a temporary file, so memory does not grow with their number."""
 
+import itertools
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Final
 
 BATCH: Final = 500
+MOST_PARAMETERS: Final = 750
 HOUR: Final = 3600
 FEWEST_MEANS: Final = 6
 
@@ -17,7 +19,7 @@ class SortedRows:
     def __init__(self, columns: Iterable[int]) -> None:
         self.count = 0
         self._columns = list(columns)
-        self._database = sqlite3.connect("")
+        self._database = sqlite3.connect("", cached_statements=8)
         self._database.execute(f"CREATE TABLE rows (time, {_names(self._columns)})")
 
     def close(self) -> None:
@@ -25,7 +27,12 @@ class SortedRows:
 
     def add(self, times: Sequence[float], columns: Mapping[int, Sequence[Any]]) -> None:
         rows = zip(times, *(columns[column] for column in self._columns), strict=True)
-        self._database.executemany(f"INSERT INTO rows VALUES (?{', ?' * len(self._columns)})", rows)
+        cells, row = list(itertools.chain.from_iterable(rows)), f"(?{', ?' * len(self._columns)})"
+        width = 1 + len(self._columns)
+        at_once = width * max(1, MOST_PARAMETERS // width)  # Many rows to a statement are twice as fast as one.
+        for start in range(0, len(cells), at_once):
+            some = cells[start : start + at_once]
+            self._database.execute(f"INSERT INTO rows VALUES {', '.join([row] * (len(some) // width))}", some)
         self.count += len(times)
 
     def drop_hourly_means(self, sensor: Sequence[int]) -> int:
