@@ -9,6 +9,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from priorwatch.daemon.garbage import collect_seldom
+
 COMMANDS = ["init", "check", "run", "demo", "replay", "learn", "history", "notify", "backup", "schema", "simulate"]
 
 
@@ -50,4 +52,5 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    collect_seldom()
     app()
