@@ -43,7 +43,7 @@ CYCLING: Final = 0.25
 NOISE_STEPS: Final = 4.0
 """A level that has moved by less than this many ordinary steps is never a gross fault."""
 
-HIGH: Final = ViewKind("spike", SUDDEN, 1.0, 0.15, 0.25)
+HIGH: Final = ViewKind("spike", SUDDEN, 1.0, 0.0, 0.3)
 LOW: Final = HIGH.mirrored("spike")
 
 

@@ -26,7 +26,7 @@ SPAN: Final = 8.0
 """How many readings the averages of the level and of the steps span."""
 
 STEP: Final = ViewKind("spike", SUDDEN, 1.0, 0.6, 0.7, "steps of up to {}")
-NOISE: Final = ViewKind("noisier", LASTING, 1.0, 0.35, 0.34, "average steps of up to {}")
+NOISE: Final = ViewKind("noisier", LASTING, 1.0, 1.2, 0.34, "average steps of up to {}")
 ABOVE: Final = ViewKind("level up", LASTING, 1.0, 1.2, 0.26, "an average of at most {}")
 BELOW: Final = ABOVE.mirrored("level down", "an average of at least {}")
 
