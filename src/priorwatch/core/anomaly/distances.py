@@ -16,7 +16,7 @@ CHANGE: Final = ViewKind("change", LASTING, 1.0, 0.9, 0.35)
 JOINT_KINDS: Final = [*[ViewKind(reason, SUDDEN, 1.0, 1.0, 0.9) for reason in ("spike", "jump")], CHANGE, CHANGE]
 """One for each of the FILTERS."""
 
-LEAST_BOUNDS: Final = [4.0, 4.0, 1.8, 2.7]
+LEAST_BOUNDS: Final = [4.0, 4.0, 2.2, 3.0]
 """For each view, an excess that normal noise all but never reaches."""
 
 MOST_BLAMED: Final = 3
