@@ -119,6 +119,29 @@ async def test_a_mute_holds_everything_back_and_its_end_is_told(station):
     assert box.titles() == [RAISED]
 
 
+async def test_an_alarm_that_goes_silent_is_told_once(station):
+    box = start(station, {"freezer": FREEZERS["freezer"] | {"silent_after": "5m"}})
+    for told in ([RAISED, f"{RAISED} and silent"], []):
+        station.send("freezer/a", *WARM)
+        await station.wait(10 * MINUTE)
+        assert box.titles() == told
+        await station.kill()
+        station.start()
+
+
+async def test_a_recovery_that_waits_is_sent_only_as_far_as_it_is_still_true(station):
+    pause = {"pause": {"topic": "defrost/+", "is": True}}
+    box = start(station, {"freezer": PATIENT["freezer"] | pause})
+    station.send_all([(f"freezer/{name}", value) for name in "ab" for value in WARM])
+    await station.wait(MINUTE)
+    station.send_all([(f"freezer/{name}", value) for name in "ab" for value in COLD])
+    station.send("defrost/a", "true")
+    station.command("freezer/b", "mute 1h")
+    await station.wait(MINUTE)
+    assert box.titles() == ["2 streams in alarm", "freezer/a is no longer in alarm but paused"]
+    assert box.received[-1].kind == "info"
+
+
 async def test_each_destination_gets_its_monitors_and_severities(station):
     monitors = {name: PATIENT["freezer"] | {"severity": name} for name in ("info", "warning", "critical")}
     pager, logbook = {"url": "json://b", "severity": "critical"}, {"url": "json://c", "severity": "info"}

@@ -32,14 +32,17 @@ class Item(msgspec.Struct, frozen=True):
     acknowledged_by: str | None = None
     """Empty if it was acknowledged with no name."""
     muted: bool = False
+    quiet: bool = False
+    was_quiet: bool = False
+    """The first silence within an alarm is news. Later ones are not, or a sensor that comes and goes would flood."""
     told: float | None = None
     """When the destination last heard of it; None while it is news."""
     known: bool = False
     """Whether the destination believes the stream to be in trouble."""
     outcome: str | None = None
-    """The state in which it ended,"""
+    """Once it has ended, the state that the stream is now in,"""
     lasted: float = 0.0
-    """and after how long."""
+    """and how long it lasted."""
 
 
 class Agenda:
@@ -66,9 +69,11 @@ class Agenda:
 
     def _ended(self, item: Item, status: Status, now: float) -> Item | None:
         """Trouble that came and went unsent is still owed, if it was ever to be sent."""
+        if status.muted_until is not None:
+            return None
         if item.outcome:
-            return item
-        if status.muted_until is not None or not (item.known or self._ripe_at(item) <= now):
+            return msgspec.structs.replace(item, outcome=status.state)
+        if not (item.known or self._ripe_at(item) <= now):
             return None
         changed = now if item.told is not None else min(item.changed, now)
         lasted = max(0.0, status.time - item.since)
@@ -118,10 +123,14 @@ class Agenda:
         for label, old in sent.items():
             if (item := self.items.get(label)) is None:
                 continue
-            if (item.since, item.state, item.outcome) != (old.since, old.state, old.outcome):
+            if _news(item) != _news(old):
                 self._set(label, msgspec.structs.replace(item, known=not old.outcome, changed=now))
             else:
                 self._set(label, None if item.outcome else msgspec.structs.replace(item, known=True, told=now))
+
+
+def _news(item: Item) -> tuple[object, ...]:
+    return item.since, item.state, item.was_quiet, item.outcome is None
 
 
 def _standing(item: Item | None, status: Status, now: float) -> Item:
@@ -132,5 +141,11 @@ def _standing(item: Item | None, status: Status, now: float) -> Item:
     muted = status.muted_until is not None
     if item.muted and not muted:
         item = msgspec.structs.replace(item, changed=now, told=None)
+    if status.quiet and not item.was_quiet:
+        item = msgspec.structs.replace(
+            item, was_quiet=True, changed=item.changed if item.told is None else now, told=None
+        )
     acknowledged_by = None if status.acknowledged_at is None else status.acknowledged_by or ""
-    return msgspec.structs.replace(item, severity=status.severity, acknowledged_by=acknowledged_by, muted=muted)
+    return msgspec.structs.replace(
+        item, severity=status.severity, acknowledged_by=acknowledged_by, muted=muted, quiet=status.quiet
+    )

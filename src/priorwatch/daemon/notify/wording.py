@@ -62,12 +62,12 @@ def _lasted(item: Item) -> str:
 
 def _condition(item: Item) -> str:
     if item.outcome is None:
-        return _trouble(item)
+        return "in alarm and silent" if item.state == ALARM and item.quiet else _trouble(item)
     if item.outcome == GONE:
         return "no longer watched"
     if not item.known:
         return f"no longer {_trouble(item)}"
-    return "back to normal" if item.outcome == OK else item.outcome
+    return "back to normal" if item.outcome == OK else f"no longer {_trouble(item)} but {item.outcome}"
 
 
 def _title(labels: list[str], items: dict[str, Item]) -> str:
@@ -120,7 +120,9 @@ def _sentence(label: str, item: Item, engine: Engine) -> str:
     seen = ""
     if item.acknowledged_by is not None:
         seen = f", acknowledged by {item.acknowledged_by}" if item.acknowledged_by else ", acknowledged"
-    return f"{now} {condition.capitalize()} since {began} ({item.severity}{seen})."
+    if item.state != ALARM:  # The sentence of a silent stream already says since when.
+        return f"{now} Severity: {item.severity}{seen}."
+    return f"{now} In alarm since {began} ({item.severity}{seen})."
 
 
 def _inert(text: str) -> str:
