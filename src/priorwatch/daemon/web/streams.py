@@ -85,6 +85,8 @@ def _merged(rows: list[Row], marks: list[Mark]) -> list[Row]:
 
 def _described(stream: WatchedStream, rows: list[Row]) -> dict[str, Any]:
     status, chart = stream.status, Chart(stream.rule)
+    if chart.is_match:
+        rows = [(*row[:2], None, None, None, *row[5:]) for row in rows]
     return {
         "label": stream.id.label,
         "state": shown_state(stream),
@@ -104,6 +106,7 @@ def _described(stream: WatchedStream, rows: list[Row]) -> dict[str, Any]:
             "band_label": chart.band_label,
             "one_scale": chart.one_scale,
             "steps": chart.steps,
+            "is_match": chart.is_match,
             "limits": chart.limits,
             "threshold": chart.threshold,
             "points": rows,

@@ -39,7 +39,8 @@ class Chart:
         self._of = rule.subject
         self._distance = rule.has_distance
         self.one_scale = self._of != "sd" and not self._distance
-        self.steps = all(rule.held) or isinstance(stream.test, Equals)  # A value stands until the next.
+        self.is_match = isinstance(stream.test, Equals)  # A value is 1 or 0, and no posterior has a part in the test.
+        self.steps = all(rule.held) or self.is_match  # A value stands until the next.
         quantity = stream.model.quantity(self._of)
         unknown = "sd" if self._of == "sd" else "mean"
         self.value_label = "Mahalanobis distance" if self._distance else _with_unit(quantity or "reading", rule.unit)

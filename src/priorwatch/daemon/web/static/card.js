@@ -30,8 +30,10 @@ export function fillCard(card, stream, status, own) {
     accept: stream.can_accept && stream.state === "alarm",
     forget: stream.state === "silent" || own,
   };
+  // A command to a stream whose name is `*` would go to all of its monitor's.
+  const takesCommands = !status.read_only && stream.state !== "gone" && !/^[^/]*\/\*$/.test(stream.label);
   for (const button of part(".actions").children) {
-    const hidden = Boolean(status.read_only) || stream.state === "gone" || !offered[button.value];
+    const hidden = !takesCommands || !offered[button.value];
     if (hidden && button === document.activeElement) part("h3 a").focus({ preventScroll: true });
     button.hidden = hidden;
     button.onclick = () => act(button.value, stream.label);

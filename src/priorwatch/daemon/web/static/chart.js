@@ -68,7 +68,7 @@ export class Chart {
     const column = (field) => this.points.map((point) => point[field]);
     const latest = this.points.at(-1);
     const alarming = latest?.alarm ? [latest.value] : [];
-    const needed = [...limits, ...ahead.map((point) => point.ahead)];
+    const needed = [...limits, ...(this.chart.is_match ? [0, 1] : []), ...ahead.map((point) => point.ahead)];
     const rules = limits.map((value) => ({ value, label: `limit ${number(value, 12)}`, beneath: value < limits.at(-1) }));
     const readings = READINGS.map(column);
     if (oneScale) return [{ range: range([...needed, ...alarming], readings), rules }];

@@ -72,7 +72,8 @@ export function showDetail(status, query, onZoom) {
   const { stream, episodes, range: [start, end] } = status;
   const [first, last] = [stream.chart.points[0]?.[0], stream.chart.points.at(-1)?.[0]];
   const fits = !query.from && (!query.last || end - query.last < 1e9);
-  const times = [fits ? Math.min(first ?? end - 86400, end - 2) : start, Math.max(end, last ?? end)];
+  const until = query.to ? end : status.time;
+  const times = [fits ? Math.min(first ?? end - 86400, end - 2) : start, Math.max(until, last ?? until)];
   showOnly("detail");
   for (const button of byId("spans").children) button.ariaPressed = button.value === query.last;
   const own = { times, episodes, onZoom };
