@@ -39,6 +39,7 @@ def compiled() -> list[Extension]:
 
     package = Path("src/priorwatch")
     modules = [*(package / "core").rglob("*.py"), *(package / "engine").rglob("*.py")]
+    modules += [package / "replay" / name for name in ("jsonl.py", "terminal.py")]
     options = ["--config-file=", "--ignore-missing-imports"]  # The build needs neither scipy nor orjson.
     paths = sorted(str(path) for path in modules if path.name != "__init__.py")
     extensions = mypycify([*options, *paths], debug_level="0", group_name="priorwatch.compiled")

@@ -12,12 +12,14 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 MOST_COMPLAINTS: Final = 10
+MOST_TOPICS: Final = 10_000
 
 
 class Terminal:
     def __init__(self) -> None:
         self.complaints: Counter[str] = Counter()
         self._said: set[str] = set()
+        self._line_starts: dict[str, bytes] = {}
         self._bar: Progress | None = None
         self._shown = ("", 0)
         self._draws = sys.stderr.isatty()
@@ -29,9 +31,21 @@ class Terminal:
             return
         if self._shares_screen:
             self.clear_progress()
-        line, quote = b'{"topic":%b,"payload":%b}\n', orjson.dumps
-        sys.stdout.buffer.write(b"".join([line % (quote(m.topic), m.payload or b"null") for m in messages]))
+        parts: list[bytes] = []
+        for message in messages:
+            parts.append(self._line_start(message.topic))
+            parts.append(message.payload or b"null")
+            parts.append(b"}\n")
+        sys.stdout.buffer.write(b"".join(parts))
         sys.stdout.buffer.flush()
+
+    def _line_start(self, topic: str) -> bytes:
+        start = self._line_starts.get(topic)
+        if start is None:
+            if len(self._line_starts) >= MOST_TOPICS:
+                self._line_starts.clear()
+            start = self._line_starts[topic] = b'{"topic":%b,"payload":' % orjson.dumps(topic)
+        return start
 
     def say(self, text: str) -> None:
         self.clear_progress()
