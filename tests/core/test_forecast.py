@@ -173,6 +173,33 @@ def test_a_rise_is_foretold_at_any_cadence(cadence, size, within):
     assert forecast.rising()
 
 
+# The horizon, then the hours and levels of a path that ends at the limit, then the hours of warning that it must get.
+PATHS = {
+    "a new stream": (DAY, [0, 29], [90, 20], 6),
+    "a new stream's short drain": (HOUR, [0, 2], [90, 20], 0.4),
+    "a new stream that falls for over a day": (WEEK, [0, 100], [90, 20], 68),
+    "a leak after a quiet day": (6 * HOUR, [0, 30, 33], [90, 90, 20], 1.3),
+    "a missed daily refill": (6 * HOUR, [0, 24, 24, 48, 48, 72, 72, 104], [100, 40] * 3 + [100, 20], 5),
+    "the sixth drain of a day": (HOUR / 2, np.repeat(np.arange(0, 25, 4), 2)[1:-1], [100, 20] * 6, 0.4),
+}
+
+
+@pytest.mark.parametrize("name", PATHS)
+def test_a_young_or_repeated_drain_warns_in_time(name):
+    within, hours, levels, notice = PATHS[name]
+    times = np.linspace(0, (hours[-1] - notice) * HOUR, 500)
+    forecast = feed(Forecast(within, below=20.0), times, np.interp(times / HOUR, hours, levels) + 0.2 * noise(size=500))
+    assert forecast.chance() > WARNS_AT
+    assert forecast.eta()[0] == pytest.approx(notice * HOUR, rel=0.1)
+
+
+@pytest.mark.parametrize("phase", range(6))
+def test_the_first_half_of_a_daily_swing_is_no_drain(phase):
+    times = np.arange(0, 2 * DAY, HOUR / 2)
+    values = 3 * np.sin(2 * np.pi * times / DAY + phase) + 0.02 * noise(size=len(times))
+    assert chances(Forecast(DAY, above=6.0, below=-6.0), times, values).max() < 0.01
+
+
 TRENDLESS = {
     "constant": 0 * DAYS,
     "white noise": noise(),
@@ -200,7 +227,7 @@ def test_a_fridge_is_not_a_tank(warming):
 
 def test_nothing_is_said_too_early_or_of_a_limit_on_the_other_side():
     assert (tank().chance(), tank().eta(), tank().ahead(DAY)[1:]) == (0, None, (-math.inf, math.inf))
-    assert feed(tank(), TIMES[:12], 30 - 5 * DAYS[:12]).eta() is None
+    assert feed(tank(), TIMES[:8], 30 - 5 * DAYS[:8]).eta() is None
     away = feed(Forecast(WEEK, above=90.0), TIMES, TANK + noise())
     assert (away.chance(), away.eta()) == (0, None)
 
@@ -213,7 +240,7 @@ def test_a_level_stream_has_a_level_band():
 def reloaded(forecast, into):
     writer = Writer()
     blob = writer.dump(forecast)
-    assert len(blob) < 6000
+    assert len(blob) < 7000
     Reader(writer.layouts).load(into, blob)
     return into
 

@@ -12,13 +12,17 @@ class Bin(Stateful):
     """The means of some consecutive readings, and their sums of squares about those means."""
 
     layout = Layout(
-        "bin", 1, "count time value time_squares products value_squares white_squares cos1 sin1 cos2 sin2 jumped"
+        "bin",
+        1,
+        "count time value lowest highest time_squares products value_squares white_squares cos1 sin1 cos2 sin2 jumped",
     )
 
     def __init__(self) -> None:
         self.count = 0.0
         self.time = 0.0
         self.value = 0.0
+        self.lowest = math.inf
+        self.highest = -math.inf
         self.time_squares = 0.0
         self.products = 0.0
         self.value_squares = 0.0
@@ -36,10 +40,12 @@ class Bin(Stateful):
         cos, sin = math.cos(angle), math.sin(angle)
         if self.count > 0.0:
             self.white_squares += 0.5 * (x - previous) * (x - previous)
+        self.lowest, self.highest = min(self.lowest, x), max(self.highest, x)
         self._include(1.0, time, x, cos, sin, cos * cos - sin * sin, 2.0 * cos * sin)
 
     def merge(self, later: "Bin") -> None:
         """Takes in all the readings of the bin that follows."""
+        self.lowest, self.highest = min(self.lowest, later.lowest), max(self.highest, later.highest)
         self.time_squares += later.time_squares
         self.products += later.products
         self.value_squares += later.value_squares

@@ -3,15 +3,14 @@
 import math
 from typing import Final
 
-from priorwatch.core.forecast.bins import DAY
+from priorwatch.core.forecast.cycle import runaway
 from priorwatch.core.forecast.outlook import Outlook
 from priorwatch.core.forecast.past import Past
 from priorwatch.core.forecast.series import Series
 from priorwatch.core.state import Layout, Stateful
 
 FEWEST_BINS: Final = 6
-HOUR: Final = 3600.0
-LONGEST_WAIT: Final = 2.1 * DAY  # Whatever happens daily has then been seen twice.
+CLEAR_TREND: Final = 0.5
 
 
 class Forecast(Stateful):
@@ -19,6 +18,7 @@ class Forecast(Stateful):
 
     A tank that loses one unit a day, and holds 60 after 20 days, is at 55 five days later:
 
+    >>> DAY = 86400.0
     >>> tank = Forecast(within=7 * DAY, below=55.0)
     >>> for hour in range(20 * 24 + 1):
     ...     tank.update(80 - hour / 24, hour * 3600.0, hour * 3600.0)
@@ -89,9 +89,9 @@ class Forecast(Stateful):
         return self.above if outlook.sign > 0.0 else self.below
 
     def _heading(self) -> Outlook | None:
-        """The outlook, if it has a trend and there is a limit on that side."""
+        """The outlook, if it has a trend and a limit is in sight on that side."""
         outlook = self._current()
-        return None if outlook is None or outlook.belief == 0.0 or math.isinf(self._limit(outlook)) else outlook
+        return outlook if outlook is not None and outlook.sees(self._limit(outlook)) else None
 
     def _current(self, for_chart: bool = False) -> Outlook | None:
         past, outlook = self.past, self._outlook
@@ -100,12 +100,19 @@ class Forecast(Stateful):
             self._outlook_revision, self._outlook_within = past.revision, self.within
             self._crossing_limit = math.nan
             self._outlook = None
-            if self._knows_enough():
-                self._outlook = Outlook(Series(past.bins, past.resolution), self.within, for_chart)
+            if len(past.bins) >= FEWEST_BINS and past.resolution > 0.0:
+                self._outlook = self._fit(for_chart)
         return self._outlook
 
-    def _knows_enough(self) -> bool:
-        """Half of a daily swing is a perfect trend. The longer the horizon, the more that would mislead."""
-        bins = self.past.bins
-        wait = min(self.within * (2.0 + self.within / HOUR), LONGEST_WAIT)
-        return len(bins) >= FEWEST_BINS and self.past.resolution > 0.0 and bins[-1].time - bins[0].time >= wait
+    def _fit(self, for_chart: bool) -> Outlook:
+        """The outlook of the whole past or, if that has no clear trend, of a run that is about to reach a limit."""
+        bins, resolution = self.past.bins, self.past.resolution
+        whole = Outlook(Series(bins, resolution), self.within, for_chart)
+        if whole.belief < CLEAR_TREND:
+            for sign, limit in [(1.0, self.above), (-1.0, self.below)]:
+                run = runaway(bins, sign, limit)
+                if len(run) >= FEWEST_BINS:
+                    outlook = Outlook(Series(run, resolution), self.within, False, is_run=True)
+                    if outlook.sign == sign and outlook.chance_by(limit, math.inf) > CLEAR_TREND:
+                        return outlook
+        return whole

@@ -56,15 +56,18 @@ def _mark_run(bins: list[Bin], start: int, end: int, came_back: bool, is_over: b
 
 
 def _unmark_habits(bins: list[Bin], within: float) -> None:
-    """Jumps are how the stream moves if they come often, as a thermostat's do, or if they add up, as files do."""
-    since = bins[-1].time - max(3.0 * within, DAY)
-    for i in [i for i in range(1, len(bins)) if bins[i].jumped and _is_habit(bins, i, since)]:
+    """Jumps are how the stream moves if they come often, as a thermostat's do, or if they add up, as files do.
+
+    Often is measured in horizons. A battery that is charged daily still runs down, if the horizon is an hour or two.
+    """
+    lately = max(3.0 * within, min(8.0 * within, DAY))
+    for i in [i for i in range(1, len(bins)) if bins[i].jumped and _is_habit(bins, i, lately)]:
         bins[i].jumped = False
 
 
-def _is_habit(bins: list[Bin], at: int, since: float) -> bool:
+def _is_habit(bins: list[Bin], at: int, lately: float) -> bool:
     jump = bins[at].value - bins[at - 1].value
-    alike = lately = 0
+    alike = recent = 0
     undone = 0.0  # How far the level has moved against such jumps.
     was_alike = reversed_once = False
     for i in range(1, len(bins)):
@@ -75,12 +78,13 @@ def _is_habit(bins: list[Bin], at: int, since: float) -> bool:
             reversed_once = reversed_once or move < -0.3 * abs(jump)
         elif not (was_alike and bins[i - 1].jumped):  # One jump may take several bins.
             alike += 1
-            lately += bins[i].time > since
+            recent += bins[-1].time - bins[i].time < lately
             apart = abs(bins[i].time - bins[at].time)
-            if 0.8 * DAY < apart < 1.2 * DAY and abs(bins[i].value - bins[at].value) < 0.5 * abs(jump):
+            is_daily = lately > DAY and 0.8 * DAY < apart < 1.2 * DAY
+            if is_daily and abs(bins[i].value - bins[at].value) < 0.5 * abs(jump):
                 return True  # What comes at the same time of day need only be seen twice.
         was_alike = is_alike
-    return lately >= 3 or (alike >= 3 and undone < 0.5 * abs(jump) and not reversed_once)
+    return recent >= 3 or (alike >= 3 and undone < 0.5 * abs(jump) and not reversed_once)
 
 
 def _unmark_spikes(bins: list[Bin], swing: Swing, within: float) -> None:
@@ -91,6 +95,9 @@ def _unmark_spikes(bins: list[Bin], swing: Swing, within: float) -> None:
         if not bins[after].jumped:
             before = after
         elif after + 1 == len(bins) or not bins[after + 1].jumped:
+            if after < len(bins) - REVISED and any(later.jumped for later in bins[after + 1 :]):
+                earlier = before = after  # It was judged while its bins were narrow enough to show how it faded.
+                continue
             top = swing.level(bins[after])
             jump = top - swing.level(bins[before])
             drained = (swing.level(bins[earlier]) - swing.level(bins[before])) * jump

@@ -15,21 +15,26 @@ FARTHEST: Final = 1000.0  # A crossing that is more spans away than this is none
 # comes from 1.2 to 2.2 times as far as it has ever gone back.
 DOUBTFUL: Final = 1.2
 ONE_SIDED: Final = 2.2
+HOUR: Final = 3600.0
+GROWN_UP: Final = 2.1 * DAY  # Whatever happens daily has then been seen twice.
+YOUNG_SIGHT: Final = 0.45  # A young trend is followed for this share of the way that it has come.
 
 
 class Outlook(Copyable):
     """The posterior of the level's path. Its times are steady seconds and its levels are in the stream's unit.
 
     Most streams plainly have no trend. Their accounts are fitted only if the outlook is `for_chart`.
+    A series that `is_run` is only the latest run of a cycle, and is followed no farther than a young stream.
     """
 
-    def __init__(self, series: Series, within: float, for_chart: bool) -> None:
+    def __init__(self, series: Series, within: float, for_chart: bool, is_run: bool = False) -> None:
         self.end, self.span, self.origin, self.unit = series.end, series.span, series.origin, series.unit
         self.sign = 1.0
         self.belief = 0.0  # The chance that there is a trend at all.
         self.reach = 0.0  # A trend is followed for at most this many times as long as it has been seen.
         self.stretch = 0.0  # The longest that the stream has gone without a jump.
         self.credit = 0.0  # How much farther the level is trusted to go, for having come so far and so steadily.
+        self.sight = 0.0  # Nothing is said of a limit that is farther from the level than this.
         self.trends: list[Trend] = []
         look_back = max(8.0 * within, 4.0 * DAY)
         upwards, downwards = series.one_sidedness(1.0, look_back), series.one_sidedness(-1.0, look_back)
@@ -46,7 +51,10 @@ class Outlook(Copyable):
         self.belief = _ramp(share, 0.5, 1.0) * _ramp(one_sidedness, DOUBTFUL, ONE_SIDED)
         self.reach = min(one_sidedness / 3.0, 4.0)
         self.stretch = series.longest_stretch()
-        self.credit = series.travelled(self.sign) * (one_sidedness - 1.0) / 5.0
+        travelled = series.travelled(self.sign)
+        youth = 1.0 if is_run else _youth(series.span, self.stretch * series.span, within, one_sidedness)
+        self.sight = YOUNG_SIGHT * travelled * self.stretch / youth if youth > 0.0 else math.inf
+        self.credit = min(travelled * (one_sidedness - 1.0) / 5.0, 0.5 * self.sight)
         self.trends = _likely(moving if self.belief > 0.0 else trends)
 
     def chance_by(self, limit: float, time: float) -> float:
@@ -59,6 +67,10 @@ class Outlook(Copyable):
         distance = self.sign * level
         trust = _ramp(self.credit / distance, 0.5, 1.0) if distance > 0.0 else 1.0
         return min(self.belief * trust * chance, 1.0)
+
+    def sees(self, limit: float) -> bool:
+        """Whether there is a trend, and a limit near enough to speak of."""
+        return self.belief > 0.0 and self.sign * (limit - self.origin) / self.unit < self.sight
 
     def crossing(self, limit: float, chance: float) -> float:
         """The time by which the trend has crossed `limit` with this chance, or infinity."""
@@ -98,6 +110,17 @@ class Outlook(Copyable):
         for trend in self.trends:
             chance += trend.weight * trend.beyond(level, sign, h)
         return chance
+
+
+def _youth(span: float, stretch: float, within: float, one_sidedness: float) -> float:
+    """1 for a stream whose trend may be part of a swing that has not yet been seen whole, and 0 for one past that.
+
+    Half of a daily swing is a perfect trend, and the longer the horizon, the more that would mislead. So a young
+    stream is followed only a little way, unless it has gone one way for a whole day, which no daily swing does.
+    """
+    if span >= min(within * (2.0 + within / HOUR), GROWN_UP):
+        return 0.0
+    return 1.0 - _ramp(stretch, DAY, 1.25 * DAY) * _ramp(one_sidedness, 4.0, 8.0)
 
 
 def _likely(trends: list[Trend]) -> list[Trend]:

@@ -80,8 +80,16 @@ class Past(Stateful):
             self.smallest_step = step
         self.filling.add(x, time, local_time, self.last_value)
         self.last_value, self.last_time = x, time
-        if time - self.closed_at >= width and time > self.closed_at:
+        if (time - self.closed_at >= width or self._jumps_on(time, width)) and time > self.closed_at:
             self._close(within)
+
+    def _jumps_on(self, time: float, width: float) -> bool:
+        """Whether the newest jump has gone as far again. Narrow bins then soon tell a leak from a single draw."""
+        bins = self.bins
+        if len(bins) < 2 or not bins[-1].jumped or time - self.closed_at < width / BINS_IN_HORIZON:
+            return False
+        jump = bins[-1].value - bins[-2].value
+        return self.filling.count > MOST_DOUBTED and (self.filling.value - bins[-1].value) * jump >= 0.8 * jump * jump
 
     def _close(self, within: float) -> None:
         bins, full = self.bins, self.filling
