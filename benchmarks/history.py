@@ -15,7 +15,8 @@ from pathlib import Path
 from priorwatch.daemon.history import readings
 from priorwatch.daemon.state import ledger
 from priorwatch.engine.messages import Message
-from tests.rig.station import Station, skip_waiting
+from tests.rig.station import Station
+from tests.rig.virtual import VirtualLoop
 
 MONITORS = {"m": {"topic": "bench/s/+", "value": "v", "test": {"kind": "limit", "above": 99}, "publish": "changes"}}
 
@@ -36,7 +37,6 @@ def written():
 
 
 async def run(history, streams, together, apart, commits):
-    skip_waiting()
     rng = random.Random(1)
     with tempfile.TemporaryDirectory() as folder:
         station = Station(Path(folder)).start(MONITORS, history=history)
@@ -71,7 +71,8 @@ def main():
     print(f"{'':40}{'bytes a reading':>16}{'history adds':>14}{'to the disk':>13}{'µs a reading':>14}")
     for name, load in LOADS.items():
         if all(word in name for word in sys.argv[1:]):
-            (without, _), (kept, seconds) = (asyncio.run(run(history, *load)) for history in (False, "400d"))
+            with asyncio.Runner(loop_factory=VirtualLoop) as runner:
+                (without, _), (kept, seconds) = (runner.run(run(history, *load)) for history in (False, "400d"))
             added = [b / a - 1 if a else 0 for a, b in zip(without, kept, strict=True)]
             print(
                 f"{name:40}{without[0]:16,.0f}{added[0]:14.1%}{added[1]:13.1%}{1e6 * seconds / load[1] / load[3]:14.1f}"

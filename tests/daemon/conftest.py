@@ -1,6 +1,12 @@
+import asyncio
+
 import pytest
 
-from tests.rig.virtual import World
+from tests.rig.virtual import VirtualLoop, World
+
+
+def pytest_asyncio_loop_factories(item):
+    return {"virtual": VirtualLoop} if "station" in item.fixturenames else {"real": asyncio.new_event_loop}
 
 
 @pytest.fixture

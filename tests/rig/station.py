@@ -14,22 +14,11 @@ from priorwatch.daemon.service import Service
 from priorwatch.daemon.state.file import open_state
 from priorwatch.engine.messages import Message
 from tests.rig.bench import NOW, encoded
+from tests.rig.virtual import VirtualLoop
 
 FREEZERS = {"freezer": {"topic": "freezer/+", "unit": "°C", "test": {"kind": "limit", "above": -15}}}
 COLD = [-18.1, -17.9, -18.2, -18.0, -17.8, -18.1] * 3
 WARM = [-5.1, -4.9, -5.0, -5.2] * 3
-
-
-def skip_waiting():
-    """From now on, the running loop's clock jumps to its next timer whenever it would wait."""
-    loop, skipped = asyncio.get_running_loop(), [0.0]
-    select = loop._selector.select
-
-    def jump(timeout):
-        skipped[0] += timeout or 0.0
-        return select(0)
-
-    loop.time, loop._selector.select = lambda: skipped[0], jump
 
 
 class Mailbox:
@@ -126,7 +115,7 @@ class Station:
 
 @pytest.fixture
 async def station(tmp_path):
-    skip_waiting()
+    assert isinstance(asyncio.get_running_loop(), VirtualLoop), "tests/daemon/conftest.py gives this fixture its loop"
     station = Station(tmp_path)
     yield station
     await station.stop()
