@@ -89,7 +89,7 @@ def test_what_is_undefined_while_learning_is_nan():
     ("monitor", "labels", "value", "estimate"),
     [
         ({"model": {"kind": "difference"}}, ("first − second", "mean of first − second"), 3, 3),
-        ({"test": {"kind": "limit", "above": 9, "of": 1}}, ("component 1", "mean of component 1"), 2, 2),
+        ({"test": {"kind": "limit", "above": 9, "of": 1}}, ("b", "mean of b"), 2, 2),
         ({"test": {"kind": "limit", "above": 9, "of": [1, 2]}}, ("weighted sum", "mean of weighted sum"), 9, 9),
     ],
 )

@@ -201,6 +201,7 @@ class MonitorSettings(SourceSettings):
                 wrap=self.wrap or 0.0,
                 pause=pause,
                 variants=variants,
+                component_names=self.channel_names() if self.model.kind == "multivariate" else (),
             )
 
         return rule_of(self, {pattern: rule_of(own, {}) for pattern, own in variants.items()})

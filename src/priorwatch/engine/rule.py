@@ -53,6 +53,7 @@ class Rule:
         wrap: float = 0.0,
         pause: PauseRule | None = None,
         variants: dict[str, "Rule"] | None = None,
+        component_names: Sequence[str] = (),
     ) -> None:
         self.name = name
         self.sources = list(sources)
@@ -60,6 +61,7 @@ class Rule:
         self.fingerprints = fingerprints
         self.identity = fingerprints.identity
         self.vector = vector
+        self.component_names = list(component_names)  # Empty unless each unknown is the mean of one channel.
         self.silent_after = silent_after
         self.publish_every = publish_every
         self.max_streams = max_streams

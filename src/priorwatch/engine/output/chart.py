@@ -42,6 +42,8 @@ class Chart:
         self.is_match = isinstance(stream.test, Equals)  # A value is 1 or 0, and no posterior has a part in the test.
         self.steps = all(rule.held) or self.is_match  # A value stands until the next.
         quantity = stream.model.quantity(self._of)
+        if isinstance(self._of, int) and rule.component_names:
+            quantity = rule.component_names[self._of]
         unknown = "sd" if self._of == "sd" else "mean"
         self.value_label = "Mahalanobis distance" if self._distance else _with_unit(quantity or "reading", rule.unit)
         self.band_label = _with_unit(f"{unknown} of {quantity}" if quantity else unknown, rule.unit)
