@@ -1,7 +1,7 @@
 """What the models of a vector of unknowns share."""
 
 import math
-from typing import Any, Final
+from typing import Any
 
 import numpy as np
 
@@ -10,8 +10,6 @@ from priorwatch.core.models.base import Model, Of, Posterior
 from priorwatch.core.reading import Vector
 from priorwatch.core.special import t_quantile95
 from priorwatch.core.vector.arrays import Array
-
-ENDS: Final = np.array([[-1.0], [1.0]])
 
 
 class VectorModel(Model[Vector]):
@@ -56,5 +54,10 @@ class VectorModel(Model[Vector]):
     def summary(self, kind: str, params: dict[str, Any], shape: Array, scale: float, dof: float) -> Posterior:
         """The posterior message for unknowns that are Student t(dof), with scale matrix scale·shape."""
         reach = t_quantile95(dof) * math.sqrt(scale)
-        ends = ENDS * reach * np.sqrt(shape.diagonal()) + self.mean
-        return Posterior(kind, self.n, params, self.mean.tolist(), ends.T.tolist())
+        means: list[float] = params["mean"]
+        variances: list[float] = shape.diagonal().tolist()
+        ends = []
+        for i, mean in enumerate(means):  # For a few channels, this is quicker than numpy.
+            half = reach * math.sqrt(max(variances[i], 0.0))
+            ends.append([mean - half, mean + half])
+        return Posterior(kind, self.n, params, list(means), ends)

@@ -38,7 +38,8 @@ class NoiseCovariance(Stateful):
         full = len(self.readings) > BLOCK
         if not full and (self._closed_dof >= 2 * BLOCK or len(self.readings) < WARM_UP):
             return
-        steps = np.diff(self.readings, axis=0)
+        block = np.array(self.readings)
+        steps = block[1:] - block[:-1]
         sizes = np.sort(np.abs(steps), axis=0)
         # A glitch makes two large steps, so the fifth largest is usual even after two glitches.
         known = np.sqrt(2.0 * self._closed.diagonal() / max(self._closed_dof, 1.0))
