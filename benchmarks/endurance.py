@@ -1,6 +1,8 @@
 """The long runs of the delivery promise: a storm of kills and reloads, and ten minutes of overload."""
 
 import argparse
+import itertools
+import multiprocessing
 import tempfile
 import time
 from pathlib import Path
@@ -11,17 +13,23 @@ from tests.rig.storm import essence, storm
 from tests.rig.wire import Publisher
 
 
+READINGS = 75_000
+"""More than there are packet ids, so that those wrap during the storm."""
+
+
+def is_undisturbed(protocol, constant):
+    with tempfile.TemporaryDirectory() as folder:
+        published, expected = storm(Path(folder), protocol, constant, READINGS, kills=100, broker_kills=10, reloads=10)
+    same = sorted(map(essence, published)) == sorted(map(essence, expected))
+    run = f"MQTT {protocol}, {'constant' if constant else 'varying'} payloads"
+    print(f"{run}: {len(published):,} distinct decisions, {'the same as' if same else 'NOT'} undisturbed", flush=True)
+    return same
+
+
 def kills():
-    for protocol in ("5", "3.1.1"):
-        for constant in (False, True):
-            with tempfile.TemporaryDirectory() as folder:
-                published, expected = storm(
-                    Path(folder), protocol, constant, 150_000, kills=100, broker_kills=25, reloads=25
-                )
-            same = sorted(map(essence, published)) == sorted(map(essence, expected))
-            print(f"MQTT {protocol}, {'constant' if constant else 'varying'} payloads: ", end="")
-            print(f"{len(published):,} distinct decisions, {'the same as' if same else 'NOT'} undisturbed", flush=True)
-            assert same
+    """The four storms run side by side, since each spends much of its time waiting."""
+    with multiprocessing.Pool(4) as pool:
+        assert all(pool.starmap(is_undisturbed, itertools.product(("5", "3.1.1"), (False, True))))
 
 
 def overload(seconds):

@@ -171,6 +171,16 @@ def test_no_way_of_numbering_is_taken_for_a_loss_or_costs_a_reading(connections,
     assert counted(connections) == (new, 0)
 
 
+def test_a_redelivery_is_not_taken_for_an_older_message_with_its_id():
+    """NATS gives each message of a slow sensor the same id, and a door says the same things again and again."""
+    receipts = Receipts([], Numbering.UNKNOWN, list, lambda _: False, pytest.fail)
+    assert all(receipts.is_new(Message("door", payload), 1, False) for payload in (b"ON", b"OFF"))
+    for is_new in (True, False):
+        receipts.saved()
+        receipts.connected()
+        assert receipts.is_new(Message("door", b"ON"), 1, True) == is_new
+
+
 def test_receipts_are_let_go_before_packet_ids_wrap():
     new, losses = counted([range(1, 65536), [-(65536 - KEPT), -65535, -1, 2]])
     assert (new[65535:], losses) == ([1, 2], 0)

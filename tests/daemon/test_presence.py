@@ -34,6 +34,23 @@ def test_all_is_well_and_is_said_once(world, topic):
     assert len(world.payloads("alarm")) == len(world.states())
 
 
+def test_alarms_that_are_read_back_late_are_not_taken_for_dropped(freezer):
+    freezer.wait(10)
+    deliver, held_up = freezer.broker.deliver, []
+
+    def behind(topic, *rest):
+        """Nothing retained gets through until the status is asked for."""
+        held_up.append((topic, *rest))
+        if not topic.startswith("priorwatch/alarm/"):
+            while held_up:
+                deliver(*held_up.pop(0))
+
+    freezer.broker.deliver = behind
+    freezer.publish("s/a", *WARM)
+    freezer.wait(60)
+    assert freezer.payloads("status") == ["online"]
+
+
 def test_a_full_disk_is_offline(freezer):
     def full(*_):
         raise sqlite3.OperationalError("database or disk is full")

@@ -31,9 +31,10 @@ def storm(folder, protocol, constant, readings, kills, broker_kills=0, reloads=0
         daemon = stack.enter_context(Daemon(folder / "daemon", broker.url, MONITORS, {"protocol": protocol})).ready()
         weather = Storm(stack, broker, daemon, rng)
         for i, blow in enumerate(blows):
+            weather.await_decisions((i - 1) * share)  # Or most would be judged in the calm after the storm.
             blow(weather, messages[i * share : (i + 1) * share])
         weather.publish([("s/end", "0")])
-        until(lambda: any(b'"stream":"end"' in payload for payload in weather.heard[-50:]), 600, daemon.log)
+        until(lambda: any(b'"stream":"end"' in payload for payload in weather.heard[-50:]), 120, daemon.log)
         expected = daemon.replay([*messages, ("s/end", "0")], "decision")
     return [json.loads(payload) for payload in set(weather.heard)], expected
 
@@ -45,11 +46,21 @@ class Storm:
         self.heard = []
         self._stack, self._broker, self._daemon, self._rng = stack, broker, daemon, rng
         self._edits = 0
+        self._distinct, self._looked_at = set(), 0
         self._listen()
 
     def publish(self, messages):
         with Publisher(self._broker.port) as publisher:
             publisher.publish([(topic, payload.encode()) for topic, payload in messages])
+
+    def await_decisions(self, count):
+        def has_enough():
+            news = self.heard[self._looked_at :]
+            self._distinct.update(news)
+            self._looked_at += len(news)
+            return len(self._distinct) >= count
+
+        until(has_enough, 120, lambda: f"{len(self._distinct)} decisions of {count}. {self._daemon.log()}")
 
     def kill_daemon(self, messages):
         if self._rng.random() < 0.2:

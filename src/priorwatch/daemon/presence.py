@@ -168,20 +168,21 @@ class Presence:
     async def _check(self, alarms: list[Message]) -> None:
         if not alarms:
             return
-        held: list[Message] = []
+        self._awaited = {alarm.payload for alarm in alarms}
+        missing = alarms
         for _ in range(TRIES):
-            self._awaited = {alarm.payload for alarm in alarms}
-            topics = [alarm.topic for alarm in alarms]
+            topics = [alarm.topic for alarm in missing]
             refused = await self._connection.subscribe(topics, qos=0, echo=True)
             await _until(lambda: not self._awaited)
             await self._connection.unsubscribe(topics)
-            held += [alarm for alarm in alarms if alarm.payload not in self._awaited]
-            alarms = [alarm for alarm in alarms if alarm.payload in self._awaited and alarm.topic not in refused]
-            if not alarms:
+            missing = [alarm for alarm in missing if alarm.payload in self._awaited and alarm.topic not in refused]
+            if not missing:
                 break
         else:
             await self._read_status()  # If that does not come either, the broker is behind or retains nothing.
-        self._outbox.deliveries.checked(held, alarms if self._held is not None else [])
+        held = [alarm for alarm in alarms if alarm.payload not in self._awaited]  # Some may have come only just now.
+        missing = [alarm for alarm in missing if alarm not in held and self._held is not None]
+        self._outbox.deliveries.checked(held, missing)
 
     def _hear_rival(self, payload: bytes) -> None:
         now = steady()
@@ -190,7 +191,7 @@ class Presence:
                 self._say_again = now + ANSWER_RIVAL
             self._rival_until = now + RIVAL_LASTS
         elif payload != self._said:
-            log.warning("another client has changed our status on %s; saying it again", self.topic)
+            log.warning("our status on %s was changed by another client, or by the broker as it stops", self.topic)
             self._say_again, self._rival_until = now, -math.inf
 
     def _report(self) -> None:

@@ -12,7 +12,7 @@ from priorwatch.daemon.health import Health
 from priorwatch.daemon.logs import Seldom
 from priorwatch.daemon.mqtt.connection import Packet, hollow_out
 from priorwatch.daemon.mqtt.packet_ids import PacketIds
-from priorwatch.daemon.mqtt.spool import Spool
+from priorwatch.daemon.mqtt.spool import Spool, Spooled
 from priorwatch.engine.decode.decoder import LARGEST_PAYLOAD
 from priorwatch.engine.messages import Message
 
@@ -35,7 +35,7 @@ Delivery = tuple[Message | Lapse, Packet | None]
 """What has arrived, and the packet to acknowledge if there is one."""
 
 
-def _weight(item: Message | Lapse) -> int:
+def _weight(item: Message | Spooled | Lapse) -> int:
     return len(item.topic) + len(item.payload) + OVERHEAD if type(item) is Message else OVERHEAD
 
 
@@ -49,7 +49,7 @@ class Inbox:
         """Is shown what is retained or is on the status topic, as soon as it arrives."""
         self._spool = Spool(folder)
         self._health = health
-        self._waiting: deque[Delivery] = deque()
+        self._waiting: deque[tuple[Message | Spooled | Lapse, Packet | None]] = deque()
         self._bytes = 0
         self._arrivals = 0
         self._ids = PacketIds()
@@ -63,7 +63,7 @@ class Inbox:
         """Messages were held up, so their times of arrival say nothing of when they were sent."""
         self.lapses.expect_backlog()
         for item, _ in self._waiting:
-            if isinstance(item, Message):
+            if not isinstance(item, Lapse):
                 item.delayed = True
 
     def end_backlog_if_few(self) -> None:
@@ -89,7 +89,9 @@ class Inbox:
                 return
             hollow_out(packet)
             fits = self._bytes < MOST_BYTES / 2 or _weight(message) <= SMALL + OVERHEAD
-            if fits or self._spool.put(message) or self._bytes < MOST_BYTES:
+            if not fits and (spooled := self._spool.put(message)):
+                self._add(spooled, packet)
+            elif fits or self._bytes < MOST_BYTES:
                 self._add(message, packet)
             else:
                 self._ids.overrun = True
@@ -103,7 +105,7 @@ class Inbox:
     def needs_new_connection(self) -> bool:
         return self._ids.overrun and not any(packet for _, packet in self._waiting)
 
-    def _add(self, item: Message | Lapse, packet: Packet | None = None) -> None:
+    def _add(self, item: Message | Spooled | Lapse, packet: Packet | None = None) -> None:
         if not self._waiting:
             self._wake.set()
         self._waiting.append((item, packet))
@@ -136,7 +138,7 @@ class Inbox:
         """The next batch; `in_haste`, cut short if it is slow to judge. What to acknowledge is added to `packets`."""
         waiting, size, deadline = self._waiting, 0, time.perf_counter() + (BATCH_SECONDS if in_haste else LAPSE / 2)
         for i in range(min(len(waiting), BATCH)):
-            item, packet = delivery = waiting[0]
+            item, packet = waiting[0]
             if i and (type(item) is Lapse or size > BATCH_BYTES or time.perf_counter() > deadline):
                 return  # A step of the journal has one setting of the clock, so only its start can be a lapse.
             waiting.popleft()
@@ -144,11 +146,11 @@ class Inbox:
             self._bytes -= weight
             if packet is not None:
                 packets.append(packet)
-                if type(item) is Message and not item.topic:
-                    self._spool.fill(item)
-                    weight = _weight(item)
+            if isinstance(item, Spooled):
+                item = self._spool.take(item)
+                weight = _weight(item)
             size += weight
-            yield delivery
+            yield item, packet
 
     def unjudged(self) -> int:
         return sum(isinstance(item, Message) and packet is None for item, packet in self._waiting)

@@ -80,8 +80,8 @@ class Receipts:
         if self._replay and self._is_replayed(receipt):
             return False
         if dup:
-            if self._lookup is None:
-                self._lookup = set(self._kept)
+            if self._lookup is None:  # An id is used again only once it is acknowledged, so only its last use counts.
+                self._lookup = set({kept >> 32: kept for kept in self._kept}.values())
             if receipt in self._lookup:
                 return False
         self._kept.append(receipt)

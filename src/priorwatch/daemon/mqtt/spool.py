@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 from collections import deque
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
@@ -16,6 +17,19 @@ SPARE_BYTES = 256 << 20
 """So much of the disk is left to the state file, which must grow for the spool to shrink."""
 
 
+@dataclass(slots=True)
+class Spooled:
+    """A QoS 1 message whose topic and payload are in a file of the spool."""
+
+    file: IO[bytes]
+    start: int
+    topic_size: int
+    size: int
+    retain: bool
+    time: float
+    delayed: bool
+
+
 class Spool:
     """First in, first out. Its files have no names, so a crash leaves nothing; the broker still has the messages."""
 
@@ -23,31 +37,29 @@ class Spool:
         self._folder = folder
         self._files: deque[IO[bytes]] = deque()
         self._end = 0  # Of the last file.
-        self._places: deque[tuple[IO[bytes], int, int, int]] = deque()
 
-    def put(self, message: Message) -> bool:
-        """Take the topic and payload out of a message, if there is room for them."""
+    def put(self, message: Message) -> Spooled | None:
+        """Return None if there is no room for it."""
         topic = message.topic.encode()
         with contextlib.suppress(OSError):
             if (self._files and self._end < FILE_BYTES) or self._add_file():
-                file, content = self._files[-1], topic + message.payload
-                if os.pwrite(file.fileno(), content, self._end) == len(content):
-                    self._places.append((file, self._end, len(topic), len(content)))
+                file, start, content = self._files[-1], self._end, topic + message.payload
+                if os.pwrite(file.fileno(), content, start) == len(content):
                     self._end += len(content)
-                    message.topic, message.payload = "", b""
-                    return True
-        return False
+                    return Spooled(file, start, len(topic), len(content), message.retain, message.time, message.delayed)
+        return None
 
-    def fill(self, message: Message) -> None:
-        """Give them back to the first message that was put."""
-        file, start, topic_size, size = self._places.popleft()
-        content = os.pread(file.fileno(), size, start)
-        message.topic, message.payload = content[:topic_size].decode(), content[topic_size:]
-        while self._files and (not self._places or self._places[0][0] is not self._files[0]):
+    def take(self, spooled: Spooled) -> Message:
+        """Read the oldest message back, and free the files that hold no later one."""
+        content = os.pread(spooled.file.fileno(), spooled.size, spooled.start)
+        while self._files[0] is not spooled.file:
             self._files.popleft().close()
+        if len(self._files) == 1 and spooled.start + spooled.size == self._end:
+            self.clear()
+        topic, payload = content[: spooled.topic_size].decode(), content[spooled.topic_size :]
+        return Message(topic, payload, 1, spooled.retain, spooled.time, spooled.delayed)
 
     def clear(self) -> None:
-        self._places.clear()
         while self._files:
             self._files.pop().close()
 
