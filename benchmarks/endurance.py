@@ -12,7 +12,6 @@ from tests.rig.processes import until
 from tests.rig.storm import essence, storm
 from tests.rig.wire import Publisher
 
-
 READINGS = 75_000
 """More than there are packet ids, so that those wrap during the storm."""
 

@@ -11,6 +11,7 @@ from priorwatch.daemon.mqtt import spool as spool_module
 from priorwatch.daemon.mqtt.receipts import KEPT, Numbering, Receipts
 from priorwatch.daemon.state import ledger as ledger_module
 from priorwatch.engine.messages import Message
+from tests.rig.memory_broker import Link
 
 FREEZER = {"m": {"topic": "s/+", "test": {"kind": "limit", "above": -15}}}
 COLD, WARM = [-18, -18.2, -17.9, -18.1] * 5, [-5, -5.1, -4.9, -5.05] * 3
@@ -83,6 +84,26 @@ def test_a_backlog_beyond_the_bound_on_memory_waits_on_disk_or_at_the_broker(wor
     world.start().wait(60)
     assert list(dict.fromkeys(decision["value"] for decision in world.payloads("decision"))) == list(range(150))
     assert (world.seq(), world.health.losses, world.health.connections == 1) == (150, 0, has_room)
+
+
+def test_an_id_that_is_spent_on_a_replaced_filter_is_no_loss(freezer, monkeypatch):
+    unsubscribe = Link.unsubscribe
+
+    async def after_a_reading(link, filters):
+        if "s/+" in filters:
+            freezer.broker.publish("s/a", b"-18")
+            freezer.broker.session.last_id += 1  # As Mosquitto does on 3.1.1 for the second filter that matches.
+        await unsubscribe(link, filters)
+
+    monkeypatch.setattr(Link, "unsubscribe", after_a_reading)
+    freezer.stop()
+    freezer.start(FREEZER | {"other": {"topic": "+/b"}})
+    freezer.wait(100)
+    freezer.publish("s/a", -18)
+    assert (freezer.seq(), freezer.health.losses) == (22, 0)
+    freezer.broker.session.last_id += 1
+    freezer.publish("s/a", -18)
+    assert freezer.health.losses == 1
 
 
 def test_a_backlog_that_just_fits_is_no_loss(freezer):

@@ -218,6 +218,8 @@ class Session:
         wanted = engine.subscriptions()
         stale = sorted(set(ledger.subscriptions) - set(wanted))
         await self._save(partial(ledger.remember_subscriptions, wanted + stale))
+        if stale:
+            ledger.receipts.expect_overlap()
         # Together, so that a filter which replaces another leaves no gap, and overlaps it only for an instant.
         refused, _ = await asyncio.gather(
             connection.subscribe([text for text in wanted if text not in self._granted]), connection.unsubscribe(stale)

@@ -60,14 +60,19 @@ class Receipts:
         self._lookup: set[int] | None = None
         self._next_id = 0  # None has come on this connection.
         self._last_topic = ""
+        self._filters_overlap = self._last_met_overlap = False
         self._replay: list[int] = []  # The receipts that the broker may be about to repeat, the next one last.
 
     def connected(self) -> None:
         self._next_id, self._replay, self.went_back = 0, [], False
 
+    def expect_overlap(self) -> None:
+        """A filter is about to replace another, and for an instant a message may match both."""
+        self._filters_overlap = True
+
     def caught_up(self) -> None:
-        """The broker has sent all that it had, so whatever comes now is no replay."""
-        self._replay = []
+        """The broker has sent all that it had, so whatever comes now is no replay, and has met no overlap."""
+        self._replay, self._filters_overlap = [], False
 
     def is_new(self, message: Message, mid: int, dup: bool) -> bool:
         """Whether this is the first copy, which then gets a receipt."""
@@ -76,7 +81,7 @@ class Receipts:
             self._begin(receipt, mid, dup)
         elif mid != self._next_id:
             self._jump(mid, dup)
-        self._next_id, self._last_topic = mid % IDS + 1, message.topic
+        self._next_id, self._last_topic, self._last_met_overlap = mid % IDS + 1, message.topic, self._filters_overlap
         if self._replay and self._is_replayed(receipt):
             return False
         if dup:
@@ -116,7 +121,7 @@ class Receipts:
 
     def _jump(self, mid: int, dup: bool) -> None:
         skipped = (mid - self._next_id) % IDS
-        if skipped <= SLACK and self._is_own(self._last_topic):
+        if skipped <= SLACK and (self._last_met_overlap or self._is_own(self._last_topic)):
             return
         if mid == 1 or skipped == IDS - 1 or (dup and skipped > IDS // 2):
             self.numbering, self._replay = Numbering.REUSED, []
