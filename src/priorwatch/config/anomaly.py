@@ -19,7 +19,7 @@ from priorwatch.engine.durations import parse_duration
 def _readings_and_seconds(value: Any) -> tuple[float, float]:
     if value == "never":
         return NEVER, NEVER
-    if isinstance(value, str) and value.isdecimal():
+    if str(value).isdecimal():
         return float(value), 0.0
     return 0.0, parse_duration(value, "never, a number of readings, or ")
 

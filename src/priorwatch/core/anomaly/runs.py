@@ -46,14 +46,18 @@ class RunHabits(Stateful):
         if x == self.value:
             self.repeats, self.seconds = self.repeats + 1.0, self.seconds + gap
         else:
+            if not self.is_normal:
+                self._note()
             self.value, self.repeats, self.seconds, self.is_normal = x, 0.0, 0.0, math.isnan(self.value)
-        if self.repeats == 0.0 or self.is_normal:
-            self._note()
         if self.repeats > self._rest_repeats and not alarmed:
             self._rest, self._rest_repeats = x, self.repeats
         rests = x == 0.0 or lowest or (x == self._rest and self._rest_repeats > self.repeats)
         self.anywhere.value = math.log(self.repeats + FEW_REPEATS)
         self.busy.value = 0.0 if rests else self.anywhere.value
+        if self.is_normal:  # It is learned as it goes, and never objects however long it lasts.
+            self._note()
+            self.anywhere.skip()
+            self.busy.skip()
 
     def _note(self) -> None:
         """A run is learned once it has ended, or one that never ends would become normal a day at a time."""
@@ -66,8 +70,10 @@ class RunHabits(Stateful):
         return max(self.anywhere.score(), self.busy.score()) if self.repeats > 0.0 else 0.0
 
     def accept(self) -> None:
-        self.is_normal = True
-        self._note()
+        """Accepting an alarm vouches for the present run, if that is longer than any before it."""
+        if not self.is_normal:
+            self.is_normal = self.score() > 0.0
+            self._note()
 
     def close_block(self, trusted: bool) -> None:
         self._rest_repeats -= self._rest_repeats / MEMORY

@@ -127,6 +127,9 @@ class Anomaly(AnomalyTest[float]):
         view = most_telling(channel.views() + self._views())
         if view is self._step and channel.range_score() > 1.0:  # Being out of range says more than having jumped.
             return most_telling([channel.high, channel.low])
+        sides = [self._above, self._below]
+        if view in sides and self._noise.held_score() > 1.0 and all(side.top > side.bound() for side in sides):
+            return self._noise  # An average that has been out on both sides is being thrown about by the noise.
         return view
 
     def expected(self, unit: str) -> str:

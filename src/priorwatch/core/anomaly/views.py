@@ -154,9 +154,9 @@ class AnomalyView(Copyable):
         self.surprise -= self.surprise / (2.0 * BRIEF_MEMORY)
 
     def fit(self, size: float, stretch: float = 1.0, least: float = 0.0) -> None:
-        """Set the margin. `size` is what the kind's share is taken of."""
+        """Set the margin. `size` is what the kind's share is taken of. One below zero must not use the margin up."""
         if self.blocks > 0.0:
-            margin = self.kind.scatter * self.scatter + self.kind.share * size
+            margin = self.kind.scatter * self.scatter + self.kind.share * max(size, 0.0)
             self.margin = max(margin * stretch * (1.0 + DOUBT / self.blocks), least)
 
 

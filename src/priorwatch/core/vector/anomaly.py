@@ -154,7 +154,7 @@ class VectorAnomaly(AnomalyTest[Vector]):
     def culprit(self) -> AnomalyView:
         """The channels' relations say most, unless one of the channels is stuck."""
         views = list(self._distances.views)
-        for channel in self._channels:
+        for channel in self._measured():
             if channel.count > 0.0:
                 views += channel.views()[0 if channel.suspect else 2 :]
         view, joint = most_telling(views), most_telling(self._distances.views)
@@ -162,6 +162,10 @@ class VectorAnomaly(AnomalyTest[Vector]):
             return view
         spike = self._distances.views[SPIKE]
         return spike if joint.kind.rank == SUDDEN and spike.score() > 1.0 else joint
+
+    def _measured(self) -> list[ChannelHabits]:
+        """The channels that are not settings. Only they can be at fault by themselves."""
+        return [channel for channel, held in zip(self._channels, self._held, strict=True) if not held]
 
     def _is_suspect(self) -> bool:
         return any(channel.suspect for channel in self._channels)
@@ -206,7 +210,7 @@ class VectorAnomaly(AnomalyTest[Vector]):
     def is_gross(self) -> bool:
         views = self._distances.views
         lasting = min(views[SPIKE].score(), views[-1].score()) > 1.0
-        return lasting or any(channel.is_gross() for channel in self._channels)
+        return lasting or any(channel.is_gross() for channel in self._measured())
 
     def is_too_high(self) -> bool:
         return any(view.held_score() > 1.0 for view in self._distances.views)
