@@ -3,13 +3,13 @@
 import argparse
 import json
 import subprocess
+import sys
 import time
 
 import numpy as np
 
 from benchmarks import load
 from priorwatch.config.load import load as load_config
-from tests.rig.daemons import PRIORWATCH
 
 STREAMS = 10
 NOISE = np.random.default_rng(1).normal(20, 1, (5003, 128)).round(3).tolist()
@@ -48,6 +48,10 @@ CASES = {
     "normal, limit": (LIMIT, flat),
     "normal, limit, no tracking": ({**LIMIT, "model": {"tracking": False}}, flat),
     "normal, limit on the sd": ({"test": {"kind": "limit", "above": 2, "of": "sd"}}, flat),
+    "normal, limit, within": ({"test": {"kind": "limit", "above": 30, "within": "1h"}}, flat),
+    "normal, limit, pause": ({**LIMIT, "pause": {"value": "v", "is": {"below": 0}}}, flat),
+    "normal, anomaly, wrap": ({"wrap": 360}, flat),
+    "share, equals": ({"test": {"kind": "equals", "to": "open"}}, lambda i: json.dumps({"v": "closed"})),
     "mean, states": ({**STATES, "model": {"kind": "mean", "sd": 1}}, flat),
     "variance, limit": ({"test": {"kind": "limit", "above": 2}, "model": {"kind": "variance", "mean": 20}}, flat),
     "difference, limit": vector(2, model="difference", **LIMIT),
@@ -60,6 +64,7 @@ CASES = {
     "bare number": ({"value": "."}, lambda i: str(NOISE[i % 5003][0])),
     "text with a unit": ({"value": ".", "unit": "°C"}, lambda i: f"{NOISE[i % 5003][0]:.2f} °C".replace(".", ",")),
     "nested, with a local time": ({"value": "a.v", "time": "t"}, stamped),
+    "Influx line protocol": ({"format": "influx", "value": "fields.v"}, lambda i: f"air v={NOISE[i % 5003][0]}"),
     "bare nan beside it": ({}, lambda i: '{"w": nan, ' + flat(i)[1:]),
     "1 KB payload": padded(60),
     "10 KB payload": padded(600),
@@ -73,7 +78,7 @@ CASES = {
 def through_api(daemon):
     """The model, the test and the posterior, on numbers already decoded."""
     rule = load_config(daemon.config).settings.monitors["m"].rule("m")
-    stream, values = rule.new_stream(), [row[: rule.channels] if rule.vector else row[0] for row in NOISE]
+    stream, values = rule.new_stream(), [row[: len(rule.held)] if rule.vector else row[0] for row in NOISE]
     start = time.perf_counter()
     for value in values:
         stream.update(value)
@@ -81,13 +86,16 @@ def through_api(daemon):
     return len(values) / (time.perf_counter() - start)
 
 
-def through_replay(daemon, lines, suffix=".jsonl", header=""):
+def through_replay(daemon, lines, suffix=".jsonl", header="", python=sys.executable):
     """Lines a second, less the time to start."""
 
     def seconds(count):
         path = daemon.config.with_suffix(suffix)
         path.write_text(header + "".join(lines[:count]))
-        start, command = time.perf_counter(), ["taskset", "-c", str(load.CORES[-1]), *PRIORWATCH, "replay"]
+        start, command = (
+            time.perf_counter(),
+            ["taskset", "-c", str(load.CORES[-1]), python, "-m", "priorwatch", "replay"],
+        )
         subprocess.run([*command, daemon.config, path], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
         return time.perf_counter() - start
 
