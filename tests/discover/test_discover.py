@@ -78,6 +78,8 @@ LEAK = {"water_leak": False, "battery_low": False, "battery": 90, "voltage": 300
         (SHELLY, {"apower"}),
         (ROOM, {"temperature", "humidity", "battery"}),
         (LEAK, {"water_leak", "battery"}),
+        ({"temperature": -18.2, "door": "closed"}, {"temperature", "door"}),
+        ({"level": 40, "temperature": 24, "leak": False}, {"level", "leak"}),
         ({"TempC_SHT": 4, "BatV": 3.6, "battery": 3.6}, {"TempC_SHT"}),
         ({f"DS-{i}": {"Temperature": 4} for i in range(3)}, {f'"DS-{i}".Temperature' for i in range(3)}),
     ],

@@ -144,3 +144,11 @@ def test_no_message_raises_or_leads_to_an_invalid_one(monitor, messages):
         for message in bench.published:
             assert not UNSENDABLE.search(message.topic) and not set("+#") & set(message.topic)
             assert isinstance(orjson.loads(message.payload), dict)  # orjson refuses NaN and Infinity.
+
+
+@pytest.mark.parametrize(
+    ("keys", "value"),
+    [({"each": ".", "value": "v"}, 11), ({"each": ".", "value": "s"}, 22), ({"value": "[0].v"}, 11)],
+)
+def test_a_pack_with_a_base_date_is_senml_for_whoever_reads_its_values(keys, value):
+    assert Bench(**keys).values([{"bt": NOW, "bv": 10, "bs": 20, "v": 1, "s": 2}]) == [value]

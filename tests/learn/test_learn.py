@@ -163,3 +163,21 @@ def test_an_interruption_leaves_no_file(home, monkeypatch):
     monkeypatch.setattr(Teacher, "teach", interrupted)
     assert home.learn({"hall": readings(NOW - DAY, 20)}).exit_code == 130
     assert [path.name for path in home.folder.glob("priorwatch.db*")] == ["priorwatch.db.lock"]
+
+
+def test_messages_with_no_time_are_refused(home):
+    (home.folder / "untimed.jsonl").write_text('{"topic": "s/hall", "payload": {"temperature": 20}}\n' * 9)
+    done = CliRunner().invoke(app, ["learn", str(home.config), str(home.folder / "untimed.jsonl")])
+    assert (done.exit_code, "`tst`" in done.stderr, home.state.exists()) == (2, True, False)
+
+
+def test_an_export_need_not_hold_the_signal_of_a_pause(home):
+    home.configure(pause={"value": "current", "is": {"below": 1}})
+    assert "no row is paused" in home.learn({"hall": readings(NOW - DAY, 200)}).stderr
+    assert home.run([])[1] == {"hall": 200}
+
+
+def test_times_in_the_future_are_pointed_out_and_do_not_hold_up_live_readings(home):
+    home.configure(test={"above": 25})
+    assert "in the future" in home.learn({"hall": readings(NOW - DAY, 400)}).stderr
+    assert states(home.run(readings(NOW + HOUR, 12, mean=30))[0])[-1] == "alarm"

@@ -77,3 +77,8 @@ def test_what_does_not_fit_is_said():
         backtest(config(), table().reset_index())
     with pytest.warns(UserWarning, match="no readings: 120 rejected"):
         assert backtest(config(value="room"), table())["state"].empty
+
+
+def test_a_series_needs_no_value_and_its_infinities_are_skipped():
+    series = pd.Series([1.0, np.inf, 2.0], pd.date_range("2026-03-14", periods=3, freq="min"))
+    assert backtest({"monitors": {"m": {"test": {"above": 5}}}}, series)["value"].tolist() == [1.0, 2.0]

@@ -299,3 +299,44 @@ PIECES = [
 @given(st.lists(st.sampled_from([*PIECES, ",1\n"]), max_size=60).map("".join))
 def test_no_table_crashes_it(replay, body):
     assert replay(f"time,temp\n{body}", **TIMED).status in (0, 2)
+
+
+@pytest.mark.parametrize(
+    ("heading", "time"),
+    [
+        ("Time UTC−03:00", "12:00"),
+        ("Time (UTC - 5)", "14:00"),
+        ("Time_UTC_-5", "14:00"),
+        ("Time +02:00", "07:00"),
+        ("Time (UTC+5.5)", "03:30"),
+        ("Time (Z)", "09:00"),
+    ],
+)
+def test_an_offset_counts_however_it_is_spelled(replay, heading, time):
+    done = replay(f"{heading},temp\n2026-06-15 09:00,1\n", "--time", heading, timezone="Asia/Tokyo", value="temp")
+    assert done.times() == [f"2026-06-15T{time}:00Z"]
+
+
+def test_a_zone_in_a_title_is_mentioned_only_if_the_times_have_none(replay):
+    assert "mentions UTC-07:00" in replay("Zone: GMT-07:00\ntime,temp\n2026-06-15 09:00,1\n", **TIMED).err
+    assert "mentions" not in replay("Zone: GMT-07:00\ntime,temp\n2026-06-15 09:00Z,1\n", **TIMED).err
+
+
+def sensors(**minutes):
+    rows = [f"{name},{1750000000 + 60 * minute},1\n" for name, some in minutes.items() for minute in some]
+    return "entity_id,time,temp\n" + "".join(rows)
+
+
+def test_a_second_sensor_that_starts_late_is_noticed(replay):
+    done = replay(sensors(a=range(0, 3200, 2), b=range(2401, 3200, 2)), "--only", "alarm", **TIMED)
+    assert (done.status, "Add entity_id to `id`" in done.err) == (2, True)
+
+
+def test_a_sensor_that_follows_another_is_mentioned(replay):
+    done = replay(sensors(a=range(6), b=range(6, 12)), **TIMED)
+    assert (done.status, "entity_id is both 'a' and 'b'" in done.err) == (0, True)
+
+
+def test_rows_that_only_their_values_tell_apart_are_mentioned(replay):
+    rows = "".join(f"{1750000000 + 60 * (i // 2)},{i % 2}\n" for i in range(12))
+    assert "6 rows repeat the time of another" in replay(f"time,temp\n{rows}", **TIMED).err

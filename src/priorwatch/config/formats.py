@@ -1,12 +1,13 @@
 """The formats that payloads can be in, and the keys that each of them fills in."""
 
+import re
 from typing import Any, Literal
 
 from priorwatch.config.fields import Invalid
 from priorwatch.engine.decode.decoder import Decoder
 from priorwatch.engine.decode.influx import INFLUX
 from priorwatch.engine.decode.json import JSON
-from priorwatch.engine.decode.senml import NAMED_SENML, SENML
+from priorwatch.engine.decode.senml import MARKED_SENML, SENML
 from priorwatch.engine.decode.sparkplug import SparkplugDecoder
 from priorwatch.engine.decode.sparkplug_topics import Senders
 
@@ -14,6 +15,8 @@ Format = Literal["json", "senml", "influx", "sparkplug"]
 
 _TIMES = {"senml": "t", "influx": "time", "sparkplug": "time"}
 _VALUES_AND_NAMES = {"senml": ("v", "n"), "sparkplug": ("value", "name")}
+_SENML_VALUE = re.compile("[vs]")
+_SENML_VALUE_IN_PACK = re.compile(r"e?\[\d+\]\.[vs]")
 
 
 def with_format_defaults(keys: Any) -> Any:
@@ -32,8 +35,9 @@ def with_format_defaults(keys: Any) -> Any:
             defaults["value"], label = _VALUES_AND_NAMES[name]
             defaults |= {} if label in picked else {"id": label}
         return defaults | keys
-    reads_names = keys.get("id") in ("n", ["n"]) or "n" in picked
-    if not keys.get("format") and keys.get("each") == "." and keys.get("value") == "v" and reads_names:
+    ids = keys.get("id")
+    reads_names = "n" in picked + (ids if isinstance(ids, list) else [ids])
+    if not keys.get("format") and keys.get("each") == "." and keys.get("value") in ("v", "s") and reads_names:
         return keys | {"format": "senml"}  # These keys spell SenML out.
     return keys
 
@@ -49,5 +53,6 @@ def check_topic(name: Format, topic: str | None) -> None:
 def decoder_for(name: Format | None, each: str | None, value: list[str]) -> Decoder:
     """The name is None where the config gives none."""
     if name is None:
-        return NAMED_SENML if each and value == ["v"] else JSON
+        form = _SENML_VALUE if each else _SENML_VALUE_IN_PACK
+        return MARKED_SENML if all(map(form.fullmatch, value)) else JSON
     return SparkplugDecoder() if name == "sparkplug" else {"json": JSON, "senml": SENML, "influx": INFLUX}[name]

@@ -33,6 +33,7 @@ _QUANTITIES = {
     }.items()
 }
 _FOLLOW_POWER = ("total", "current", "voltage", "temperature")
+_AMBIENT = ("temperature", "humidity", "light", "voltage", "vibration")
 _DERIVED = re.compile(
     r"\b(apparent|reactive|factor|pf|freq(uency)?|dew ?point|outage|returned|over\w+|t f)\b"
     r"|\b(device|internal|chip|cpu|esp\d*) temp|\bbat(t|tery)? ?(v|mv|volt\w*)\b|\bv ?batt?\b|\bvcc\b"
@@ -72,11 +73,12 @@ def _of_device(fields: list[Field]) -> list[Field]:
         if heard not in batteries + switches and not heard.is_of_battery() and not _DERIVED.search(words(path)):
             by_kind[_kind(heard.name()) or _kind(path)].append(heard)
     dull = [*(_FOLLOW_POWER if "power" in by_kind else ()), *(["voltage", "light"] if batteries else ())]
+    # A leak or contact sensor's temperature is that of its chip, but a freezer that has a door is no such sensor.
+    if switches and (batteries or not all("door" in words(heard.name()) for heard in switches)):
+        dull += _AMBIENT
     kinds = [kind for kind in _QUANTITIES if kind in by_kind and kind not in dull][:MOST_QUANTITIES]
     measured = [heard for kind in kinds for heard in _plainest(by_kind[kind])]
-    if switches:
-        measured = []  # A leak sensor's temperature is that of its chip.
-    elif len(kinds) < MOST_QUANTITIES and "power" not in kinds:
+    if not switches and len(kinds) < MOST_QUANTITIES and "power" not in kinds:
         measured += by_kind[""][: MOST_QUANTITIES - len(kinds)]
     return switches + measured + sorted(batteries, key=lambda heard: heard.first.switch is not None)[:1]
 

@@ -1,5 +1,6 @@
 """Learning from a recording in an engine of its own, and handing the lessons to the live streams."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -31,6 +32,7 @@ RETIRED: Final = 7 * 86400.0
 CALM_EVERY: Final = 200
 """Readings between two notes of what a calm stream knows."""
 
+AHEAD: Final = 300.0
 MOST_NAMED: Final = 10
 
 
@@ -63,7 +65,7 @@ class Teacher:
         feed(recording, fit, [self._pupil], self._pass_on, for_learning=True)
         self._pass_on()
         if merged := mergers(self._pupil):
-            raise Unreadable("\n".join(merged))
+            raise Unreadable("\n".join(merged) + "\nFor a table, --id and --where do that with no edit.")
 
     def has_read(self) -> bool:
         return any(monitor.stats.readings for monitor in self._pupil.monitors.values())
@@ -92,6 +94,8 @@ class Teacher:
             last = max((stream.last.time for stream in monitor.streams.values()), default=0.0)
             until = datetime.fromtimestamp(last, self._live.zone.info)
             yield f"{name}: {counted(monitor.stats.readings, 'reading')}, up to {until:%Y-%m-%d %H:%M}"
+            if last > time.time() + AHEAD:
+                yield "  That is in the future: if the times are in another zone, mend `timezone` and pass --replace."
             for outcome, labels in outcomes.items():
                 more = f" and {len(labels) - MOST_NAMED:,} more" if len(labels) > MOST_NAMED else ""
                 yield printable(f"  {outcome}: {', '.join(labels[:MOST_NAMED])}{more}")

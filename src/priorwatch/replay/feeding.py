@@ -1,9 +1,12 @@
 """Gives a recording of either kind to some engines."""
 
-from collections.abc import Callable, Sequence
+import itertools
+import time
+from collections.abc import Callable, Iterator, Sequence
 
 from priorwatch.engine.decode.paths import Path
 from priorwatch.engine.engine import Engine
+from priorwatch.engine.messages import Message
 from priorwatch.replay import jsonl
 from priorwatch.replay.fit import Fit
 from priorwatch.replay.recording import Recording, Unreadable
@@ -24,7 +27,8 @@ def feed(
     if not recording.is_table:
         if fit.is_for_tables():
             raise Unreadable(f"{recording.name}: holds messages, but --value, --id, --match and the like are for CSV")
-        for message in jsonl.messages(recording, engines[0], job, before_read=pass_on):
+        messages = jsonl.messages(recording, engines[0], job, before_read=pass_on)
+        for message in _timed(messages, recording) if for_learning and recording.size else messages:
             for engine in engines:
                 engine.receive(message)
         return
@@ -33,6 +37,16 @@ def feed(
         raise table.header.problem("learning needs the rows' time: name its column with --time")
     for rows, times in table.batches(job, raw_only=for_learning):
         for receive in (engine.receive_row for engine in engines):
-            for row, time in zip(rows, times, strict=True):
-                receive(row, time)
+            for row, moment in zip(rows, times, strict=True):
+                receive(row, moment)
         pass_on()
+
+
+def _timed(messages: Iterator[Message], recording: Recording) -> Iterator[Message]:
+    """A stored message that has no time arrives as it is read, which would teach a pace of microseconds."""
+    start = time.time()
+    for first in itertools.islice(messages, 1):
+        if start <= first.time <= time.time():
+            raise Unreadable(f"{recording.name}: learning needs each message's time in `tst`: record with -F %j")
+        yield first
+    yield from messages

@@ -43,8 +43,8 @@ class Fit:
         pattern = re.escape(self.match or "").replace(re.escape(STREAM), "(.+)").replace(r"\*", ".*")
         self._pattern = re.compile(pattern)
         self._levels = 1
-        self._conditions: dict[str, str | None] = {}  # The config's `where`, by path,
-        self._assumed: list[tuple[Need, str | None]] = []  # and the parts of it that the table has no column for.
+        self._conditions: dict[str, str | None] = {}  # The config's `where` and `pause`, by path,
+        self.assumed: list[tuple[Need, str | None]] = []  # and the parts of them that the table has no column for.
         self._names: dict[str, list[str] | None] = {}
 
     def is_for_tables(self) -> bool:
@@ -68,6 +68,8 @@ class Fit:
         channels = len(monitor.channel_names())
         if self.values and len(self.values) != channels:
             raise Unreadable(f"--value: {name} reads {counted(channels, 'number')} at a time: give as many columns")
+        if self.values and monitor.pause and monitor.pause.topic is None:
+            self._conditions.setdefault(monitor.pause.value, None)
         if not monitor.inputs:
             return monitor.model_copy(update=self._changes(monitor, self.values))
         inputs = [
@@ -95,7 +97,7 @@ class Fit:
         found += [Need(path, Kind.NAME, "--where") for path, _ in self.where]
         for need in wanted:
             if header is not None and need.path.text in self._conditions and header.find(need.path) is None:
-                self._assumed.append((need, self._conditions[need.path.text]))
+                self.assumed.append((need, self._conditions[need.path.text]))
             elif need.path.steps[:1] != [STREAM]:
                 found.append(need)
         return found
@@ -131,7 +133,7 @@ class Fit:
 
     def completed(self, documents: list[Document]) -> list[Document]:
         """Put in what the engine looks for and the table does not hold."""
-        for need, value in self._assumed:
+        for need, value in self.assumed:
             for document in documents:
                 for step in need.path.steps[:-1]:
                     document = document.setdefault(step, {})

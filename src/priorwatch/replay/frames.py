@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from priorwatch.config.load import load
 from priorwatch.config.settings import Settings
+from priorwatch.engine.decode.paths import spell
 from priorwatch.engine.decode.times import Zone
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.events import Detail
@@ -37,7 +38,7 @@ def replay_frame(
         raise TypeError(
             "backtest needs a frame with a DatetimeIndex, as from frame.set_index(pd.to_datetime(frame.time))"
         )
-    engine = _settings(config).engine(Detail(posteriors=True))
+    engine = _settings(config, [str(name) for name in table.columns]).engine(Detail(posteriors=True))
     times = _seconds(table.index, engine.zone.info)
     order = np.argsort(times, kind="stable")
     header = Header([str(name) for name in table.columns], "the frame")
@@ -70,8 +71,8 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _settings(config: str | os.PathLike[str] | Mapping[str, Any]) -> Settings:
-    """The index is the time, and every reading is wanted."""
+def _settings(config: str | os.PathLike[str] | Mapping[str, Any], columns: list[str]) -> Settings:
+    """The index is the time, a lone column is the value if none is named, and every reading is wanted."""
     if isinstance(config, Mapping):
         data = _as_typed(config)
         for monitor in data.get("monitors", {}).values():
@@ -83,7 +84,10 @@ def _settings(config: str | os.PathLike[str] | Mapping[str, Any]) -> Settings:
     monitors = {}
     for name, monitor in settings.monitors.items():
         inputs = monitor.inputs and [source.model_copy(update={"time": None}) for source in monitor.inputs]
-        monitors[name] = monitor.model_copy(update={"time": None, "inputs": inputs, "publish": 0.0})
+        changes: dict[str, Any] = {"time": None, "inputs": inputs, "publish": 0.0}
+        if len(columns) == 1 and not inputs and monitor.value == ["."]:
+            changes["value"] = [spell([columns[0]])]
+        monitors[name] = monitor.model_copy(update=changes)
     return settings.model_copy(update={"monitors": monitors})
 
 
@@ -110,7 +114,7 @@ def _seconds(index: pd.DatetimeIndex, zone: tzinfo) -> NDArray[np.float64]:
 
 def _plain(column: "pd.Series[Any]") -> Sequence[Any]:
     """Python's own numbers, booleans and text, and None for what is missing."""
-    values = column.astype(object).where(column.notna(), None).tolist()
+    values = column.astype(object).where(column.notna() & ~column.isin([np.inf, -np.inf]), None).tolist()
     if pd.api.types.is_numeric_dtype(column):
         return values
     values = [value.item() if isinstance(value, np.generic) else value for value in values]
@@ -125,5 +129,7 @@ def _complain(engine: Engine, notices: list[str]) -> None:
             notices.append(f"{name}: no readings: {monitor.stats.why_no_reading()}")
         elif monitor.stats.rejections:
             notices.append(f"{name}: {monitor.stats.rejections:,} rejected, the last: {monitor.stats.last_cause}")
+        if doubt := monitor.stats.merges.doubt():
+            notices.append(f"{name}: {doubt}")
     for text in notices:
         warnings.warn(text, stacklevel=4)

@@ -47,7 +47,7 @@ class Recording:
         self._file = file
         self._terminal = terminal
         self._stored = stored
-        self._size = os.fstat(stored.fileno()).st_size if stored.seekable() else 0
+        self.size = os.fstat(stored.fileno()).st_size if stored.seekable() else 0  # 0 for a pipe.
 
     def lines(self, job: str, errors: str = "strict", before_read: Callable[[], None] = lambda: None) -> TextIO:
         """The text from its start. `before_read` is called whenever more has to be fetched, or waited for."""
@@ -56,7 +56,7 @@ class Recording:
 
         def read(buffer: Any) -> int:
             before_read()
-            self.progress(job, self._stored.tell() / self._size if self._size else 0.0)
+            self.progress(job, self._stored.tell() / self.size if self.size else 0.0)
             block = self._file.read1(len(buffer))
             buffer[: len(block)] = block
             return len(block)
@@ -64,7 +64,7 @@ class Recording:
         return io.TextIOWrapper(io.BufferedReader(_Reader(read)), self.encoding, errors)
 
     def progress(self, job: str, share: float) -> None:
-        if self._size >= LONG:
+        if self.size >= LONG:
             self._terminal.progress(job, share)
 
     def at(self, line: int) -> str:

@@ -52,6 +52,8 @@ def losses(monitor: Monitor) -> Iterator[tuple[str, str]]:
         yield "rejected", f"{stats.rejections:,}, the last{where}: {stats.last_cause}"
     if stats.bad_clocks:
         yield "bad times", f"{stats.bad_clocks:,}, replaced by the time of arrival"
+    if not stats.merges.finding and (doubt := stats.merges.doubt()):
+        yield "merged", doubt
     misses = [miss for name, miss in stats.misses.misses.items() if miss.fields and name not in monitor.streams]
     for miss in misses[:MOST_UNWATCHED]:
         yield "not read", printable(f"{miss.sender}, which has {', '.join(miss.fields)}")

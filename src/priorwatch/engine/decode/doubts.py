@@ -6,9 +6,13 @@ from typing import Any, Final
 from priorwatch.engine.decode.numbers import excerpt, numeric_fields
 from priorwatch.engine.decode.paths import LONGEST_KEY, Path, spell
 
-LOOKED_AT: Final = 1024
-EVERY: Final = 32768
-"""Of every so many readings, the first LOOKED_AT are looked at. That keeps the cost out of sight."""
+FIRST: Final = 1024
+RUN: Final = 16
+EVERY: Final = 499
+"""After the FIRST readings, only a RUN of EVERY so many is looked at. That keeps the cost out of sight."""
+
+KEPT_FOR: Final = 65536
+"""After so many readings the evidence is dropped, which bounds its memory."""
 
 MOST_FIELDS: Final = 64
 MOST_TOPICS: Final = 1000
@@ -18,12 +22,12 @@ MOST_NAMED: Final = 20
 _THINGS: Final = "entity|sensor|dev|node|mote|probe|meter|station|logger|machine|tag|serial|channel|asset|room|zone"
 _NAMED_BY: Final = re.compile(
     rf"(?:{_THINGS})(?:ice|s)?[ _-]?(?:id|eui|addr|address|no|nr|number|key|label)?|.*name|"
-    r"id|n|mac|model|topic|host|location|site|metric|source|_field|_?measurement",
+    r"id|n|mac|model|topic|host|location|site|metric|series|source|_field|_?measurement",
     re.IGNORECASE,
 )
 # Under a heading such as `room` or `probe`, numbers are more likely to be readings.
 _NUMBERED_BY: Final = re.compile(
-    rf"(?:{_THINGS}).*(?:id|no|nr|number)|id|channel|device|node|mote|serial|station", re.IGNORECASE
+    rf"(?:{_THINGS}|unit).*(?:id|no|nr|number)|id|channel|device|node|mote|serial|station", re.IGNORECASE
 )
 _NUMERIC: Final = re.compile(r"[-+]?[0-9.,]+(?:\s.*)?")
 
@@ -46,11 +50,17 @@ class _Turns:
         self._time = time
         self._seen = {value}
         self._evidence = 0
+        self._names = 0  # How many of them may have named a sensor.
+
+    def few_names(self) -> list[str]:
+        """Two of its values, if they look like the names of a few sensors."""
+        return sorted(self._seen)[:2] if 2 <= len(self._seen) <= self._names // 3 else []
 
     def rival(self, value: str, time: float, is_name: bool) -> str:
         """Another sensor's value, once it is clear that two take turns, or else ""."""
         before, at_once = self._last, time == self._time
         self._last, self._time = value, time
+        self._names += is_name
         if value == before:
             return ""
         if value in self._seen and (is_name or at_once):
@@ -68,14 +78,16 @@ class MergeDetector:
         self._read = {spell(path.steps) for path in read}
         self._count = -1
         self._turns: dict[tuple[str, str], _Turns] = {}
+        self._earlier_doubt = ""
 
     def see(self, stream: str, record: Any, time: float) -> bool:
         """Take the record of a reading. Return whether it has led to the finding."""
-        self._count = (self._count + 1) % EVERY
-        if self._count >= LOOKED_AT:
-            return False
-        if self._count == 0:
+        self._count += 1
+        if self._count % KEPT_FOR == 0:
+            self._earlier_doubt = self.doubt()
             self._turns.clear()
+        if self._count >= FIRST and self._count % EVERY >= RUN:
+            return False
         if self.finding or not isinstance(record, dict) or len(record) > MOST_FIELDS:
             return False
         for key, value in record.items():
@@ -87,6 +99,13 @@ class MergeDetector:
                 if is_name or (isinstance(value, str) and not _NUMERIC.fullmatch(value[:80])):
                     self._see_field(stream, [key], value, time, is_name)
         return bool(self.finding)
+
+    def doubt(self) -> str:
+        """A sentence on a name that changed within a stream, but not by turns: a sensor may just have been renamed."""
+        for (_, path), turns in self._turns.items():
+            if names := turns.few_names():
+                return f"{path} is both {names[0]!r} and {names[1]!r}: if these are two sensors, add {path} to `id`"
+        return self._earlier_doubt
 
     def _see_field(self, stream: str, steps: list[str], value: Any, time: float, is_name: bool) -> None:
         path, text = spell(steps), str(value)[:80]

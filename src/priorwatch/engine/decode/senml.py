@@ -17,19 +17,19 @@ _ABSOLUTE: Final = 268435456.0
 
 
 class SenmlDecoder(Decoder):
-    """Gives the pack with its base fields applied. With `only_named`, a pack with no base name stays plain JSON.
+    """Gives the pack with its base fields applied. With `only_marked`, one with no base name or date stays JSON.
 
     >>> pack = b'[{"bn": "pump:", "bt": 1.7e9, "n": "flow", "v": 3}, {"n": "head", "t": -5, "v": 18}]'
     >>> SENML.decode(Message("t", pack))[1]
     {'n': 'pump:head', 't': 1699999995.0, 'v': 18}
     """
 
-    def __init__(self, only_named: bool) -> None:
-        self._only_named = only_named
+    def __init__(self, only_marked: bool) -> None:
+        self._only_marked = only_marked
 
     def parse(self, message: Message) -> Any:
         document = JSON.parse(message)
-        if self._only_named and not has_base_name(document):
+        if self._only_marked and not _is_marked(document):
             return document
         # The drafts' form, as in LwM2M: the base fields are outside, and a record's "bv" is a boolean value.
         is_draft = isinstance(document, dict) and isinstance(document.get("e"), list)
@@ -44,13 +44,15 @@ class SenmlDecoder(Decoder):
         return document
 
 
-SENML: Final = SenmlDecoder(only_named=False)
-NAMED_SENML: Final = SenmlDecoder(only_named=True)
+SENML: Final = SenmlDecoder(only_marked=False)
+MARKED_SENML: Final = SenmlDecoder(only_marked=True)
 
 
-def has_base_name(document: Any) -> bool:
+def _is_marked(document: Any) -> bool:
     first = document[0] if isinstance(document, list) and document else document
-    return isinstance(first, dict) and isinstance(first.get("bn"), str)
+    if not isinstance(first, dict):
+        return False
+    return isinstance(first.get("bn"), str) or (_is_number(first.get("bt")) and first["bt"] >= _ABSOLUTE)
 
 
 def _bases(record: dict[str, Any]) -> dict[str, Any]:

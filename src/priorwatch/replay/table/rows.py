@@ -21,6 +21,8 @@ from priorwatch.replay.table.times import TimeColumn, why_no_time
 
 _LIKE_A_TIME: Final = re.compile("time|date|^ts$|^tst$|^last_(changed|updated)$", re.IGNORECASE)
 
+FEWEST_TIES: Final = 3
+
 
 class Table:
     """Reads the file twice: to settle how it writes dates and numbers, and to sort it by its first time column.
@@ -38,9 +40,11 @@ class Table:
         self._numbers = Numbers()
         order = self._survey()
         headings = [" ".join(self.header.names[i] for i in self._parts(column)) for column in self._times]
-        self._clocks = [TimeColumn(zone, order, heading, self._warn) for heading in headings]
+        self._clocks = [TimeColumn(zone, order, heading, self._warn, self._sheet.titles) for heading in headings]
         self._last = math.nan
         self._has_warned = False
+        for need in (need for need, _ in fit.assumed if need.kind is Kind.VALUE):
+            self._warn(f"no column {need.path.text!r}, for {need.reader}: no row is paused")
         for name in [] if self._times else list(filter(_LIKE_A_TIME.search, self.header.names))[:1]:
             self._warn(f"rows are taken a second apart: if column {name!r} is their time, name it with --time")
 
@@ -56,11 +60,15 @@ class Table:
                 raise Unreadable(f"{self._recording.name}: {self._fit.why_no_row()}")
             if raw_only and (means := rows.drop_hourly_means(self._map.columns(Kind.NAME))):
                 self._warn(f"{means:,} hourly means are left out, as they are smoother than the readings after them")
-            done = 0
+            done = ties = 0
+            names = self._map.columns(Kind.NAME)
             for times, columns in rows.batches(last_first=any(clock.newest_first for clock in self._clocks[:1])):
                 self._recording.progress(job, done / rows.count)
                 done += len(times)
+                ties += len(times) - len(set(zip(times, *(columns[column] for column in names), strict=True)))
                 yield self._fit.completed(self._map.documents(columns)), times
+            if ties >= max(FEWEST_TIES, done / 10):
+                self._warn(f"{ties:,} rows repeat the time of another: if they are another sensor's, set `id`")
 
     def _warn(self, text: str) -> None:
         self._recording.warn(self.header.place, text)

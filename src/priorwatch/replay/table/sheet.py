@@ -41,6 +41,7 @@ class Sheet:
             raise Unreadable(f"{recording.name}: has no rows")
         self.delimiter, self._line, cells = max(rows, key=lambda row: self._fit(row[2]))
         self.header = Header(cells, f"{recording.name}:{self._line}")
+        self.titles = "".join(start[: self._line - 1])
         if not self._fit(cells)[0] and all(map(_SUBSCRIBER_LOG.match, start[:3])):
             raise Unreadable(
                 f"{recording.name}: looks like `mosquitto_sub -v`, which keeps no times: record with -F %j"

@@ -26,10 +26,10 @@ _DAY: Final = timedelta(days=1)
 _COMPACT: Final = re.compile(r"((?:19|20)[0-9]{2}[01][0-9][0-3][0-9])(?:[T_ ]?([0-9]{6}Z?))?")
 _ROUNDED: Final = re.compile(r"[0-9](?:[.,][0-9]{0,7})?[eE]\+?(?:09|9|1[0-9])")
 _OFFSET: Final = re.compile(
-    r"(?:(?<![A-Za-z])(?i:UTC|GMT)|(?<=[a-z])UTC|[(\[](?=[-+]\d\d:?\d\d))"
-    r"(?: ?([-+])([01]?\d)(?::?([0-5]\d))?)?(?![a-z])"
+    r"(?:(?<![A-Za-z])(?i:UTC|GMT)|(?<=[a-z])UTC|(?<=[(\[])Z(?=[)\]])|[(\[ ](?=[-+−–]\d\d:?\d\d\b))(?![a-z])"
+    r"(?:[ _(]*([-+−–]) ?([01]?\d(?:\.(?:5|75))?)(?::?([0-5]\d))?(?!\d))?"
 )
-_ABBREVIATION: Final = re.compile(r"\b(?:[A-Z]{1,2}[SD]T|[CEW]ET)\b")
+_ABBREVIATION: Final = re.compile(r"\b(?:[A-Z]{1,2}[SD]T|[CEW]ET|MES?Z|MSK)\b|(?<=[(\[])[A-Z]{2,3}T(?=[)\]])")
 
 
 class TimeColumn:
@@ -41,7 +41,9 @@ class TimeColumn:
     [0.0, 1.0, 2.0, 3.0]
     """
 
-    def __init__(self, zone: Zone, order: dates.Order, heading: str, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, zone: Zone, order: dates.Order, heading: str, warn: Callable[[str], None], titles: str = ""
+    ) -> None:
         self.newest_first = False
         self._zone = Zone(zone_in(heading) or zone.info)
         self._order = order
@@ -50,8 +52,8 @@ class TimeColumn:
         # A stretch of local time with one offset from UTC, and the local time at which the epoch then began.
         self._from = self._until = self._origin = _EPOCH
         self._recent: list[float] = []  # The times of the last batch, and of this one so far.
-        if not zone_in(heading) and _ABBREVIATION.search(heading):
-            warn(f"the times under {heading!r} are taken to be in {zone.info}: if they are not, set `timezone`")
+        # A zone that the file seems to name, but not surely enough to go by.
+        self._hint = None if zone_in(heading) else _hint_in(heading) or _hint_in(titles)
 
     def read(self, cells: Sequence[str]) -> list[float]:
         """NaN for a cell that is no time."""
@@ -114,6 +116,11 @@ class TimeColumn:
         if not 1969 <= moment.year < 9999:
             return math.nan
         info = self._zone.info
+        if self._hint:
+            self._warn(
+                f"times are taken to be in {info}, though the file mentions {self._hint}: if wrong, set `timezone`"
+            )
+            self._hint = None
         offset = info.utcoffset(moment - _DAY)
         if offset is not None and offset == info.utcoffset(moment + _DAY):
             self._from, self._until, self._origin = moment - _DAY / 2, moment + _DAY / 2, _EPOCH + offset
@@ -143,13 +150,18 @@ def zone_in(heading: str) -> tzinfo | None:
     >>> print(*map(zone_in, ["Date Time, GMT-07:00", "time_utc", "Time (Asia/Tokyo)", "Date/Time", "dutch"]))
     UTC-07:00 UTC Asia/Tokyo None None
     """
-    for name in re.findall(r"[A-Z]\w+(?:/[\w-]+)+", heading):
-        if name in zoneinfo.available_timezones():
-            return zoneinfo.ZoneInfo(name)
+    names = re.findall(r"(?<![A-Za-z])[A-Z]\w+(?:/[\w-]+)+", heading)
+    if known := names and zoneinfo.available_timezones().intersection(names):
+        return zoneinfo.ZoneInfo(min(known))
     if found := _OFFSET.search(heading):
         sign, hours, minutes = found.groups("0")
-        return timezone((-1 if sign == "-" else 1) * timedelta(hours=int(hours), minutes=int(minutes)))
+        return timezone((1 if sign in "+0" else -1) * timedelta(hours=float(hours), minutes=int(minutes)))
     return None
+
+
+def _hint_in(text: str) -> str | tzinfo | None:
+    found = _ABBREVIATION.search(text)
+    return found[0] if found else zone_in(text)
 
 
 def why_no_time(cell: str) -> str:
