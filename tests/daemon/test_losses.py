@@ -182,11 +182,12 @@ def counted(connections):
     ("connections", "new"),
     [
         ([[1, 2, 3], [-2, -3, -4, 5]], [1, 2, 3, 4, 5]),
+        ([[1, 2, 3, 4], [-1, -2, 3, 4, 5]], [1, 2, 3, 4, 5]),
         ([[400, 401, 402], [401, 402, 403, 77, 78], [9000]], [400, 401, 402, 403, 77, 78, 9000]),
         ([[1, 2, 3, 1, 1, 2], [3, -2, 4], [3, 4]], [1, 2, 3, 1, 1, 2, 3, 4, 3, 4]),
         ([[1, 2, 3], [1, 2, 3], [1]], [1, 2, 3, 1, 2, 3, 1]),
     ],
-    ids=["Mosquitto", "Aedes", "NATS", "RabbitMQ"],
+    ids=["Mosquitto", "Mosquitto, killed early", "Aedes", "NATS", "RabbitMQ"],
 )
 def test_no_way_of_numbering_is_taken_for_a_loss_or_costs_a_reading(connections, new):
     assert counted(connections) == (new, 0)

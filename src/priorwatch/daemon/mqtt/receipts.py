@@ -108,7 +108,7 @@ class Receipts:
             self.numbering = Numbering.IN_ORDER if is_in_order else Numbering.ARBITRARY
         if goes_on or not self._kept or self.numbering is Numbering.REUSED:
             return
-        if mid == 1:
+        if mid == 1 and not (dup and receipt in self._kept):
             self.numbering = self.numbering if dup else Numbering.REUSED
             return
         in_order = self.numbering is Numbering.IN_ORDER
