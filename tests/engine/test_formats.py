@@ -27,6 +27,11 @@ def test_senml_needs_no_other_key_and_a_base_value_stands_alone():
     assert Bench(format="senml").send(pack) == [("p:a", 10, NOW), ("p:b", 12, NOW)]
 
 
+def test_senml_in_another_metric_prefix_is_converted():
+    pack = [{"n": "a", "u": "kW", "v": 2.41}, {"n": "b", "u": "W", "v": 640}, {"n": "c", "v": 7}]
+    assert Bench(format="senml", unit="W").values(pack) == [2410, 640, 7]
+
+
 @pytest.mark.parametrize(("field", "cause"), [({"scale_": 10}, "must be understood"), ({"bver": 11}, "version '11'")])
 def test_a_senml_pack_that_may_mean_something_else_is_refused(field, cause):
     bench = Bench(format="senml")

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from priorwatch.config.fields import TopicFilter
 from priorwatch.config.mqtt import MqttSettings
 from priorwatch.discover import names
-from priorwatch.discover.records import DOUBTFUL_IDS, Labels, Reader, Sighting
+from priorwatch.discover.records import DOUBTFUL_IDS, Labels, Sighting, SightingFinder
 from priorwatch.discover.switches import Trouble, trouble
 from priorwatch.engine.decode.json import JSON
 from priorwatch.engine.decode.numbers import to_number
@@ -41,7 +41,7 @@ class Content(enum.Enum):
 
 
 @dataclass(slots=True)
-class Series:
+class HeardField:
     """One field of one sensor."""
 
     last: float
@@ -64,7 +64,7 @@ class Field:
     first: Sighting
     unit: str
     time: str
-    series: dict[Labels, Series] = field(default_factory=dict)
+    series: dict[Labels, HeardField] = field(default_factory=dict)
 
     def name(self) -> str:
         """What is measured, by the path if that tells, and otherwise by the topic."""
@@ -145,7 +145,7 @@ class Census:
             document = JSON.decode(message)
             if _is_a_daemons(document):
                 return Content.NO_SENSOR
-            reader = Reader(message, self._zone)
+            reader = SightingFinder(message, self._zone)
             sightings = list(reader.sightings(document))
             for sighting in sightings:
                 self._add(message.topic, sighting)
@@ -176,7 +176,7 @@ class Census:
             self.is_full = True
         elif len(known.series) < SERIES_PER_FIELD:
             self._series += 1
-            known.series[sighting.labels] = Series(sighting.number)
+            known.series[sighting.labels] = HeardField(sighting.number)
             self.fields[key] = known
 
 

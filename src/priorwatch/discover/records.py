@@ -54,7 +54,7 @@ class Sighting:
     radio: bool
 
 
-class Reader:
+class SightingFinder:
     """Finds the sightings in one message, and notes the housekeeping that it passes over in `left_out`."""
 
     def __init__(self, message: Message, zone: Zone) -> None:

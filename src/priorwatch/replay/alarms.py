@@ -13,7 +13,7 @@ MOST_SPANS: Final = 512
 MOST_EPISODES: Final = 20
 
 
-class Episode(NamedTuple):
+class ReplayedEpisode(NamedTuple):
     """One stay in alarm or in silence. `message` is what the stream said as it began."""
 
     seconds: float
@@ -51,14 +51,14 @@ class AlarmRecord:
         self.alarm, self.silence = Spell(), Spell()
         self._state = self._message = ""
 
-    def enter(self, label: str, state: str, time: float, message: str, is_end: bool) -> Episode | None:
+    def enter(self, label: str, state: str, time: float, message: str, is_end: bool) -> ReplayedEpisode | None:
         """Return the episode that this finishes. `is_end` says that it is only the recording that ends."""
         if state == self._state:
             return None
         time, episode = max(time, self.end), None
         if self._state in (ALARM, SILENT):
             (self.alarm if self._state == ALARM else self.silence).add(self.end, time)
-            episode = Episode(time - self.end, self.end, label, self._state, self._message, not is_end)
+            episode = ReplayedEpisode(time - self.end, self.end, label, self._state, self._message, not is_end)
         self._state, self.end, self._message = state, time, message
         return episode
 
@@ -68,7 +68,7 @@ class AlarmLog:
         self._engine = engine
         self.histories: dict[str, dict[str, AlarmRecord]] = {name: {} for name in engine.monitors}
         self.episodes = 0
-        self.longest: list[Episode] = []  # A heap.
+        self.longest: list[ReplayedEpisode] = []  # A heap.
 
     def take(self, events: list[Event]) -> None:
         for event in events:

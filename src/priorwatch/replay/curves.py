@@ -19,7 +19,7 @@ SPARED: Final = 8
 """The first streams to raise an alarm are likely to be drawn, so they keep their detail however many others come."""
 
 
-class Bin(NamedTuple):
+class CurveBin(NamedTuple):
     """Consecutive readings: their extremes, and the posterior that the last of them left."""
 
     time: float
@@ -34,15 +34,15 @@ class Bin(NamedTuple):
     most_expected: float
 
     @staticmethod
-    def of(point: Point, expected: tuple[float, float] | None) -> "Bin":
+    def of(point: Point, expected: tuple[float, float] | None) -> "CurveBin":
         value, p_h1, usual = point.value, point.p_h1, expected or (math.nan, math.nan)
-        return Bin(point.time, value, value, point.estimate, point.low, point.high, p_h1, p_h1, *usual)
+        return CurveBin(point.time, value, value, point.estimate, point.low, point.high, p_h1, p_h1, *usual)
 
-    def then(self, later: "Bin") -> "Bin":
+    def then(self, later: "CurveBin") -> "CurveBin":
         least, most = _extremes(self.least, self.most, later.least, later.most)
         least_p, most_p = _extremes(self.least_p, self.most_p, later.least_p, later.most_p)
         usual = _extremes(self.least_expected, self.most_expected, later.least_expected, later.most_expected)
-        return Bin(later.time, least, most, later.estimate, later.low, later.high, least_p, most_p, *usual)
+        return CurveBin(later.time, least, most, later.estimate, later.low, later.high, least_p, most_p, *usual)
 
 
 def _extremes(least: float, most: float, other_least: float, other_most: float) -> tuple[float, float]:
@@ -56,7 +56,7 @@ class Curve:
     def __init__(self, label: str, chart: Chart) -> None:
         self.label = label
         self.chart = chart
-        self.bins: list[Bin] = []
+        self.bins: list[CurveBin] = []
         self.forecast: list[tuple[float, float, float, float]] = []  # Times, estimates and the ends of their band.
         self.readings = 0
         self.stride = 1  # Readings to a bin.
@@ -66,9 +66,9 @@ class Curve:
         begins = self.readings % self.stride == 0
         self.readings += 1
         if begins:
-            self.bins.append(Bin.of(point, expected))
+            self.bins.append(CurveBin.of(point, expected))
         else:
-            self.bins[-1] = self.bins[-1].then(Bin.of(point, expected))
+            self.bins[-1] = self.bins[-1].then(CurveBin.of(point, expected))
         return begins
 
     def thin(self, most: int) -> None:

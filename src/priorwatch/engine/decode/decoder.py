@@ -24,6 +24,10 @@ class Decoder:
     def parse(self, message: Message) -> Any:
         raise NotImplementedError
 
+    def unit_of(self, record: Any) -> str:
+        """The unit that a record gives for its numbers, in formats that have a field for it."""
+        return ""
+
 
 def as_text(payload: bytes) -> str:
     """Without the blanks around it. Raise Rejected if it is binary."""

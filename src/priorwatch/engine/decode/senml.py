@@ -43,6 +43,9 @@ class SenmlDecoder(Decoder):
                 _resolve(record, base, sent_at(message))
         return document
 
+    def unit_of(self, record: Any) -> str:
+        return str(record.get("u", "")) if isinstance(record, dict) else ""
+
 
 SENML: Final = SenmlDecoder(only_marked=False)
 MARKED_SENML: Final = SenmlDecoder(only_marked=True)

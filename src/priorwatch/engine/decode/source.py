@@ -8,6 +8,7 @@ from priorwatch.engine.decode.decoder import Decoder
 from priorwatch.engine.decode.numbers import to_number, within_range
 from priorwatch.engine.decode.paths import Path, unwrapped
 from priorwatch.engine.decode.times import show_duration
+from priorwatch.engine.decode.units import power_between
 from priorwatch.engine.decode.words import StateReader
 from priorwatch.engine.messages import Rejected
 from priorwatch.engine.routing.topics import DEEPEST_NAME, Filter, Router, as_level
@@ -121,9 +122,14 @@ class Source:
                 if skip and (field is not None or not path.steps):
                     skip = EMPTY if number is None and not self._is_invalid_word(field) else INVALID
             else:
-                values.append(within_range(number))
+                values.append(within_range(self._in_own_unit(number, record) if self.unit else number))
                 skip = ""
         return Sample(record, stream, values, skip)
+
+    def _in_own_unit(self, number: float, record: Any) -> float:
+        stated = self.decoder.unit_of(record)
+        power = power_between(stated, self.unit) if stated else None
+        return float(f"{number * math.pow(10.0, power):.15g}") if power else number
 
     def _why_not_a_record(self, text: Any) -> str:
         if self._is_invalid_word(text):

@@ -15,7 +15,7 @@ class Extent:
         self.low = self.high = value
 
 
-class Step:
+class EpisodeStep:
     """A stream's readings in alarm, if it had any, and then its new status: `Status()` if it was removed."""
 
     def __init__(self, stream: StreamId) -> None:
@@ -25,10 +25,10 @@ class Step:
         self.expected = math.nan  # The middle of what was expected before them, or else an earlier value.
 
 
-def steps_of(events: list[Event]) -> list[Step]:
+def steps_of(events: list[Event]) -> list[EpisodeStep]:
     """The steps of each stream are in order. Most batches have none."""
-    steps: list[Step] = []
-    unfinished: dict[str, Step] = {}
+    steps: list[EpisodeStep] = []
+    unfinished: dict[str, EpisodeStep] = {}
     for event in events:
         if isinstance(event, ReadingJudged):
             if event.in_alarm:
@@ -45,15 +45,15 @@ def steps_of(events: list[Event]) -> list[Step]:
     return steps
 
 
-def _step(stream: StreamId, unfinished: dict[str, Step], steps: list[Step]) -> Step:
+def _step(stream: StreamId, unfinished: dict[str, EpisodeStep], steps: list[EpisodeStep]) -> EpisodeStep:
     step = unfinished.get(stream.label)
     if step is None or step.status is not None:
-        step = unfinished[stream.label] = Step(stream)
+        step = unfinished[stream.label] = EpisodeStep(stream)
         steps.append(step)
     return step
 
 
-def _widen(step: Step, event: ReadingJudged) -> None:
+def _widen(step: EpisodeStep, event: ReadingJudged) -> None:
     value, extent, expected = value_of(event), step.extent, event.decision.expected
     if not math.isfinite(value):
         return
