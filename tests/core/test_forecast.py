@@ -177,8 +177,8 @@ def test_a_rise_is_foretold_at_any_cadence(cadence, size, within):
 PATHS = {
     "a new stream": (DAY, [0, 29], [90, 20], 6),
     "a new stream's short drain": (HOUR, [0, 2], [90, 20], 0.4),
-    "a new stream that falls for over a day": (WEEK, [0, 100], [90, 20], 68),
-    "a leak after a quiet day": (6 * HOUR, [0, 30, 33], [90, 90, 20], 1.3),
+    "a new stream with a long horizon": (WEEK, [0, 40], [90, 20], 7),
+    "a leak after two quiet days": (6 * HOUR, [0, 54, 57], [90, 90, 20], 1.3),
     "a missed daily refill": (6 * HOUR, [0, 24, 24, 48, 48, 72, 72, 104], [100, 40] * 3 + [100, 20], 5),
     "the sixth drain of a day": (HOUR / 2, np.repeat(np.arange(0, 25, 4), 2)[1:-1], [100, 20] * 6, 0.4),
 }
@@ -187,8 +187,10 @@ PATHS = {
 @pytest.mark.parametrize("name", PATHS)
 def test_a_young_or_repeated_drain_warns_in_time(name):
     within, hours, levels, notice = PATHS[name]
-    times = np.linspace(0, (hours[-1] - notice) * HOUR, 500)
-    forecast = feed(Forecast(within, below=20.0), times, np.interp(times / HOUR, hours, levels) + 0.2 * noise(size=500))
+    times = np.linspace(0, (hours[-1] - notice) * HOUR, 1000)
+    forecast = feed(
+        Forecast(within, below=20.0), times, np.interp(times / HOUR, hours, levels) + 0.2 * noise(size=1000)
+    )
     assert forecast.chance() > WARNS_AT
     assert forecast.eta()[0] == pytest.approx(notice * HOUR, rel=0.1)
 

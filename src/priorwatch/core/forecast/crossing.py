@@ -113,6 +113,6 @@ class Forecast(Stateful):
                 run = runaway(bins, sign, limit)
                 if len(run) >= FEWEST_BINS:
                     outlook = Outlook(Series(run, resolution), self.within, False, is_run=True)
-                    if outlook.sign == sign and outlook.chance_by(limit, math.inf) > CLEAR_TREND:
+                    if outlook.sign == sign and outlook.belief > CLEAR_TREND and outlook.sees(limit):
                         return outlook
         return whole

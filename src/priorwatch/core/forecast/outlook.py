@@ -52,8 +52,9 @@ class Outlook(Copyable):
         self.reach = min(one_sidedness / 3.0, 4.0)
         self.stretch = series.longest_stretch()
         travelled = series.travelled(self.sign)
-        youth = 1.0 if is_run else _youth(series.span, self.stretch * series.span, within, one_sidedness)
-        self.sight = YOUNG_SIGHT * travelled * self.stretch / youth if youth > 0.0 else math.inf
+        # Half of a daily swing is a perfect trend. The longer the horizon, the longer that could mislead.
+        is_young = is_run or series.span < min(within * (2.0 + within / HOUR), GROWN_UP)
+        self.sight = YOUNG_SIGHT * travelled * self.stretch if is_young else math.inf
         self.credit = min(travelled * (one_sidedness - 1.0) / 5.0, 0.5 * self.sight)
         self.trends = _likely(moving if self.belief > 0.0 else trends)
 
@@ -110,17 +111,6 @@ class Outlook(Copyable):
         for trend in self.trends:
             chance += trend.weight * trend.beyond(level, sign, h)
         return chance
-
-
-def _youth(span: float, stretch: float, within: float, one_sidedness: float) -> float:
-    """1 for a stream whose trend may be part of a swing that has not yet been seen whole, and 0 for one past that.
-
-    Half of a daily swing is a perfect trend, and the longer the horizon, the more that would mislead. So a young
-    stream is followed only a little way, unless it has gone one way for a whole day, which no daily swing does.
-    """
-    if span >= min(within * (2.0 + within / HOUR), GROWN_UP):
-        return 0.0
-    return 1.0 - _ramp(stretch, DAY, 1.25 * DAY) * _ramp(one_sidedness, 4.0, 8.0)
 
 
 def _likely(trends: list[Trend]) -> list[Trend]:
