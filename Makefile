@@ -6,7 +6,7 @@ demo: .venv-demo/installed
 	.venv-demo/bin/priorwatch demo $(ARGS)
 
 test: .venv-test/installed
-	.venv-test/bin/pytest $(ARGS)
+	.venv-test/bin/pytest --numprocesses 2 $(ARGS)
 
 lint: .venv-lint/installed
 	.venv-lint/bin/ruff check .

@@ -3,17 +3,20 @@ mqtt: {url: "${MQTT_URL:-mqtt://localhost:1883}"}
 homeassistant: true
 monitors:
   leak:
-    topic: zigbee2mqtt/+
+    topic: zigbee2mqtt/#
+    exclude: zigbee2mqtt/bridge/#
     value: water_leak
     test: {kind: equals, to: true}
     severity: critical
   door:
-    topic: zigbee2mqtt/+
+    topic: zigbee2mqtt/#
+    exclude: zigbee2mqtt/bridge/#
     value: contact
     test: {kind: equals, to: false}      # Zigbee2MQTT says false for a door that is open.
     alarm: {for: 10m}
   battery:
-    topic: zigbee2mqtt/+
+    topic: zigbee2mqtt/#
+    exclude: zigbee2mqtt/bridge/#
     value: battery
     unit: "%"
     test: {kind: limit, below: 15}

@@ -141,3 +141,11 @@ def test_a_state_that_was_withheld_is_judged_when_its_pause_is_removed(tmp_path)
     rig.ledger.reconfigure(config({"m": door}))
     rig.feed([message(3, "other", 0)])
     assert rig.ledger.engine.find("m/a").status.state == "alarm"
+
+
+def test_the_log_says_who_acknowledged_and_does_not_repeat_the_alarm(tmp_path, caplog):
+    rig = edited(tmp_path, LIMIT, {}, [9] * 9)
+    with caplog.at_level(logging.INFO):
+        caplog.clear()
+        rig.feed([message(500, "priorwatch/command/m/a", command) for command in ("ack Sam", "mute 1h", "unmute")])
+    assert caplog.messages == ["m/a is acknowledged by Sam", "m/a is muted", "m/a is no longer muted"]

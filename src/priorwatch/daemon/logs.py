@@ -46,9 +46,24 @@ def log_events(events: list[Event]) -> None:
         if type(event) is StateChanged and event.involves_trouble():
             state, stream = event.status.state, event.stream
             about = {"monitor": stream.rule.name, "stream": stream.name, "state": state}
-            log.log(logging.WARNING if state in TROUBLE else logging.INFO, "%s", event.status.message, extra=about)
+            if said := _said_by_people(event):
+                log.info("%s is %s", stream.label, said, extra=about | {"state": None})
+            else:
+                log.log(logging.WARNING if state in TROUBLE else logging.INFO, "%s", event.status.message, extra=about)
         elif type(event) is MessageRejected or type(event) is Notice:
             log.warning("%s", event.sentence(), extra={"monitor": event.monitor})
+
+
+def _said_by_people(event: StateChanged) -> str:
+    """What has changed, if it is only what people have said of the episode."""
+    before, status = event.before, event.status
+    if (before.state, before.reason) != (status.state, status.reason):
+        return ""
+    if before.acknowledged_at != status.acknowledged_at:
+        return f"acknowledged by {status.acknowledged_by}" if status.acknowledged_by else "acknowledged"
+    if before.muted_until != status.muted_until:
+        return "muted" if status.muted_until else "no longer muted"
+    return ""
 
 
 class Seldom:

@@ -9,7 +9,7 @@ from priorwatch.core.forecast.swing import Swing
 LEAST_VARIANCE: Final = 1e-8  # Even exact readings are given an sd of a ten-thousandth of their range.
 
 
-class Point:
+class ScaledBin:
     """One bin as the filters see it."""
 
     def __init__(self, time: float, level: float, time_variance: float, jumped: bool) -> None:
@@ -33,10 +33,10 @@ class Series:
         levels = [swing.level(each) - self.origin for each in bins]
         self.unit = max(max(levels) - min(levels), resolution)
         self.step = resolution / self.unit
-        self.points: list[Point] = []
+        self.points: list[ScaledBin] = []
         for i, each in enumerate(bins):
             time_variance = each.time_squares / (each.count * self.span * self.span)
-            point = Point((each.time - self.end) / self.span, levels[i] / self.unit, time_variance, each.jumped)
+            point = ScaledBin((each.time - self.end) / self.span, levels[i] / self.unit, time_variance, each.jumped)
             if i > 0:
                 before = self.points[-1]
                 point.spliced = before.spliced + (0.0 if each.jumped else point.level - before.level)

@@ -10,8 +10,8 @@ from priorwatch.daemon.health import Health
 from priorwatch.daemon.logs import Seldom
 from priorwatch.daemon.mqtt.connection import BrokerError, Connection
 from priorwatch.daemon.mqtt.deliveries import Deliveries
-from priorwatch.daemon.mqtt.pace import Pace
 from priorwatch.daemon.mqtt.parcel import Answer, Parcel
+from priorwatch.daemon.mqtt.sending_rate import SendingRate
 from priorwatch.daemon.mqtt.topic_trials import STRIKES, TopicTrials
 from priorwatch.engine.messages import Message
 
@@ -41,7 +41,7 @@ class Outbox:
         self._warnings = Seldom()
         self._restoring = Parcel([])
         self._fresh: set[str] | None = None
-        self._pace = Pace()
+        self._pace = SendingRate()
         self._ignored: Counter[str] = Counter()
 
     def add(self, messages: list[Message], row: int = 0) -> None:

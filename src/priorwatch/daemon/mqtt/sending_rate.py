@@ -10,7 +10,7 @@ SLOWEST = 50.0
 DOUBLINGS = 10
 
 
-class Pace:
+class SendingRate:
     """It starts slow after each throttling, and doubles until it is no limit any more."""
 
     def __init__(self) -> None:
