@@ -83,7 +83,7 @@ def _alarm(stream: Stream, unit: str) -> str:
         if alarm.raise_after
         else "at the first H1"
     )
-    held = f", once H1 has stood for {show_duration(alarm.hold)} longer than H0" if alarm.hold else ""
+    held = f", but not before H1 has stood for {show_duration(alarm.hold)} longer than H0" if alarm.hold else ""
     fall = (
         f"after about {_readings(alarm.clear_after)} that clearly speak for H0"
         if alarm.clear_after

@@ -100,7 +100,7 @@ class EqualsSettings(HypothesisSettings):
         return self.to
 
     def describe(self, stream: Stream, unit: str) -> Iterator[Line]:
-        yield "Test", f"H1 is that the reading is {' or '.join(self.to)}, in any case; one reading decides"
+        yield "Test", f"H1 is that the reading is {' or '.join(self.to)}, in capitals or not. One reading decides"
 
 
 def _as_text(value: Any) -> Any:

@@ -59,7 +59,7 @@ class Equals(HypothesisTest[float]):
         return math.inf if x else -math.inf
 
     def reason(self) -> str:
-        return "matches"
+        return f"reads {self._matched}"
 
     def story(self, unit: str) -> str:
         return f"reads {self._matched}, and should not"
