@@ -40,3 +40,12 @@ def test_a_constant_stream_expects_its_value_and_not_the_variance_floor():
     stream = Stream(Normal(), Anomaly())
     assert alarms(stream, [0.0] * 300 + [5.0])[-1]
     assert stream.test.expected("W") in ("0 W", "no change")
+
+
+@pytest.mark.parametrize("after", [5, 7, 20])
+def test_a_step_soon_after_accept_is_found(after):
+    stream, rng = Stream(Normal(), Anomaly()), np.random.default_rng(1)
+    assert alarms(stream, [*rng.normal(20, 0.1, 1000), *rng.normal(30, 0.1, 50)])[-1]
+    stream.accept()
+    assert not any(alarms(stream, rng.normal(30, 0.1, after)))
+    assert all(alarms(stream, rng.normal(35, 0.1, 100)))

@@ -1,5 +1,7 @@
 """What the default anomaly test publishes over days of simulated readings, played through an engine."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -78,3 +80,63 @@ def test_a_margin_stays_positive_where_distances_are_mostly_below_the_usual():
         view.close_block(trusted=True)
     view.fit(view.mean)
     assert view.see(3.0, alarmed=False) < 0 < view.see(5.0, alarmed=False)
+
+
+def sunshine(rng, t, darkest, flicker):
+    clouds = rng.uniform(darkest, 1, t[-1] // DAY + 1)[t // DAY] * rng.uniform(1 - flicker, 1, len(t))
+    return np.round(3000 * clouds * np.maximum(-np.cos(2 * np.pi * t / DAY), 0))
+
+
+@pytest.mark.parametrize("day", [3, 20])
+@pytest.mark.parametrize("standby", [0, 3])
+def test_an_inverter_that_dies_at_noon_stays_in_alarm_until_it_runs(rng, standby, day):
+    t, start, end = days(day + 8), (day + 0.5) * DAY, (day + 6) * DAY
+    x = sunshine(rng, t, 0.6, 0.05) * ((t < start) | (t > end)) + noise(rng, standby, standby / 6, len(t))
+    story = Story({}, sent(t, x))
+    assert story.stands(start, end + 6 * HOUR) and story.last(end + 15 * HOUR)["state"] == "ok"
+
+
+def test_an_inverter_that_drops_out_for_a_moment_is_soon_ok(rng):
+    t = days(21)
+    story = Story({}, sent(t, sunshine(rng, t, 0.6, 0.05) * (t != 20.5 * DAY)))
+    assert story.raises(20 * DAY) == 1 and story.last(20.7 * DAY)["state"] == "ok"
+
+
+def test_a_dead_inverter_is_found_under_clouds_and_a_noisy_standby(rng):
+    t, start, end = days(29), 20.5 * DAY, 26.5 * DAY
+    x = sunshine(rng, t, 0.1, 0.8) * ((t < start) | (t > end)) + noise(rng, 3, 0.5, len(t))
+    story = Story({}, sent(t, x))
+    assert story.states(15 * DAY, start - 1) == {"ok"} and story.stands(start + 1.5 * DAY, end)
+    assert "has stayed near" in story.last(end)["message"] and story.last(end + DAY)["state"] == "ok"
+
+
+@pytest.mark.parametrize(("learn", "start", "judges"), [(100, 7 * HOUR, 17 * HOUR), ("3d", DAY, 3.1 * DAY)])
+def test_a_thaw_that_starts_while_it_learns_alarms_once_it_judges(rng, learn, start, judges):
+    t, end = days(9), 7 * DAY
+    story = Story({"test": {"learn": learn}}, sent(t, freezer(rng, t, start, end)))
+    assert story.raises() == 1 and story.stands(judges, end) and story.last(end + DAY)["state"] == "ok"
+
+
+@pytest.mark.parametrize("hours", [0.2, 1, 4, 12])
+def test_a_sensor_that_settles_after_it_is_installed_raises_nothing(rng, hours):
+    t = days(4)
+    assert Story({}, sent(t, noise(rng, -20 + 40 * np.exp(-t / (hours * HOUR)), 0.2, len(t)))).raises() == 0
+
+
+def test_an_outage_does_not_stretch_how_soon_a_value_usually_changes(rng):
+    t = days(6, MINUTE)
+    t = t[(t < 3 * DAY + 2 * MINUTE) | (t > 5 * DAY)]
+    story = Story({"silent_after": False}, sent(t, np.where(t < 3 * DAY, noise(rng, 20, 0.3, len(t)), 20)))
+    assert re.search(r"for 2 days; it usually changes within \d minutes", story.last(6 * DAY)["message"])
+
+
+@pytest.mark.parametrize(("night", "day"), [(0, 60), (20, 80)])
+def test_a_first_working_day_that_outlasts_learning_is_no_lasting_alarm(rng, night, day):
+    t = days(6)
+    story = Story({}, sent(t, noise(rng, np.where(abs(t % DAY - 13 * HOUR) < 5 * HOUR, day, night), 0.5, len(t))))
+    assert story.raises() <= (2 if night else 0) and story.states(2 * DAY, 6 * DAY) == {"ok"}
+
+
+def test_an_inverter_that_is_first_heard_at_dusk_is_not_held_in_alarm_by_the_night(rng):
+    t = np.arange(64000, 5 * DAY, MINUTE)
+    assert Story({}, sent(t, sunshine(rng, t, 0.9, 0.05))).states(3 * DAY, 5 * DAY) == {"ok"}

@@ -4,11 +4,11 @@ import math
 from array import array
 from typing import Final
 
-from priorwatch.core.anomaly.hours import HourlyHabits
+from priorwatch.core.anomaly.hours import DAYS, HourlyHabits
 from priorwatch.core.anomaly.runs import FEW_REPEATS, RunHabits
 from priorwatch.core.anomaly.views import FLAT, MEMORY, SUDDEN, WILD, AnomalyView, Ending, ViewKind, packed, unpack
 from priorwatch.core.anomaly.words import DAY, WEEKEND, span
-from priorwatch.core.reading import SMALLEST_VARIANCE
+from priorwatch.core.reading import SMALLEST_VARIANCE, show
 from priorwatch.core.state import Layout, Stateful
 
 BLOCK: Final = 32
@@ -30,6 +30,12 @@ RESOLUTION: Final = 1.5
 
 UNMOVED: Final = 0.01
 """A channel that has never moved is taken to be rounded to this share of its value."""
+
+STANDBY: Final = 0.03
+"""A machine is off when it reads less than this share of its usual peak."""
+
+RESTART: Final = 5.0
+"""A channel that has started over objects to what is this many ranges out, once it has a few readings."""
 
 REST: Final = 0.1
 """A channel is at rest in this lowest share of its range."""
@@ -57,7 +63,7 @@ class ChannelHabits(Stateful):
     layout = Layout(
         "channel habits",
         1,
-        "numbers hours runs first guard raw last before tamed step jitter suspect idle count mean variance mean_jitter "
+        "numbers hours runs stops first guard raw last before tamed step jitter suspect idle count mean variance mean_jitter "
         "mean_square_step resting age gap resolution finest _earlier_step _wild_high _wild_low _sightings "
         "_block_readings _block_seconds",
     )
@@ -66,6 +72,7 @@ class ChannelHabits(Stateful):
         self.high = AnomalyView(HIGH)
         self.low = AnomalyView(LOW)
         self.runs = RunHabits()
+        self.stops = RunHabits()  # The same, with the noise of a standby taken for zero.
         self.hours = HourlyHabits()
         self.first: list[float] = []  # The first block is kept until it is whole, to be screened by its quartiles.
         self.guard = guard  # The range that it had before it started over, to judge that block by.
@@ -95,7 +102,7 @@ class ChannelHabits(Stateful):
         self._block_seconds = 0.0
 
     def views(self) -> list[AnomalyView]:
-        return [self.high, self.low, *self.runs.views(), *self.hours.views]
+        return [self.high, self.low, *self.runs.views(), self.stops.anywhere, *self.hours.views]
 
     @property
     def numbers(self) -> "array[float]":
@@ -120,14 +127,35 @@ class ChannelHabits(Stateful):
     def cycles(self) -> bool:
         return self.resting > REST and math.sqrt(self.variance) > CYCLING * self.width()
 
+    def _rest_level(self) -> float:
+        return REST * self.width() - self.low.record
+
+    def has_stopped_early(self) -> bool:
+        """Whether it often rests, and has just come to rest at an hour at which it usually runs."""
+        if not self.idle or self.resting <= CYCLING:
+            return False
+        return self.before > self._rest_level() and self.hours.usual_now() > self._rest_level()
+
+    def has_switched(self) -> bool:
+        """Whether it is a machine that is off now, or runs now and has been off."""
+        return abs(self.raw) < STANDBY * self.high.record or abs(self.low.record) < STANDBY * self.raw
+
+    def first_runs(self) -> bool:
+        """Whether all of its first day so far was a standby, beside the peak of the present alarm."""
+        return self.count * self.gap < DAY and self.high.record < STANDBY * self.high.top
+
+    def disown_absence(self) -> None:
+        """Take out of the averages what they learned outside the range, as far as that can be told."""
+        self.mean = min(max(self.mean, -self.low.record), self.high.record)
+        self.variance, self.resting = min(self.variance, (CYCLING * self.width()) ** 2), 0.0
+
     def gather(self, x: float, gap: float, alarmed: bool) -> list[float]:
         """Keep a reading of the first block, in which only a wild one is H1. Once the block is whole, return it."""
         first, high, low = self.first, self.high, self.low
         ordered = sorted(first) or [x]
         middle = ordered[len(ordered) // 4 : len(ordered) - len(ordered) // 4]
         high.record, low.record, high.value, low.value, self.raw = middle[-1], -middle[0], x, -x, x
-        width = max(ordered[-1] - ordered[0] if len(first) >= 5 else 0.0, self.guard)
-        high.margin = low.margin = WILD * width or math.inf
+        high.margin = low.margin = self._first_margin(ordered) or math.inf
         if alarmed:
             return []
         first.append(x)
@@ -142,6 +170,14 @@ class ChannelHabits(Stateful):
         self.last = self.before = self.mean if self.is_wild(kept[0]) else kept[0]
         return kept
 
+    def _first_margin(self, ordered: list[float]) -> float:
+        if len(ordered) < 5:
+            return WILD * self.guard
+        if self.guard == 0.0:
+            return WILD * (ordered[-1] - ordered[0])
+        # The quartiles leave out a reading that has just raised an alarm, which must not widen its own margin.
+        return RESTART * max(self.guard, 3.0 * self.width())
+
     def learn_first(self, first: list[float]) -> None:
         """Learn the first block, for an owner that has no views of its own to show it to."""
         for x in first:
@@ -152,7 +188,9 @@ class ChannelHabits(Stateful):
     def see(self, raw: float, gap: float, alarmed: bool) -> None:
         """Screen a reading, and show it to the views of the range."""
         wild = self.is_wild(raw)
-        self.runs.see(raw, gap, raw <= UNMOVED * self.width() - self.low.record and not wild, alarmed)
+        lowest = raw <= UNMOVED * self.width() - self.low.record and not wild
+        self.runs.see(raw, gap, self.gap, lowest, alarmed)
+        self.stops.see(0.0 if abs(raw) < STANDBY * self.high.mean else raw, gap, self.gap, lowest, alarmed)
         self.raw = x = judged = raw
         self.suspect = wild and self._is_sentinel(raw)
         if self.suspect:
@@ -163,7 +201,7 @@ class ChannelHabits(Stateful):
         self.high.see(x, False)
         self.low.see(-x, False)
         self.high.value, self.low.value = judged, -judged
-        self.idle = x <= REST * self.width() - self.low.record
+        self.idle = x <= self._rest_level()
         self._follow(x, gap)
         counted = min(gap, LONGEST_GAP)
         self.age += counted
@@ -214,6 +252,9 @@ class ChannelHabits(Stateful):
     def range_score(self) -> float:
         return max(self.high.score(), self.low.score())
 
+    def flat_score(self) -> float:
+        return max(self.runs.score(), self.stops.score())
+
     def hours_score(self, local_time: float, alarmed: bool) -> float:
         if self.hours.add(self.last, local_time, alarmed):
             self.hours.fit(math.sqrt(self.variance), self.stretch(), self.least_margin())
@@ -229,6 +270,8 @@ class ChannelHabits(Stateful):
         self.high.close_block(trusted)
         self.low.close_block(trusted)
         self.runs.close_block(trusted)
+        if self.age > DAY * (self.stops.anywhere.blocks + 2.0):  # Each of its blocks must hold a whole night.
+            self.stops.close_block(trusted)
         self.fit()
 
     def stretch(self) -> float:
@@ -263,10 +306,16 @@ class ChannelHabits(Stateful):
                 self.least_margin(),
             )
         self.runs.fit(has_seen_night=self.age > DAY + LONGEST_GAP)
+        # Stops are judged where they are common, most days have a run too, and a weekend has been seen.
+        if self.resting > CYCLING and self.high.mean > CYCLING * self.high.record and self.age > DAYS * DAY:
+            self.stops.anywhere.fit(1.0)
+        else:
+            self.stops.anywhere.margin = math.inf
 
     def end_alarm(self, ending: Ending) -> None:
         if ending is Ending.ACCEPTED:
             self.runs.accept()
+            self.stops.accept()
         for view in self.views():
             view.end_alarm(ending)
         if ending is Ending.REPAIRED or self.finest > self.width():
@@ -277,9 +326,11 @@ class ChannelHabits(Stateful):
             self.hours.fit(math.sqrt(self.variance), self.stretch(), self.least_margin())
 
     def is_gross(self) -> bool:
-        return self.runs.score() > 1.0 or self.hours.is_gross(NOISE_STEPS * self.mean_jitter)
+        return self.flat_score() > 1.0 or self.hours.is_gross(NOISE_STEPS * self.mean_jitter)
 
     def expected(self, view: AnomalyView, unit: str) -> str:
+        if view is self.stops.anywhere and self.runs.score() <= 1.0:
+            return "it to have run by now"
         if view.kind.rank == FLAT:
             return self.runs.expected(view)
         if view.kind.hours:
@@ -288,5 +339,7 @@ class ChannelHabits(Stateful):
 
     def story(self, view: AnomalyView, unit: str) -> str:
         if view.kind.rank == FLAT:
-            return self.runs.story(view, unit)
+            runs = self.stops if view is self.stops.anywhere else self.runs
+            steady = self.runs.repeats > runs.repeats / 2.0
+            return runs.story(view, f"{'at' if steady else 'near'} {show(self.raw, unit)}")
         return self.hours.story(view, self.gap, unit) if view.kind.hours else ""

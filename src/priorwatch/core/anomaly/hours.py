@@ -97,12 +97,16 @@ class HourlyHabits(Stateful):
         self._last, self._time, self._spoiled = x, local_time, self._spoiled or alarmed
         return closed
 
+    def usual_now(self) -> float:
+        """The mean of the open hour of the day, over the days of the week. It is NaN until one has been seen."""
+        same_hours: list[float] = self._week[int(self._hour % HOURS) :: HOURS].tolist()
+        known = [x for x in same_hours if not math.isnan(x)]
+        return sum(known) / len(known) if known else math.nan
+
     def _close_hour(self, mean: float, alarmed: bool) -> bool:
         slot = int(self._hour % WEEK)
-        same_hours: list[float] = self._week[slot % HOURS :: HOURS].tolist()
-        known = [x for x in same_hours if not math.isnan(x)]
         own: float = self._week[slot]
-        daily = sum(known) / max(len(known), 1)
+        daily = self.usual_now()
         slope = min(max(self._agreement / self._contrast, 0.0), 1.0) if self._contrast > 0.0 else 0.0
         self._usual = daily + slope * (own - daily) + self._drift
         self._judge(mean, alarmed)

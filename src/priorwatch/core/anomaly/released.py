@@ -33,6 +33,7 @@ def adopt_channel(channel: ChannelHabits, baseline: dict[str, Any]) -> bool:
     channel.mean_square_step = step["variance"] + step["mean"] * step["mean"]
     channel.age, channel.gap = baseline["age"], trace["usual_gap"]
     runs.repeats, runs.seconds = trace["repeats"], trace["repeats"] * channel.gap
+    runs.watched = runs.seconds
     channel.resolution = channel.finest = trace["finest"] if trace["finest_seen"] >= 3.0 else math.inf
     runs.is_normal = runs.seconds > channel.age / 2.0
     if run["blocks"] > 0.0:

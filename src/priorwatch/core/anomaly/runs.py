@@ -6,11 +6,13 @@ from typing import Final
 
 from priorwatch.core.anomaly.views import FLAT, MEMORY, AnomalyView, ViewKind, packed, unpack
 from priorwatch.core.anomaly.words import duration
-from priorwatch.core.reading import show
 from priorwatch.core.state import Layout, Stateful
 
 FEW_REPEATS: Final = 6.0
 """Runs of equal readings are judged on a log scale, after adding this."""
+
+OUTAGE: Final = 8.0
+"""A gap of this many usual ones says nothing of how fast readings come."""
 
 RUN: Final = ViewKind("stuck", FLAT, 1.0, 0.6, 0.53)
 
@@ -18,7 +20,7 @@ RUN: Final = ViewKind("stuck", FLAT, 1.0, 0.6, 0.53)
 class RunHabits(Stateful):
     """Where a channel rests, as a panel does at night, its runs may be long. Those elsewhere have their own view."""
 
-    layout = Layout("run habits", 1, "numbers value repeats seconds is_normal _rest _rest_repeats")
+    layout = Layout("run habits", 1, "numbers value repeats seconds watched is_normal _rest _rest_repeats")
 
     def __init__(self) -> None:
         self.anywhere = AnomalyView(RUN)
@@ -26,6 +28,7 @@ class RunHabits(Stateful):
         self.value = math.nan
         self.repeats = 0.0  # How many readings in a row have equalled the one before.
         self.seconds = 0.0
+        self.watched = 0.0  # Those seconds, less outages.
         self.is_normal = False  # The stream began with this run, or a person has accepted it.
         self._rest = 0.0  # The value of the longest run, and its repeats.
         self._rest_repeats = 0.0
@@ -41,14 +44,16 @@ class RunHabits(Stateful):
     def numbers(self, numbers: "array[float]") -> None:
         unpack(self.views(), numbers)
 
-    def see(self, x: float, gap: float, lowest: bool, alarmed: bool) -> None:
+    def see(self, x: float, gap: float, usual_gap: float, lowest: bool, alarmed: bool) -> None:
         """Take in a reading, which may be at the `lowest` level that the channel knows."""
         if x == self.value:
             self.repeats, self.seconds = self.repeats + 1.0, self.seconds + gap
+            self.watched += usual_gap if gap > OUTAGE * usual_gap > 0.0 else gap
         else:
             if not self.is_normal:
                 self._note()
             self.value, self.repeats, self.seconds, self.is_normal = x, 0.0, 0.0, math.isnan(self.value)
+            self.watched = 0.0
         if self.repeats > self._rest_repeats and not alarmed:
             self._rest, self._rest_repeats = x, self.repeats
         rests = x == 0.0 or lowest or (x == self._rest and self._rest_repeats > self.repeats)
@@ -89,11 +94,9 @@ class RunHabits(Stateful):
         longest = round(_readings(view))
         return f"at most {longest} equal readings in a row" if longest > 1 else "a new value each time"
 
-    def story(self, view: AnomalyView, unit: str) -> str:
-        longest = duration(_readings(view) * self.seconds / max(self.repeats, 1.0))
-        return (
-            f"has stayed at {show(self.value, unit)} for {duration(self.seconds)}; it usually changes within {longest}"
-        )
+    def story(self, view: AnomalyView, level: str) -> str:
+        longest = duration(_readings(view) * self.watched / max(self.repeats, 1.0))
+        return f"has stayed {level} for {duration(self.seconds)}; it usually changes within {longest}"
 
 
 def _readings(view: AnomalyView) -> float:

@@ -42,7 +42,7 @@ class Anomaly(AnomalyTest[float]):
     (False, 'spike', '21 to 22 °C')
     """
 
-    layout = Layout("anomaly", 2, LIFE_FIELDS + " _channel numbers _former_low _former_high")
+    layout = Layout("anomaly", 2, LIFE_FIELDS + " _channel numbers _former_low _former_high _cut_out _away")
 
     def __init__(
         self,
@@ -59,6 +59,8 @@ class Anomaly(AnomalyTest[float]):
         self._below = AnomalyView(BELOW)
         self._former_low = math.inf  # The range that the last accepted change left behind.
         self._former_high = -math.inf
+        self._cut_out = False  # It fell to rest as it never had, and has not run since.
+        self._away = False  # It left its range while learning, which is believed only once it has come back.
 
     def _views(self) -> list[AnomalyView]:
         return [self._step, self._noise, self._above, self._below]
@@ -75,10 +77,22 @@ class Anomaly(AnomalyTest[float]):
         channel = self._channel
         if channel.count == 0.0:
             return self._begin(reading.value, gap, alarmed)
-        if not alarmed and channel.block_is_full():
+        if self._away and self.judging:
+            channel.disown_absence()
+        self._away = not self.judging and self._has_left()
+        if not alarmed and not self._away and channel.block_is_full():
             self._close_block(trusted=not self.judging)
         score = self._see(reading.value, gap, alarmed)
-        return max(score, channel.hours_score(reading.time + reading.utc_offset, alarmed))
+        score = max(score, channel.hours_score(reading.time + reading.utc_offset, alarmed))
+        falls = self._step.score() > 1.0 and channel.has_stopped_early()
+        self._cut_out = falls or (self._cut_out and alarmed and channel.idle)
+        return score
+
+    def _has_left(self) -> bool:
+        return self._average_is_outside() and self._channel.range_score() > 1.0 and not self._channel.has_switched()
+
+    def _average_is_outside(self) -> bool:
+        return self._above.value > self._channel.high.bound() or self._below.value > self._channel.low.bound()
 
     def _begin(self, x: float, gap: float, alarmed: bool) -> float:
         channel = self._channel
@@ -96,7 +110,7 @@ class Anomaly(AnomalyTest[float]):
         jitter = _capped(_averaged(noise.value, channel.jitter), channel.jitter, noise)
         sudden = max(channel.range_score(), self._step.see(channel.step, alarmed))
         lasting = max(max(above.see(level, alarmed), below.see(-level, alarmed)), noise.see(jitter, alarmed))
-        return max(max(sudden, lasting), channel.runs.score())
+        return max(max(sudden, lasting), channel.flat_score())
 
     def _close_block(self, trusted: bool) -> None:
         self._channel.close_block(trusted)
@@ -142,22 +156,22 @@ class Anomaly(AnomalyTest[float]):
         channel = self._channel
         if channel.count == 0.0:
             return channel.range_score() > 1.0
-        outside = self._above.value > channel.high.bound() or self._below.value > channel.low.bound()
-        return outside or self._noise.score() > 2.0 or channel.is_gross()
+        return self._cut_out or self._average_is_outside() or self._noise.score() > 2.0 or channel.is_gross()
 
     def is_too_high(self) -> bool:
         return any(view.held_score() > 1.0 for view in [self._channel.high, self._above, self._noise])
 
     def is_stopped(self) -> bool:
-        return self._channel.idle and self._channel.cycles()
+        return self._channel.idle and self._channel.cycles() and not self._channel.first_runs()
 
     def awaits_return(self) -> bool:
-        return self._channel.hours.awaits_return()
+        return self._cut_out or self._channel.hours.awaits_return()
 
     def is_bursty(self) -> bool:
         return self._channel.mostly_rests()
 
     def end_alarm(self, ending: Ending) -> None:
+        self._cut_out = False
         if ending is Ending.RECURRED and self._channel.expects_bursts():
             for view in self._channel.views() + self._views():
                 view.digest(trusted=True)

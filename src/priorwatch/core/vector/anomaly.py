@@ -147,7 +147,7 @@ class VectorAnomaly(AnomalyTest[Vector]):
         if self._held[i]:
             channel.suspect = False
             return 0.0
-        score = max(channel.runs.score(), channel.range_score() if channel.suspect else 0.0)
+        score = max(channel.flat_score(), channel.range_score() if channel.suspect else 0.0)
         # Where there is a setting, it decides how long the other channels stay at a level.
         return score if self._has_settings else max(score, channel.hours_score(local_time, alarmed))
 
