@@ -63,9 +63,9 @@ class ChannelHabits(Stateful):
     layout = Layout(
         "channel habits",
         1,
-        "numbers hours runs stops first guard raw last before tamed step jitter suspect idle count mean variance mean_jitter "
-        "mean_square_step resting age gap resolution finest _earlier_step _wild_high _wild_low _sightings "
-        "_block_readings _block_seconds",
+        "numbers hours runs stops first guard raw last before tamed step jitter suspect idle count mean variance "
+        "mean_jitter mean_square_step resting age gap resolution finest _earlier_step _wild_high _wild_low "
+        "_sightings _block_readings _block_seconds",
     )
 
     def __init__(self, guard: float = 0.0) -> None:
