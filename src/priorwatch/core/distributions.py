@@ -3,10 +3,11 @@
 import math
 from functools import lru_cache
 
+from priorwatch.core.copyable import Copyable
 from priorwatch.core.special import Z95, beta_below, beta_density, logistic, t_quantile95, t_tail
 
 
-class Distribution:
+class Distribution(Copyable):
     def below(self, x: float) -> float:
         """The mass below x."""
         raise NotImplementedError

@@ -3,6 +3,7 @@
 import math
 from typing import Final
 
+from priorwatch.core.copyable import Copyable
 from priorwatch.core.distributions import Distribution
 from priorwatch.core.special import Z95
 
@@ -10,7 +11,7 @@ TOLERANCE: Final = 9e-4
 """How far, in probability, a quantile may be off."""
 
 
-class Component:
+class Component(Copyable):
     """One part of a mixture. `centre` and `scale` give the normal curve with the same 95% interval."""
 
     def __init__(self, weight: float, distribution: Distribution) -> None:

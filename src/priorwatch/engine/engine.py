@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Final
 
 import msgspec
 
@@ -19,9 +19,12 @@ from priorwatch.engine.messages import Arrival, Message, Rejected
 from priorwatch.engine.monitor import Monitor
 from priorwatch.engine.routing.own import BIRTH_TOPIC, OwnTopics
 from priorwatch.engine.routing.subscriptions import covers, disjoint
-from priorwatch.engine.routing.topics import Router
+from priorwatch.engine.routing.topics import LONGEST_NAME, Router
 from priorwatch.engine.rule import Rule
 from priorwatch.engine.watched import WatchedStream
+
+MOST_KNOWN_TOPICS: Final = 4096
+"""The first so many topics are matched only once."""
 
 
 class Route:
@@ -45,6 +48,14 @@ class Route:
             self.monitor.read(self.index, senders.name(report.sender), report.records, message)
 
 
+class Match:
+    """A route that wants a topic, and as much of the stream's name as the topic gives."""
+
+    def __init__(self, route: Route, name: str) -> None:
+        self.route = route
+        self.name = name
+
+
 class Engine:
     """The same messages at the same times always give the same events."""
 
@@ -62,6 +73,7 @@ class Engine:
                 route.source.decoder = self.sparkplug
             for text in route.filters:
                 self._router.add(text.split("/"), route)
+        self._known_topics: dict[str, list[Match]] = {}
         self._pausers: Router[Monitor] | None = None
         for monitor in self.monitors.values():
             if monitor.rule.pause is not None and monitor.rule.pause.filter is not None:
@@ -111,27 +123,29 @@ class Engine:
         ):
             self._context.emit(HomeAssistantStarted([stream.id for stream in self.announced()]))
 
-        levels = message.topic.split("/")
-        changed = self._pausers is not None and self._signal(self._pausers.match(levels), levels, message)
+        changed = self._pausers is not None and self._signal(self._pausers, message)
         decoder: Decoder | None = None
         document: Any = None
-        for route in self._routes(levels):
+        for match in self._matches(message.topic):
+            route = match.route
             if route.source.decoder is not decoder:
                 decoder = route.source.decoder
                 document = _decoded(decoder, message)
-            if isinstance(document, Rejected):
-                changed |= route.monitor.reject(route.index, route.source.filter.name(levels), str(document), message)
+            if isinstance(document, Rejected) and route.senders:  # Only a payload could name its streams.
+                route.monitor.stats.reject(message.topic, str(document))
+            elif isinstance(document, Rejected):
+                changed |= route.monitor.reject(route.index, match.name, str(document), message)
             elif isinstance(document, Report):
                 route.take_report(document, message)
                 changed = True
             else:
-                changed |= route.monitor.read(route.index, route.source.filter.name(levels), document, message)
+                changed |= route.monitor.read(route.index, match.name, document, message)
         return changed
 
-    def _signal(self, monitors: list[Monitor], levels: list[str], message: Message) -> bool:
-        """Tell these monitors what their pause's topic says. Return whether it said anything."""
-        said = False
-        for monitor in monitors:
+    def _signal(self, pausers: Router[Monitor], message: Message) -> bool:
+        """Tell monitors what their pause's topic says. Return whether it said anything."""
+        said, levels = False, message.topic.split("/")
+        for monitor in pausers.match(levels):
             pause = monitor.rule.pause
             assert pause is not None and pause.filter is not None
             document = _decoded(pause.decoder, message)
@@ -166,7 +180,7 @@ class Engine:
 
     def own_time(self, message: Message) -> float:
         """The latest `time` that the message's readings give, or NaN: for recordings with no time of arrival."""
-        sources = [route.source for route in self._routes(message.topic.split("/"))]
+        sources = [match.route.source for match in self._matches(message.topic)]
         times = []
         try:
             for source in sources:
@@ -178,8 +192,15 @@ class Engine:
             return math.nan
         return max([time for time in times if not math.isnan(time)], default=math.nan)
 
-    def _routes(self, levels: list[str]) -> list[Route]:
-        return [route for route in self._router.match(levels) if not route.source.excludes(levels)]
+    def _matches(self, topic: str) -> list[Match]:
+        matches = self._known_topics.get(topic)
+        if matches is None:
+            levels = topic.split("/")
+            routes = [route for route in self._router.match(levels) if not route.source.excludes(levels)]
+            matches = [Match(route, "" if route.senders else route.source.filter.name(levels)) for route in routes]
+            if len(self._known_topics) < MOST_KNOWN_TOPICS and len(topic) <= LONGEST_NAME:
+                self._known_topics[topic] = matches
+        return matches
 
     def _command(self, message: Message) -> bool:
         monitor_name, _, stream = message.topic.removeprefix(self.topics.commands).partition("/")

@@ -47,6 +47,7 @@ class ReadingJudged(Event):
         self.record = record
         self.qos: int | None = None  # None where the monitor's `publish` leaves this reading out.
         # The rest is filled in only as far as `Detail` asks for it.
+        self.has_band = True  # False where `chart_gap` has left `unknown` out.
         self.posterior: Posterior | None = None
         self.observed: float | None = None  # What this reading alone says of the unknown that is tested,
         self.unknown: Distribution | None = None  # and that unknown's posterior, unless `posterior` gives it.
@@ -104,9 +105,12 @@ class HomeAssistantStarted(Event):
 class Detail:
     """What the consumers need of each reading besides its decision. These parts take time to work out."""
 
-    def __init__(self, posteriors: bool = False, charts: bool = False, readings: bool = True) -> None:
+    def __init__(
+        self, posteriors: bool = False, charts: bool = False, readings: bool = True, chart_gap: float = 0.0
+    ) -> None:
         self.posteriors = posteriors
         self.charts = charts
+        self.chart_gap = chart_gap  # An unpublished reading this soon after a charted one gets no band.
         self.readings = readings  # False where nobody reads ReadingJudged at all.
 
 

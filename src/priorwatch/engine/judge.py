@@ -39,6 +39,7 @@ class Judge(Stateful):
             self._unwrapper = Unwrapper(rule.wrap, [] if rule.subject == "sd" else rule.example.test.limits())
         self._h1 = False  # The last decision published,
         self._published = math.nan  # and its reading's time.
+        self._charted = math.nan
         self._believe_at = math.inf  # When the last reading will have stood for long enough.
         self._idle_at = math.inf  # When a quiet counter's rate is next to be lowered.
         self._pause = Pause(rule.pause) if rule.pause else None
@@ -51,7 +52,8 @@ class Judge(Stateful):
         before, gap_before = clock.time, clock.stamp_gap
         now = clock.time_of(self._context.clock, stamp, source.silence.pace, delayed)
         if now - before <= 1.25 * gap_before and not source.source.on_change:
-            self._believe_at = math.inf  # By its timestamp it came when it was due, in time to take the last one back.
+            self._charted = math.nan
+        self._believe_at = math.inf  # By its timestamp it came when it was due, in time to take the last one back.
         return now
 
     def take(self, source: Input, values: list[float | None], sample: Sample, qos: int) -> Decision | None:
@@ -88,7 +90,9 @@ class Judge(Stateful):
         detail = context.detail
         if detail.readings:
             posterior = publishes and detail.posteriors and not sample.brief
-            event = self._event(decision, sample.record, posterior, detail.charts)
+            band = publishes or not abs(time - self._charted) < detail.chart_gap
+            self._charted = time if band else self._charted
+            event = self._event(decision, sample.record, posterior, detail.charts, band)
             event.qos = min(qos, 1) if publishes else None
             context.emit(event)
         return decision
@@ -107,7 +111,7 @@ class Judge(Stateful):
         self.last.note(decision)
         self._believe_at = read_at + source.grace(maths.model.explanation()) if maths.is_unsettled() else math.inf
 
-    def _event(self, decision: Decision, record: Any, posterior: bool, chart: bool) -> ReadingJudged:
+    def _event(self, decision: Decision, record: Any, posterior: bool, chart: bool, band: bool = True) -> ReadingJudged:
         maths, rule, last = self.maths, self._stream.rule, self.last
         value = last.value(rule.vector)
         event = ReadingJudged(self._stream, maths.seq, last.time, value, last.values, decision, maths.alarm.on, record)
@@ -116,7 +120,8 @@ class Judge(Stateful):
         if chart:
             if not rule.has_distance:
                 event.observed = maths.model.observed(last.number(rule.vector), rule.subject)
-            if not (posterior and rule.publishes_subject):
+            event.has_band = band
+            if band and not (posterior and rule.publishes_subject):
                 event.unknown = maths.model.marginal(rule.subject)
         return event
 

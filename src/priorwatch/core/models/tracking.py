@@ -71,12 +71,13 @@ class Tracking(Model[float]):
         self._strayed = 0.0  # The side of the last reading, ±1, if no run explained it.
         self._since_wild = LONE
         self._impacts = False
+        self._asked_for: Mixture | None = None  # The test and the posterior share it, for one reading.
 
     def published_unknown(self) -> Of:
         return self.model.unknown
 
     def update(self, x: Any) -> None:
-        given = self.model.belief
+        given, self._asked_for = self.model.belief, None
         if self._runs:
             self._filter(x)
         elif given.n == 0 and given.is_proper():
@@ -214,11 +215,16 @@ class Tracking(Model[float]):
             self._noise.start(x, 0.0, 2.0)
         belief = self._belief(x, 1.0, self._noise.variance, min(self._noise.count, NEW_DOF))
         belief.n = 1
-        self._runs, self._strayed = [Run(1.0, belief)], 0.0
+        self._runs, self._strayed, self._asked_for = [Run(1.0, belief)], 0.0, None
         self._ramp = None if self._ramp is None else Ramp()
 
     def marginal(self, of: Of) -> Distribution | None:
-        return self._mixture(of) if self._runs else None
+        if not self._runs:
+            return None
+        if of != self.model.unknown:
+            return self._mixture(of)
+        self._asked_for = self._asked_for or self._mixture(of)
+        return self._asked_for
 
     def observed(self, x: Any, of: Of) -> float | None:
         return self.model.observed(x, of)
@@ -230,7 +236,8 @@ class Tracking(Model[float]):
         if not self._runs:
             return self.model.posterior()
         best = likeliest(self._runs)
-        estimate, low, high = self._mixture(self.model.unknown).summary()
+        estimate, low, high = (self._asked_for or self._mixture(self.model.unknown)).summary()
+        self._asked_for = None
         return Posterior(self.model.kind, best.n, self.model.params(best), estimate, [low, high])
 
     def blank(self, field: str) -> Stateful | None:

@@ -26,6 +26,7 @@ from priorwatch.engine.events import Consumer, Detail, Event, StateChanged
 from priorwatch.engine.lifecycle import LEARNING, OK
 from priorwatch.engine.messages import Message
 from priorwatch.engine.output.mqtt import MqttEncoder, cleared
+from priorwatch.engine.output.recent import SHORTEST_GAP
 from priorwatch.engine.succession import hand_over
 
 # A checkpoint is due when the journal holds this many seconds of the engine's work, bytes, or seconds of time.
@@ -57,7 +58,7 @@ class Ledger:
         self.subscriptions: list[str] = orjson.loads(store.fact("subscriptions") or "[]")
         self._store = store
         self._outbox = outbox
-        self._detail = Detail(posteriors=True, charts=bool(config.settings.http))
+        self._detail = Detail(posteriors=True, charts=bool(config.settings.http), chart_gap=SHORTEST_GAP)
         # What waits for the next commit.
         self._taken: list[Message] = []
         self._events: list[Event] = []

@@ -97,6 +97,8 @@ class RecentPoints:
         gap = label in self._interrupted
         if gap:
             self._interrupted.remove(label)
+        if not event.has_band and alarm == was_alarm and not gap:
+            return
         if len(trace) >= room:
             if alarm == was_alarm and not gap and not (h1 and trace[-1] == 0):
                 last: float = _read_time(trace, len(trace) - _SIZE)[0]
