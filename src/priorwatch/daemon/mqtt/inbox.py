@@ -23,7 +23,10 @@ OVERHEAD = 220
 SMALL = 256
 """QoS 1 messages of up to this many bytes never wait on disk. There are at most 65,535 of them."""
 
-BATCH = 2048
+BATCH = 512
+WHOLE_BACKLOG = 2048
+"""A small batch stays in the processor's cache. A backlog that may have been cut is taken in one larger step."""
+
 BATCH_BYTES = 4 << 20
 BATCH_SECONDS = 0.05
 READ_AHEAD = 0.05
@@ -137,7 +140,7 @@ class Inbox:
     def take(self, packets: list[Packet], in_haste: bool = True) -> Iterator[Delivery]:
         """The next batch; `in_haste`, cut short if it is slow to judge. What to acknowledge is added to `packets`."""
         waiting, size, deadline = self._waiting, 0, time.perf_counter() + (BATCH_SECONDS if in_haste else LAPSE / 2)
-        for i in range(min(len(waiting), BATCH)):
+        for i in range(min(len(waiting), BATCH if in_haste else WHOLE_BACKLOG)):
             item, packet = waiting[0]
             if i and (type(item) is Lapse or size > BATCH_BYTES or time.perf_counter() > deadline):
                 return  # A step of the journal has one setting of the clock, so only its start can be a lapse.
