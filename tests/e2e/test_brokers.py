@@ -59,7 +59,9 @@ def test_a_backlog_that_mosquitto_cuts_is_reported_and_is_not_ok(start_on, proto
     with Publisher(broker.port) as publisher:
         publisher.publish([("s/a", b"1")] * 1000 + [("s/a", b"9")] * 50)
     daemon.start().wait_for_log("the broker dropped at least ")
-    assert f"at least {1050 - daemon.metric('priorwatch_readings_total'):.0f} " in daemon.log()
+    reported = int(daemon.log().split("dropped at least ")[1].split()[0])
+    lost = 1050 - daemon.metric("priorwatch_readings_total")
+    assert 0 < lost <= reported <= lost + 3  # The full queue may also drop the echoes of the daemon's own messages.
     assert [alarm["state"] for alarm in client.expect("alarm", 3)] == ["learning", "ok", "learning"]
 
 
