@@ -51,9 +51,8 @@ def learn(
             teacher = Teacher(state.engine, fitted, replace, terminal)
             with open_recording(file, recordings.codec(encoding), terminal) as recording:
                 teacher.study(recording, fit)
-            if recording.left_out() and not skip_broken:
-                broken = counted(recording.left_out(), "line")
-                raise Unreadable(f"{recording.name}: {broken} could not be read: mend the file, or pass --skip-broken")
+            if (problem := recording.problem()) and not skip_broken:
+                raise Unreadable(f"{problem}: mend the file, or pass --skip-broken")
             terminal.say("\n".join(teacher.teach()))
             if not teacher.has_read():
                 raise Unreadable(f"{recording.name}: holds no reading for this config")

@@ -12,7 +12,6 @@ import typer
 from priorwatch.cli import recordings
 from priorwatch.cli.exits import FAILED, ConfigArgument, fail, load_or_fail
 from priorwatch.engine.output.mqtt import KINDS
-from priorwatch.engine.output.sentences import counted
 
 if TYPE_CHECKING:
     from priorwatch.replay.curves import Curves
@@ -88,8 +87,7 @@ def _play(player: "Player", file: Path, encoding: str, fit: "Fit", terminal: "Te
         fail(error)
     except OSError as error:
         fail(f"replay stopped: {error}", FAILED)
-    broken = recording.left_out()
-    faults = [f"{recording.name}: {counted(broken, 'line')} could not be read"] if broken else []
+    faults = [problem] if (problem := recording.problem()) else []
     return faults + (mergers(player.engine) if recording.is_table else [])
 
 

@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Final, TextIO, cast
 
+from priorwatch.engine.output.sentences import counted
 from priorwatch.replay.terminal import Terminal
 
 LONG: Final = 1 << 20
@@ -77,8 +78,10 @@ class Recording:
         """Report a line that cannot be read."""
         self._terminal.complain(_BROKEN, f"{self.at(line)}: {cause}")
 
-    def left_out(self) -> int:
-        return self._terminal.complaints[_BROKEN]
+    def problem(self) -> str:
+        """How many lines were left out, as a sentence, or "" if none was."""
+        broken = self._terminal.complaints[_BROKEN]
+        return f"{self.name}: {counted(broken, 'line')} could not be read" if broken else ""
 
     def wrong_encoding(self) -> Unreadable:
         return Unreadable(
