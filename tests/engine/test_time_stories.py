@@ -40,6 +40,13 @@ def test_timestamps_that_are_ahead_in_a_backlog_discard_nothing(rng, wrong):
     assert (story.raises(), len(story.payloads("decision"))) == (1, 180)
 
 
+@pytest.mark.parametrize(("stood", "raises"), [(MINUTE, 0), (3 * HOUR, 1)])
+def test_a_lone_reading_in_a_backlog_is_believed_if_it_stood_for_long(rng, stood, raises):
+    values = np.r_[noise(rng, -18, 0.3, 30), -5, noise(rng, -18, 0.3, 10)]
+    times = np.r_[MINUTE * np.arange(31), 30 * MINUTE + stood + MINUTE * np.arange(10)]
+    assert Story(STAMPED, every(0.001, stamped(values, times), start=4 * HOUR)).raises() == raises
+
+
 def states_after_an_outage(before, queued):
     """Readings come each minute. The daemon is away for as long as the queued ones took, or else an hour."""
     bench = Bench(**FREEZER | HELD)

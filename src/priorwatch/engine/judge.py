@@ -52,8 +52,7 @@ class Judge(Stateful):
         before, gap_before = clock.time, clock.stamp_gap
         now = clock.time_of(self._context.clock, stamp, source.silence.pace, delayed)
         if now - before <= 1.25 * gap_before and not source.source.on_change:
-            self._charted = math.nan
-        self._believe_at = math.inf  # By its timestamp it came when it was due, in time to take the last one back.
+            self._believe_at = math.inf  # By its timestamp it came when it was due, in time to take the last one back.
         return now
 
     def take(self, source: Input, values: list[float | None], sample: Sample, qos: int) -> Decision | None:
