@@ -10,6 +10,12 @@ from setuptools.command.build import build
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import BaseError, CCompilerError
 
+ALSO_COMPILED = """
+    daemon/clock daemon/mqtt/inbox daemon/mqtt/packet_ids daemon/mqtt/receipts
+    daemon/state/ledger daemon/state/packing daemon/state/recovery replay/jsonl replay/terminal
+"""
+"""Besides `core` and `engine`, the files that work on every reading."""
+
 
 class BuildAfresh(build):
     """What an earlier build left would go into the wheel, and an old extension would shadow its new source."""
@@ -39,9 +45,9 @@ def compiled() -> list[Extension]:
 
     package = Path("src/priorwatch")
     modules = [*(package / "core").rglob("*.py"), *(package / "engine").rglob("*.py")]
-    modules += [package / "replay" / name for name in ("jsonl.py", "terminal.py")]
-    options = ["--config-file=", "--ignore-missing-imports"]  # The build needs neither scipy nor orjson.
-    paths = sorted(str(path) for path in modules if path.name != "__init__.py")
+    modules += [package / f"{name}.py" for name in ALSO_COMPILED.split()]
+    options = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]  # The build needs only numpy.
+    paths = sorted(str(path) for path in modules if path.name not in ("__init__.py", "payloads.py"))
     extensions = mypycify([*options, *paths], debug_level="0", group_name="priorwatch.compiled")
     for extension in extensions:
         # Fusing a multiplication and an addition would round differently from the interpreter.

@@ -3,14 +3,14 @@
 import asyncio
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Final
 
 WallClock = Callable[[], float]
 """Gives epoch seconds. All waiting is done on the event loop's clock, so a test can replace both."""
 
 SYSTEM_CLOCK: WallClock = time.time
 
-LAPSE = 2.0
+LAPSE: Final = 2.0
 """Seconds between two looks at the clock beyond which nobody was listening."""
 
 LONGEST_BACKLOG = 60.0
@@ -21,10 +21,11 @@ def steady() -> float:
     return asyncio.get_running_loop().time()
 
 
-class Lapse(NamedTuple):
+class Lapse:
     """Nobody listened until this wall time, so the time before it is not the sensors' silence."""
 
-    time: float
+    def __init__(self, time: float) -> None:
+        self.time = time
 
 
 class LapseDetector:

@@ -110,7 +110,7 @@ class Detail:
     ) -> None:
         self.posteriors = posteriors
         self.charts = charts
-        self.chart_gap = chart_gap  # An unpublished reading this soon after a charted one gets no band.
+        self.chart_gap = chart_gap  # No band is worked out this soon after the last, while the decision stands.
         self.readings = readings  # False where nobody reads ReadingJudged at all.
 
 

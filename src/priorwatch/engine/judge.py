@@ -83,13 +83,15 @@ class Judge(Stateful):
         self._withheld, self._withheld_until = None, math.inf
         decision = maths.judge(self._value(), now, time - now + context.zone.utc_offset(time))
         self._note(decision, source, now)
-        publishes = decision.h1 != self._h1 or not abs(time - self._published) < self._stream.rule.publish_every
+        changed = decision.h1 != self._h1
+        publishes = changed or not abs(time - self._published) < self._stream.rule.publish_every
         if publishes:
             self._h1, self._published = decision.h1, time
         detail = context.detail
         if detail.readings:
             posterior = publishes and detail.posteriors and not sample.brief
-            band = publishes or not abs(time - self._charted) < detail.chart_gap
+            is_free = posterior and self._stream.rule.publishes_subject
+            band = is_free or changed or not abs(time - self._charted) < detail.chart_gap
             self._charted = time if band else self._charted
             event = self._event(decision, sample.record, posterior, detail.charts, band)
             event.qos = min(qos, 1) if publishes else None
@@ -163,7 +165,7 @@ class Judge(Stateful):
             return self._pause.due()
         if self._withheld is not None:
             return self._withheld_until
-        return min(self.maths.alarm.due(), self._believe_at, self._idle_at)
+        return min(self.maths.alarm.due(), min(self._believe_at, self._idle_at))
 
     def act(self) -> None:
         """Do what is `due`."""

@@ -26,8 +26,7 @@ class _Broken(Exception):
 
 def messages(recording: Recording, engine: Engine, job: str, before_read: Callable[[], None]) -> Iterator[Message]:
     """Each line's message, with its time of arrival. Broken lines are reported and left out."""
-    timestamp, untimed = engine.zone.timestamp, _Untimed(engine)
-    clock = math.nan
+    untimed, clock = _Untimed(engine), math.nan
     for number, line in enumerate(recording.lines(job, "surrogateescape", before_read), 1):
         try:
             try:
@@ -45,7 +44,7 @@ def messages(recording: Recording, engine: Engine, job: str, before_read: Callab
                 if math.isnan(message.time):
                     continue
             else:
-                message.time = timestamp(stamp, clock)
+                message.time = engine.zone.timestamp(stamp, clock)
                 if math.isnan(message.time):
                     raise _Broken(f"`tst` should be ISO 8601 or epoch seconds, not {excerpt(str(stamp))}")
         except _Broken as cause:

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from priorwatch.engine.events import Event, Notice, ReadingJudged, StateChanged, StreamId
-from priorwatch.engine.output.mqtt import decision_fields
+from priorwatch.engine.output.mqtt import expected_range, forecast_times
 
 MOST_NOTICES: Final = 10
 
@@ -35,10 +35,8 @@ class Results:
         for event in events:
             if type(event) is ReadingJudged:
                 stream, decision, posterior = event.stream, event.decision, event.posterior
-                band, eta, interval = decision.expected, None, None
-                if stream.rule.wrap or stream.rule.forecasts:  # Their fields take working out.
-                    band, eta, interval = map(decision_fields(event).get, ("expected", "eta", "eta_interval"))
-                low, high = band or _NO_BAND
+                low, high = expected_range(event) or _NO_BAND
+                eta, interval = forecast_times(event)
                 self._whose.append(streams.setdefault(stream, len(streams)))
                 numbers += event.time, event.seq, decision.h1, decision.p_h1, decision.distance, low, high
                 objects += (

@@ -1,9 +1,9 @@
 """What is normal for several channels together: their mean, and the covariance of each view of them."""
 
+from functools import lru_cache
 from typing import Final
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import linalg
 
 from priorwatch.core.anomaly.channel import LONGEST_GAP, UNMOVED
@@ -176,7 +176,15 @@ def _moments(readings: Array, count: int) -> tuple[Array, Array]:
     lacking = count + WINDOW - 1 - len(readings)
     if lacking > 0:
         readings = np.pad(readings, ((lacking, 0), (0, 0)), "reflect")
-    centre = readings[-1] + (readings[-count:] - readings[-1]).mean(axis=0)  # Exact for a constant.
-    windows = sliding_window_view(readings - centre, WINDOW, axis=0)[-count:]
-    views = (windows @ FILTERS.T).transpose(2, 0, 1)
+    centre = readings[-1] + (readings[-count:] - readings[-1]).sum(axis=0) / count  # Exact for a constant.
+    views = _sliding_filters(count) @ (readings[1 - WINDOW - count :] - centre)
     return centre, views.transpose(0, 2, 1) @ views / count
+
+
+@lru_cache(maxsize=8)
+def _sliding_filters(count: int) -> Array:
+    """For each view, the matrix that gives its value at each of `count` readings."""
+    filters = np.zeros((len(FILTERS), count, count + WINDOW - 1))
+    for i in range(count):
+        filters[:, i, i : i + WINDOW] = FILTERS
+    return filters

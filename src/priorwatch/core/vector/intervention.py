@@ -16,7 +16,10 @@ from priorwatch.core.vector.arrays import Array
 GAINS: Final = np.array([[1.0], [1 / 3], [1 / 10], [1 / 40]])
 """Errors are averaged at several speeds: large changes show at once, and small ones in time."""
 
-WEIGHTS: Final = 2.0 / GAINS[:, 0] - 1.0
+BLEND: Final = np.diag(1.0 - GAINS[:, 0]) + GAINS * np.eye(1, len(GAINS))
+"""It moves each average towards the first, which is the latest error."""
+
+WEIGHTS: Final[list[float]] = (2.0 / GAINS[:, 0] - 1.0).tolist()
 """How many independent readings each average is worth."""
 
 OCCAM: Final = 3.0
@@ -50,6 +53,7 @@ class Intervention(Stateful):
         self.changed = False  # Whether the last reading more likely than not followed a change.
         self._change_log_odds = logit(change_rate) - OCCAM
         self._outlier_log_odds = logit(outlier_rate)
+        self._channels = channels
         self._averages: Array = np.zeros((len(GAINS), channels))
         self._wild: list[int] = []  # The channels whose last reading was wild.
 
@@ -70,12 +74,14 @@ class Intervention(Stateful):
         of its probability, so that jumpsᵀ·jumps is the covariance to add to the posterior's.
         """
         averages = self._averages
-        if len(present) == averages.shape[1]:
-            averages += GAINS * (error - averages)
+        if len(present) == self._channels:
+            averages[0] = error
+            averages = self._averages = BLEND.dot(averages)
         else:
             averages[:, present] += GAINS * (error - averages[:, present])
         moves = averages.dot(whiten.T)
-        sizes: list[float] = (WEIGHTS * np.vecdot(moves, moves)).tolist()  # Each χ² under noise alone.
+        squares: list[float] = np.vecdot(moves, moves).tolist()
+        sizes = [WEIGHTS[i] * square for i, square in enumerate(squares)]  # Each χ² under noise alone.
         likeliest = self._chance(max(sizes), len(whiten))
         self.changed = likeliest > 0.5
         if likeliest < NEGLIGIBLE:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import blas
 
+from priorwatch.core.copyable import Copyable
 from priorwatch.core.distributions import Distribution, StudentT
 from priorwatch.core.errors import BadParameter
 from priorwatch.core.models.base import Of, Posterior
@@ -24,6 +25,16 @@ from priorwatch.core.vector.arrays import (
 from priorwatch.core.vector.base import VectorModel
 from priorwatch.core.vector.intervention import Intervention
 from priorwatch.core.vector.noise import WARM_UP, NoiseCovariance
+
+
+class Departure(Copyable):
+    """A reading, and how far it is from the mean. `size` is its r² under the noise, if `whiten` is given."""
+
+    def __init__(self, x: Vector, mean: Array, whiten: Array | None) -> None:
+        self.x = list(x)
+        self.reading: Array = np.array(x, np.float64)
+        self.offset: Array = self.reading - mean
+        self.size = math.nan if whiten is None else squared(whiten.dot(self.offset))
 
 
 class Multivariate(VectorModel):
@@ -62,17 +73,24 @@ class Multivariate(VectorModel):
         self._channels = list(range(channels))
         self._noise = NoiseCovariance(self.scatter, self.dof)
         self._intervention = Intervention(channels, change_rate, outlier_rate)
+        self._departure: Departure | None = None  # Shared by `distance` and the `update` that follows it.
         if cov is None:
             self.dof = -1.0
+
+    def _measure(self, x: Vector) -> Departure:
+        if self._departure is None or self._departure.x != x:
+            is_known = self.tracks and self._noise.dof > 0.0
+            self._departure = Departure(x, self.mean, self._noise.whiten() if is_known else None)
+        return self._departure
 
     def update(self, x: Vector) -> None:
         if None in x:
             return
-        reading = np.array(x, dtype=np.float64)
+        departure, self._departure = self._measure(x), None
         if self.tracks:
-            self._track(reading)
+            self._track(departure)
             return
-        offset = reading - self.mean
+        offset = departure.offset
         # dof·cov grows by (x − old mean)(x − new mean)ᵀ
         self.scatter = self.scatter + self.weight / (self.weight + 1.0) * (offset[:, None] * offset)
         self.dof += 1.0
@@ -81,33 +99,32 @@ class Multivariate(VectorModel):
     def _shift(self, offset: Array) -> None:
         self.n += 1
         self.weight += 1.0
-        self.mean = self.mean + offset / self.weight
+        self.mean = blas.daxpy(offset, self.mean, len(offset), 1.0 / self.weight)  # mean + offset/weight
 
-    def _track(self, x: Array) -> None:
+    def _track(self, departure: Departure) -> None:
         noise = self._noise
         if noise.dof > 0.0 and self.weight > 0.0:
-            self._follow(x - self.mean, noise.whiten())
-            noise.update(x)
+            self._follow(departure.offset, departure.size)
+            noise.update(departure.reading)
         else:
-            noise.update(x)
-            self._warm_up(x)
+            noise.update(departure.reading)
+            self._warm_up(departure.offset)
         if noise.dof > 0.0:
             self.scatter, self.dof = noise.scatter, noise.dof
 
-    def _warm_up(self, x: Array) -> None:
+    def _warm_up(self, offset: Array) -> None:
         """Until the noise is known no glitch can be told, so the first readings count by their median."""
-        self._shift(x - self.mean)
+        self._shift(offset)
         self.dof += 1.0
         if self.n == self.weight == WARM_UP:  # A prior on the mean keeps its say.
             self.mean = np.median(self._noise.readings, axis=0)
 
-    def _follow(self, offset: Array, whiten: Array) -> None:
+    def _follow(self, offset: Array, size: float) -> None:
         intervention = self._intervention
         spread = 1.0 / self.weight + intervention.drift  # The mean's covariance is spread·Σ.
-        error = offset / math.sqrt(1.0 + spread)
-        if intervention.is_glitch(self._channels, squared(whiten.dot(error))):
+        if intervention.is_glitch(self._channels, size / (1.0 + spread)):
             return
-        jumps = intervention.jumps(self._channels, error, whiten)
+        jumps = intervention.jumps(self._channels, offset / math.sqrt(1.0 + spread), self._noise.whiten())
         if jumps is not None:
             spread += squared(jumps.ravel())
         if intervention.changed:
@@ -127,11 +144,11 @@ class Multivariate(VectorModel):
         nu = self._nu()
         if nu == 0.0 or None in x:
             return None
-        offset = np.array(x, dtype=np.float64) - self.mean
+        departure = self._measure(x)
         if self.tracks:
-            size = squared(self._noise.whiten().dot(offset)) / self.dof
+            size = departure.size / self.dof
         else:
-            size = squared(blas.dtrsv(cholesky(self.scatter, self.mean), offset, lower=1))
+            size = squared(blas.dtrsv(cholesky(self.scatter, self.mean), departure.offset, lower=1))
         # The predictive's scale matrix is dof·cov·(weight + 1)/(ν·weight).
         return math.sqrt(size * nu * self.weight / (self.weight + 1.0))
 
@@ -144,7 +161,7 @@ class Multivariate(VectorModel):
         return StudentT(float(weights.dot(self.mean)), math.sqrt(variance), nu)
 
     def observed(self, x: Vector, of: Of) -> float | None:
-        return None if None in x else float(self.weights(of).dot(np.array(x, dtype=np.float64)))
+        return None if None in x else float(self.weights(of).dot(np.array(x, np.float64)))
 
     def posterior(self) -> Posterior:
         has_cov = (self._noise.dof if self.tracks else self.dof) > 0.0

@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Final
 
 from priorwatch.daemon.clock import LAPSE, Lapse, LapseDetector, WallClock, steady
 from priorwatch.daemon.health import Health
@@ -17,29 +18,31 @@ from priorwatch.engine.decode.decoder import LARGEST_PAYLOAD
 from priorwatch.engine.messages import Message
 
 MOST_BYTES = 24 << 20
-OVERHEAD = 220
+OVERHEAD: Final = 220
 """What Python spends on a waiting message besides its topic and payload."""
 
-SMALL = 256
+SMALL: Final = 256
 """QoS 1 messages of up to this many bytes never wait on disk. There are at most 65,535 of them."""
 
 BATCH = 512
 WHOLE_BACKLOG = 2048
 """A small batch stays in the processor's cache. A backlog that may have been cut is taken in one larger step."""
 
-BATCH_BYTES = 4 << 20
+BATCH_BYTES: Final = 4 << 20
 BATCH_SECONDS = 0.05
 READ_AHEAD = 0.05
 
 FEW = 10
 """A backlog is over once a round trip brings fewer than this many messages."""
 
+_stopwatch: Final = time.perf_counter
+
 Delivery = tuple[Message | Lapse, Packet | None]
 """What has arrived, and the packet to acknowledge if there is one."""
 
 
 def _weight(item: Message | Spooled | Lapse) -> int:
-    return len(item.topic) + len(item.payload) + OVERHEAD if type(item) is Message else OVERHEAD
+    return len(item.topic) + len(item.payload) + OVERHEAD if isinstance(item, Message) else OVERHEAD
 
 
 class Inbox:
@@ -77,30 +80,34 @@ class Inbox:
     def put(self, packet: Packet) -> None:
         """Past the bound, QoS 0 is dropped and QoS 1 waits on disk. If that is full too, it waits at the broker."""
         self._arrivals += 1
-        if packet.retain or packet.topic == self.status_topic:
+        topic, qos, retain, mid = packet.topic, int(packet.qos), packet.retain, packet.mid
+        if retain or topic == self.status_topic:
             self.overhear(packet)
-            if packet.topic == self.status_topic and not packet.qos:
+            if topic == self.status_topic and not qos:
                 return
-        if packet.mid and self._ids.overruns(packet.mid, packet.dup):
+        if mid and self._ids.overruns(mid, packet.dup):
             self._wake.set()
-        elif packet.qos or self._bytes < MOST_BYTES:
-            lapses = self.lapses
-            payload = packet.payload[: LARGEST_PAYLOAD + 1]  # Enough for the engine to refuse it.
-            message = Message(packet.topic, payload, int(packet.qos), packet.retain, lapses.now(), lapses.has_backlog())
-            if not packet.qos:
-                self._add(message)
-                return
-            hollow_out(packet)
-            fits = self._bytes < MOST_BYTES / 2 or _weight(message) <= SMALL + OVERHEAD
-            if not fits and (spooled := self._spool.put(message)):
-                self._add(spooled, packet)
-            elif fits or self._bytes < MOST_BYTES:
-                self._add(message, packet)
+        elif qos or self._bytes < MOST_BYTES:
+            payload: bytes = packet.payload
+            payload = payload[: LARGEST_PAYLOAD + 1]  # Enough for the engine to refuse it.
+            message = Message(topic, payload, qos, retain, self.lapses.now(), self.lapses.has_backlog())
+            if qos:
+                self._keep(message, packet)
             else:
-                self._ids.overrun = True
+                self._add(message)
         else:
             self._health.dropped += 1
             self._overload.warn("overloaded: dropping QoS 0 messages, %d so far", self._health.dropped)
+
+    def _keep(self, message: Message, packet: Packet) -> None:
+        hollow_out(packet)
+        fits = 2 * self._bytes < MOST_BYTES or _weight(message) <= SMALL + OVERHEAD
+        if not fits and (spooled := self._spool.put(message)):
+            self._add(spooled, packet)
+        elif fits or self._bytes < MOST_BYTES:
+            self._add(message, packet)
+        else:
+            self._ids.overrun = True
 
     def put_own(self, topic: str, payload: bytes) -> None:
         self._add(Message(topic, payload, time=self.lapses.now()))
@@ -139,10 +146,10 @@ class Inbox:
 
     def take(self, packets: list[Packet], in_haste: bool = True) -> Iterator[Delivery]:
         """The next batch; `in_haste`, cut short if it is slow to judge. What to acknowledge is added to `packets`."""
-        waiting, size, deadline = self._waiting, 0, time.perf_counter() + (BATCH_SECONDS if in_haste else LAPSE / 2)
+        waiting, size, deadline = self._waiting, 0, _stopwatch() + (BATCH_SECONDS if in_haste else LAPSE / 2)
         for i in range(min(len(waiting), BATCH if in_haste else WHOLE_BACKLOG)):
             item, packet = waiting[0]
-            if i and (type(item) is Lapse or size > BATCH_BYTES or time.perf_counter() > deadline):
+            if i and (isinstance(item, Lapse) or size > BATCH_BYTES or _stopwatch() > deadline):
                 return  # A step of the journal has one setting of the clock, so only its start can be a lapse.
             waiting.popleft()
             weight = _weight(item)

@@ -8,10 +8,11 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Iterable
 from enum import StrEnum
+from typing import Final
 
 from priorwatch.engine.messages import Message
 
-IDS = 65535
+IDS: Final = 65535
 KEPT = 16384
 """Far fewer than there are packet ids: when those wrap, a constant sensor repeats its receipts."""
 

@@ -4,6 +4,7 @@ import hashlib
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import msgspec
@@ -22,6 +23,8 @@ KEEP_REMOVED = 30 * 86400.0
 KEEP_CLEARED = 7 * 86400.0
 KEEP_RECEIPTS = 500_000
 """A broker that is killed repeats what it had queued at its last save, which may be long ago."""
+
+RECEIPTS_A_ROW = 4096
 
 _MONITOR = "(SELECT id FROM monitors WHERE name = ? AND identity = ?)"
 
@@ -101,7 +104,8 @@ class Store:
     def trim_journal(self, step: int) -> None:
         """Make this step the first, with no messages: it only gives the clock to start from."""
         execute = self.database.execute
-        if receipts := self._joined("SELECT receipts FROM journal WHERE id <= ? ORDER BY id", step):
+        leaving = self._joined("SELECT receipts FROM journal WHERE id <= ? ORDER BY id", step)
+        while receipts := list(islice(leaving, RECEIPTS_A_ROW)):
             [(count,)] = execute("SELECT coalesce(max(count), 0) + ? FROM receipts", (len(receipts),))
             execute("INSERT INTO receipts VALUES (?, ?)", (count, pack_integers(receipts)))
             execute("DELETE FROM receipts WHERE count <= ?", (count - KEEP_RECEIPTS,))
@@ -112,14 +116,14 @@ class Store:
     def receipts(self, at_least: int = KEEP_RECEIPTS) -> list[int]:
         """The latest, in order."""
         older = "SELECT receipts FROM receipts WHERE count > (SELECT max(count) FROM receipts) - ? ORDER BY count"
-        return self._joined(older, at_least) + self._joined("SELECT receipts FROM journal ORDER BY id")
+        return [*self._joined(older, at_least), *self._joined("SELECT receipts FROM journal ORDER BY id")]
 
     def forget_receipts(self) -> None:
         self.database.execute("DELETE FROM receipts")
         self.database.execute("UPDATE journal SET receipts = ?", (pack_integers([]),))
 
-    def _joined(self, query: str, *values: int) -> list[int]:
-        return [receipt for (blob,) in self.database.execute(query, values) for receipt in unpack_integers(blob)]
+    def _joined(self, query: str, *values: int) -> Iterator[int]:
+        return chain.from_iterable(unpack_integers(blob) for (blob,) in self.database.execute(query, values))
 
     def cleared(self, now: float) -> list[str]:
         query = "SELECT topic FROM cleared WHERE time > ?"

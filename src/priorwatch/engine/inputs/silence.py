@@ -91,7 +91,7 @@ class SilenceDetector(Stateful):
                 learned = min(gap, self._learned())
             self._since_silence = 0
         fading = gap / MEMORY + (1.0 if regular else 0.1) / BEATS_REMEMBERED
-        self._longest = max(self._longest / (1.0 + fading), learned, min(gap, pace.beat))
+        self._longest = max(self._longest / (1.0 + fading), max(learned, min(gap, pace.beat)))
         self._gaps += min(1.0, max(0.2, gap / 30.0))  # A burst says little about the pace.
 
     def _learned(self) -> float:

@@ -1,10 +1,13 @@
 """Events as MQTT messages."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, Final
 
+import msgspec
 import orjson
 
+from priorwatch.core.models.base import Posterior
 from priorwatch.core.times import LATEST
 from priorwatch.engine.events import (
     Event,
@@ -18,13 +21,36 @@ from priorwatch.engine.events import (
 from priorwatch.engine.lifecycle import UNHEARD, Status
 from priorwatch.engine.messages import Message
 from priorwatch.engine.output.homeassistant import discovery
+from priorwatch.engine.output.payloads import Acknowledgement, AlarmPayload, DecisionPayload, PosteriorPayload, Risk
 from priorwatch.engine.routing.own import OwnTopics
 from priorwatch.engine.watched import WatchedStream
 
 KINDS: Final = frozenset(["posterior", "decision", "alarm", "error", "discovery"])
 """The kinds of message that are published."""
 
-_OPTIONS: Final[int] = orjson.OPT_UTC_Z | orjson.OPT_SERIALIZE_NUMPY
+MOST_MATRIX_BYTES: Final = 1 << 20
+LEAST_BUFFER: Final = 4096
+"""What orjson may set aside for even the shortest text."""
+
+_encode: Final[Callable[[object], bytes]] = msgspec.json.Encoder(enc_hook=float).encode  # The hook is for numpy's.
+_from_timestamp: Final = datetime.fromtimestamp
+
+
+class _Matrices:
+    """Covariances as JSON. A stream's is most of its posterior message, and often the same as the last time."""
+
+    def __init__(self) -> None:
+        self._last: dict[str, tuple[bytes, object]] = {}
+
+    def encoded(self, label: str, matrix: Any) -> object:
+        numbers: bytes = matrix.tobytes()
+        last = self._last.get(label)
+        if last is not None and last[0] == numbers:
+            return last[1]
+        text = msgspec.Raw(orjson.dumps(matrix, None, orjson.OPT_SERIALIZE_NUMPY))
+        if last is not None or len(self._last) * (len(numbers) + LEAST_BUFFER) < MOST_MATRIX_BYTES:
+            self._last[label] = numbers, text
+        return text
 
 
 class MqttEncoder:
@@ -37,6 +63,7 @@ class MqttEncoder:
         self._alarms = "alarm" in kinds
         self._errors = "error" in kinds
         self._discovery = "discovery" in kinds and topics.homeassistant
+        self._matrices = _Matrices()
 
     def encode(self, events: list[Event]) -> list[Message]:
         messages: list[Message] = []
@@ -48,7 +75,7 @@ class MqttEncoder:
             elif isinstance(event, StreamRemoved):
                 messages += [cleared(message.topic) for message in self._retained(event.stream, Status(), True)]
             elif isinstance(event, MessageRejected) and self._errors:
-                payload = orjson.dumps({"topic": event.topic or "", "cause": event.cause, "count": event.count})
+                payload = _encode({"topic": event.topic or "", "cause": event.cause, "count": event.count})
                 messages.append(Message(f"{self._topics.prefix}/error/{event.monitor}", payload, 1))
             elif isinstance(event, HomeAssistantStarted) and self._discovery:
                 messages += [discovery(self._topics, stream) for stream in event.streams]
@@ -62,25 +89,23 @@ class MqttEncoder:
         qos, posterior = event.qos, event.posterior
         if qos is None or (self._posteriors is None and self._decisions is None):
             return
-        header = _header(event.stream, event.time, event.seq)
+        label, time = event.stream.label, _moment(event.time)
         if self._posteriors is not None and posterior is not None:
-            fields = {
-                "kind": posterior.kind,
-                "n": posterior.n,
-                "params": posterior.params,
-                "estimate": posterior.estimate,
-                "interval": posterior.interval,
-            }
-            messages.append(Message(self._posteriors + event.stream.label, header + _members(fields)))
+            messages.append(Message(self._posteriors + label, _encode(self._posterior(event, posterior, time))))
         if self._decisions is not None:
-            messages.append(
-                Message(self._decisions + event.stream.label, header + _members(decision_fields(event)), qos)
-            )
+            messages.append(Message(self._decisions + label, _encode(_decision(event, time)), qos))
+
+    def _posterior(self, event: ReadingJudged, posterior: Posterior, time: datetime | None) -> PosteriorPayload:
+        stream, params = event.stream, posterior.params
+        if stream.rule.vector and params.get("cov") is not None:
+            params = params | {"cov": self._matrices.encoded(stream.label, params["cov"])}
+        kind, n, estimate, interval = posterior.kind, posterior.n, posterior.estimate, posterior.interval
+        return PosteriorPayload(stream.rule.name, stream.name, time, event.seq, kind, n, params, estimate, interval)
 
     def _retained(self, stream: StreamId, status: Status, introduce: bool) -> list[Message]:
         messages = [discovery(self._topics, stream)] if self._discovery and introduce else []
         if self._alarms:
-            payload = _header(stream, status.time, status.seq) + _members(_alarm(status))
+            payload = _encode(_alarm(stream, status))
             messages.append(Message(f"{self._topics.prefix}/alarm/{stream.label}", payload, 1, True))
         return messages
 
@@ -90,60 +115,70 @@ def cleared(topic: str) -> Message:
     return Message(topic, b"", 1, True)
 
 
-def _header(stream: StreamId, time: float, seq: int) -> bytes:
-    """The start of an object, which `_members` completes. Joining the two also frees orjson's large buffer."""
-    fields = {"monitor": stream.rule.name, "stream": stream.name, "time": _moment(time), "seq": seq}
-    encoded: bytes = orjson.dumps(fields, None, _OPTIONS)
-    return encoded[:-1] + b","
-
-
-def _members(fields: dict[str, Any]) -> bytes:
-    """Strict JSON, in which what is not finite becomes null, less its opening brace."""
-    encoded: bytes = orjson.dumps(fields, None, _OPTIONS)
-    return encoded[1:]
-
-
 def _moment(time: float | None) -> datetime | None:
-    return datetime.fromtimestamp(time, UTC) if time is not None and time < LATEST else None
+    return _from_timestamp(time, UTC) if time is not None and time < LATEST else None
 
 
-def decision_fields(event: ReadingJudged) -> dict[str, Any]:
-    decision, costs, risk = event.decision, event.stream.rule.costs, None
+def expected_range(event: ReadingJudged) -> tuple[float, float] | None:
+    """For an angle, it is on the same turn as the value that was sent."""
+    expected = event.decision.expected
+    if expected is None or not event.stream.rule.wrap:
+        return expected
+    turns: float = event.value - event.values[0]
+    return expected[0] + turns, expected[1] + turns
+
+
+def forecast_times(event: ReadingJudged) -> tuple[datetime | None, list[datetime | None] | None]:
+    """When a limit will be crossed, and the interval of that."""
+    if event.decision.eta is None:
+        return None, None
+    times = [_moment(event.time + ahead) for ahead in event.decision.eta]
+    return times[0], times[1:]
+
+
+def _decision(event: ReadingJudged, time: datetime | None) -> DecisionPayload:
+    decision, rule, risk = event.decision, event.stream.rule, None
     if decision.p_h1 is not None:
-        h0, h1 = costs.risks(decision.p_h1)
-        risk = {"h0": h0, "h1": h1}
-    fields: dict[str, Any] = {
-        "value": event.value,
-        "decision": "H1" if decision.h1 else "H0",
-        "p_h1": decision.p_h1,
-        "threshold": costs.threshold,
-        "risk": risk,
-        "learning": risk is None,
-    }
+        h0, h1 = rule.costs.risks(decision.p_h1)
+        risk = Risk(h0, h1)
+    payload = DecisionPayload(
+        rule.name,
+        event.stream.name,
+        time,
+        event.seq,
+        event.value,
+        "H1" if decision.h1 else "H0",
+        decision.p_h1,
+        rule.costs.threshold,
+        risk,
+        risk is None,
+    )
     if decision.h1:
-        fields["reason"] = decision.reason
+        payload.reason = decision.reason
     if decision.distance is not None:
-        fields["distance"] = decision.distance
-    if decision.expected is not None:
-        turns = 0.0 if not event.stream.rule.wrap else event.value - event.values[0]
-        fields["expected"] = [decision.expected[0] + turns, decision.expected[1] + turns]
-    if event.stream.rule.forecasts:
-        times = None if decision.eta is None else [_moment(event.time + ahead) for ahead in decision.eta]
-        fields["eta"], fields["eta_interval"] = (None, None) if times is None else (times[0], times[1:])
-    return fields
+        payload.distance = decision.distance
+    if (expected := expected_range(event)) is not None:
+        payload.expected = expected
+    if rule.forecasts:
+        payload.eta, payload.eta_interval = forecast_times(event)
+    return payload
 
 
-def _alarm(status: Status) -> dict[str, Any]:
+def _alarm(stream: StreamId, status: Status) -> AlarmPayload:
     acknowledged = _moment(status.acknowledged_at)
-    return {
-        "state": status.state,
-        "value": status.value,
-        "p_h1": status.p_h1,
-        "reason": status.reason,
-        "message": status.message,
-        "since": _moment(status.since),
-        "cause": status.cause,
-        "severity": status.severity,
-        "acknowledged": acknowledged and {"by": status.acknowledged_by, "time": acknowledged},
-        "muted_until": _moment(status.muted_until),
-    }
+    return AlarmPayload(
+        monitor=stream.rule.name,
+        stream=stream.name,
+        time=_moment(status.time),
+        seq=status.seq,
+        state=status.state,
+        value=status.value,
+        p_h1=status.p_h1,
+        reason=status.reason,
+        message=status.message,
+        since=_moment(status.since),
+        cause=status.cause,
+        severity=status.severity,
+        acknowledged=None if acknowledged is None else Acknowledgement(status.acknowledged_by, acknowledged),
+        muted_until=_moment(status.muted_until),
+    )

@@ -120,7 +120,7 @@ class Sieve:
 
     def _add(self, event: ReadingJudged, earned: float) -> None:
         value, time, label = value_of(event), event.time, event.stream.label
-        if not math.isfinite(value):
+        if not abs(value) < math.inf:
             return
         trail, expected = self._trail(label), event.decision.expected
         gap = trail.stretch != self._stretch
