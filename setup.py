@@ -12,7 +12,8 @@ from setuptools.errors import BaseError, CCompilerError
 
 ALSO_COMPILED = """
     daemon/clock daemon/mqtt/inbox daemon/mqtt/packet_ids daemon/mqtt/receipts
-    daemon/state/ledger daemon/state/packing daemon/state/recovery replay/jsonl replay/terminal
+    daemon/state/ledger daemon/state/packing daemon/state/recovery
+    replay/feeding replay/jsonl replay/player replay/terminal
 """
 """Besides `core` and `engine`, the files that work on every reading."""
 

@@ -23,6 +23,7 @@ def teach(daemon, streams):
         ledger.engine.want(Detail(readings=False))
         for i in range(120 * streams):
             ledger.engine.receive(Message(f"bench/s/{i % streams}", payloads[i % 10_007], time=now))
+        ledger.engine.take_events()  # A daemon that has run this long has nothing left in its outbox.
         ledger.commit(checkpoint=True)
 
 

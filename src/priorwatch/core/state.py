@@ -12,6 +12,7 @@ field, or to change its meaning, raise the version and write `upgrade`.
 21.5
 """
 
+import sys
 from array import array
 from operator import attrgetter
 from typing import Any, ClassVar, Final
@@ -22,6 +23,9 @@ from priorwatch.core.copyable import Copyable
 
 Layouts = dict[str, tuple[int, list[str]]]
 """For each kind of component, its version and the names of its fields. Many saved streams share one of these."""
+
+LONGEST_WORD: Final = 16
+"""Texts this short, such as states and reasons, are the same in many streams, which share them."""
 
 _FLOATS: Final = 1
 _NUMPY: Final = 2
@@ -111,7 +115,7 @@ def numpy_array(shape: list[int], floats: bytes) -> Any:
 
 def _array(code: int, content: Any) -> Any:
     if code == _FLOATS:
-        return array("d", bytes(content))
+        return array("d", bytes(content))[:]  # The copy has no room to spare.
     import numpy as np  # A scalar daemon never comes here, and is spared its memory.
 
     shape, floats = msgspec.msgpack.decode(content)
@@ -192,6 +196,8 @@ def _restore_in_order(component: Stateful, layout: Layout, values: list[Any], re
         default: object = defaults[i]
         if type(value) is not type(default) or isinstance(value, list):
             value = _fitted(component, layout.fields[i - 1], default, reader.named(value))
+        if isinstance(value, str) and len(value) <= LONGEST_WORD:
+            value = sys.intern(value)
         if value is not default:
             setattr(component, layout.names[i - 1], value)
 

@@ -10,10 +10,10 @@ LATEST: Final = 1e11
 
 def from_epoch(number: float) -> float:
     """Seconds, from an epoch number in s, ms, µs or ns."""
-    for per_second in (1.0, 1e3, 1e6):
-        if number < LATEST * per_second:
-            return number / per_second
-    return number / 1e9
+    per_second = 1.0
+    while number >= LATEST * per_second and per_second < 1e9:
+        per_second *= 1e3
+    return number / per_second
 
 
 def seconds_and_offset(time: Any) -> tuple[float, float]:

@@ -131,7 +131,7 @@ class Session:
     async def _step(self, in_haste: bool = True) -> None:
         """A crash between any two of these lines loses nothing, and counts nothing twice."""
         packets: list[Packet] = []
-        self._ledger.take(self._inbox.take(packets, in_haste))
+        self._ledger.take(self._inbox.take(packets, in_haste), in_haste)
         self._health.streams_problem = self._ledger.engine.problem()
         judged = steady()
         await self._commit()

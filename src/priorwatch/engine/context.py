@@ -19,6 +19,7 @@ class Context:
         self._refusing = ""  # The last monitor to refuse a new stream,
         self._refused = math.nan  # and when it did.
         self._events: list[Event] = []
+        self.to_publish = 0  # How many of those are readings that are to be published.
         self._changed: dict[str, None] = {}
 
     def note_refusal(self, monitor: str) -> None:
@@ -36,7 +37,7 @@ class Context:
         self._events.append(event)
 
     def take_events(self) -> list[Event]:
-        events, self._events = self._events, []
+        events, self._events, self.to_publish = self._events, [], 0
         return events
 
     def note_change(self, label: str) -> None:

@@ -89,6 +89,10 @@ class Engine:
         """What has happened since the last call, in order."""
         return self._context.take_events()
 
+    def to_publish(self) -> int:
+        """How many readings wait among the events to be published."""
+        return self._context.to_publish
+
     def take_changes(self) -> dict[str, None]:
         """The labels of the streams that have changed or gone since the last call, in order."""
         return self._context.take_changes()

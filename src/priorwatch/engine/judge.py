@@ -94,7 +94,9 @@ class Judge(Stateful):
             band = is_free or changed or not abs(time - self._charted) < detail.chart_gap
             self._charted = time if band else self._charted
             event = self._event(decision, sample.record, posterior, detail.charts, band)
-            event.qos = min(qos, 1) if publishes else None
+            if publishes:
+                event.qos = min(qos, 1)
+                context.to_publish += 1
             context.emit(event)
         return decision
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Final, NamedTuple
 
 from priorwatch.engine.engine import Engine
-from priorwatch.engine.events import Event, StateChanged, StreamId, StreamRemoved
+from priorwatch.engine.events import Event, ReadingJudged, StateChanged, StreamId, StreamRemoved
 from priorwatch.engine.lifecycle import ALARM, SILENT
 from priorwatch.engine.watched import WatchedStream
 
@@ -72,6 +72,8 @@ class AlarmLog:
 
     def take(self, events: list[Event]) -> None:
         for event in events:
+            if type(event) is ReadingJudged:
+                continue
             if type(event) is StateChanged:
                 self._enter(event.stream, event.status.state, event.status.time, event.status.message)
             elif type(event) is StreamRemoved:

@@ -71,7 +71,7 @@ class Distances(Stateful):
             window[-1] = window[-2]
         window[:-1] = window[1:]
         window[-1] = row
-        self.whitened = FILTERS.dot(window - yardstick.mean)[:, None] @ yardstick.whiteners
+        self.whitened = (FILTERS.dot(window) - yardstick.centres)[:, None] @ yardstick.whiteners
         sizes: list[float] = np.vecdot(self.whitened, self.whitened).ravel().tolist()
         sudden = max(views[SPIKE].see(math.sqrt(sizes[SPIKE]) - usual, alarmed), 0.0)
         sudden = max(views[JUMP].see(math.sqrt(sizes[JUMP]) - usual, alarmed), sudden)

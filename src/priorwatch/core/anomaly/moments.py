@@ -53,6 +53,10 @@ class Yardstick(Stateful):
     def __init__(self, mean: Array, whiteners: Array) -> None:
         self.mean = mean
         self.whiteners = whiteners
+        self.centres: Array = GAINS[:, None] * mean  # The mean of each view.
+
+    def restored(self) -> None:
+        self.centres = GAINS[:, None] * self.mean
 
     def directions(self, view: int) -> Array:
         """For each channel, the unit vector along which a fault in it alone moves the whitened view."""

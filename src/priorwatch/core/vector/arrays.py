@@ -8,7 +8,7 @@ from typing import Any, Final
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from priorwatch.core.errors import BadParameter
 from priorwatch.core.reading import LARGEST, SMALLEST_VARIANCE
@@ -17,6 +17,8 @@ Array = NDArray[np.float64]
 Matrix = Sequence[Sequence[float]]
 
 MOST_CHANNELS: Final = 128
+
+_dot: Final = blas.ddot
 
 RIDGE: Final = 1e-13
 """The share of a variance, or of a level, that may be rounding error."""
@@ -87,4 +89,4 @@ def whitener(cov: Array, level: Array | None = None) -> Array:
 
 
 def squared(vector: Array) -> float:
-    return float(vector.dot(vector))
+    return float(_dot(vector, vector))

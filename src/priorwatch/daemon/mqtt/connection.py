@@ -5,9 +5,9 @@ import contextlib
 import os
 import re
 import socket
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from ssl import SSLError
-from typing import Self
+from typing import Any, Self
 
 import mqttium
 from mqttium import MQTTProtocolVersion, QoS
@@ -16,7 +16,7 @@ from mqttium.api import Message as Packet
 from mqttium.codec.buffer import RawPacket
 from mqttium.codec.primitives import pack_utf8, unpack_binary
 from mqttium.codec.vbi import decode_vbi
-from mqttium.enums import ConnectionState, PacketType
+from mqttium.enums import ConnectionState, InboundQoSState, PacketType
 from mqttium.persistence import MemoryInflightStore
 from mqttium.types import InboundMessage
 
@@ -44,6 +44,7 @@ REQUESTS_AT_ONCE = 16
 LARGEST_PACKET = 268_435_455
 """The protocol's own limit. With a lower one, an oversize message would return at every reconnect."""
 
+_QOS = list(QoS)
 _VERSIONS = {"5": MQTTProtocolVersion.MQTTv5, "3.1.1": MQTTProtocolVersion.MQTTv311}
 
 
@@ -123,7 +124,7 @@ class Connection:
             maximum_packet_size=LARGEST_PACKET,
             max_inbound_inflight=65535,  # Mosquitto 2.0.11 overshoots any less.
             max_iterator_bytes=None,
-            max_unacknowledged_messages=4096,
+            max_unacknowledged_messages=1024,
             store=_HollowStore(),
         )
         connection = cls(client_id, client, version)
@@ -192,9 +193,10 @@ class Connection:
         for _ in range(3):  # The client passes on the answer ahead of the messages that were read with it.
             await asyncio.sleep(0)
 
-    async def acknowledge(self, packets: Iterable[Packet]) -> None:
+    async def acknowledge(self, packets: list[Packet]) -> None:
+        """The client holds each answer back until the earlier ones are given, so last to first they go out together."""
         with self._explained():
-            for packet in packets:
+            for packet in reversed(packets):
                 await self._client.ack(packet)
 
     async def publish(self, parcel: Parcel, most: int | None = None) -> None:
@@ -204,7 +206,12 @@ class Connection:
         with self._explained():
             for _ in range(len(unsent) if most is None else most):
                 message = unsent[0]
-                topic, payload, qos, retain = message.topic, message.payload, message.qos & offer.qos, message.retain
+                topic, payload, qos, retain = (
+                    message.topic,
+                    message.payload,
+                    _QOS[message.qos & offer.qos],
+                    message.retain,
+                )
                 retain = retain and offer.retains
                 try:
                     try:
@@ -290,7 +297,15 @@ class _HollowStore(MemoryInflightStore):
 
     def put_in(self, msg: InboundMessage) -> None:
         msg.topic, msg.payload, msg.properties = "", b"", None
-        super().put_in(msg)
+        self._in[msg.mid] = msg
+
+    # A stored message has all the fields of its summary, which the client would make three times for each.
+
+    def in_meta(self, mid: int) -> Any:
+        return self._in.get(mid)
+
+    def complete_in(self, mid: int, expected_state: InboundQoSState) -> Any:
+        return self._in.pop(mid) if mid in self._in and self._in[mid].state is expected_state else None
 
 
 def _tolerate_bad_messages(client: AsyncClient, has_properties: bool) -> None:

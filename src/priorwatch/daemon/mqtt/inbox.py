@@ -24,9 +24,7 @@ OVERHEAD: Final = 220
 SMALL: Final = 256
 """QoS 1 messages of up to this many bytes never wait on disk. There are at most 65,535 of them."""
 
-BATCH = 512
-WHOLE_BACKLOG = 2048
-"""A small batch stays in the processor's cache. A backlog that may have been cut is taken in one larger step."""
+BATCH: Final = 2048
 
 BATCH_BYTES: Final = 4 << 20
 BATCH_SECONDS = 0.05
@@ -100,8 +98,10 @@ class Inbox:
             self._overload.warn("overloaded: dropping QoS 0 messages, %d so far", self._health.dropped)
 
     def _keep(self, message: Message, packet: Packet) -> None:
-        hollow_out(packet)
-        fits = 2 * self._bytes < MOST_BYTES or _weight(message) <= SMALL + OVERHEAD
+        is_small = _weight(message) <= SMALL + OVERHEAD
+        if not is_small or (packet.properties is not None and packet.properties.values):
+            hollow_out(packet)
+        fits = is_small or 2 * self._bytes < MOST_BYTES
         if not fits and (spooled := self._spool.put(message)):
             self._add(spooled, packet)
         elif fits or self._bytes < MOST_BYTES:
@@ -147,7 +147,7 @@ class Inbox:
     def take(self, packets: list[Packet], in_haste: bool = True) -> Iterator[Delivery]:
         """The next batch; `in_haste`, cut short if it is slow to judge. What to acknowledge is added to `packets`."""
         waiting, size, deadline = self._waiting, 0, _stopwatch() + (BATCH_SECONDS if in_haste else LAPSE / 2)
-        for i in range(min(len(waiting), BATCH if in_haste else WHOLE_BACKLOG)):
+        for i in range(min(len(waiting), BATCH)):
             item, packet = waiting[0]
             if i and (isinstance(item, Lapse) or size > BATCH_BYTES or _stopwatch() > deadline):
                 return  # A step of the journal has one setting of the clock, so only its start can be a lapse.

@@ -90,6 +90,7 @@ class Outbox:
                 self._warnings.warn("the broker refused our message on %s: %s", message.topic, cause)
             if parcel.retained:
                 self.deliveries.answered(parcel)
+                parcel.retained = []  # The last restore is kept, and had a message for every stream.
         return self._delivered
 
     def is_busy(self) -> bool:

@@ -8,6 +8,7 @@ import math
 import secrets
 import time
 from collections.abc import Callable, Iterable
+from typing import Final
 
 import orjson
 
@@ -34,6 +35,9 @@ MOST_WORK = 1.5
 MOST_BYTES = 64 << 20
 MOST_AGE = 3600.0
 SLICE = 0.015
+ENOUGH_TO_PUBLISH: Final = 512
+"""Readings. A larger batch flushes the disk less often, but its messages take memory and leave the broker idle."""
+
 
 CLOCK_EVERY = 60.0
 """With nothing else to commit, how much silence a crash may forget."""
@@ -151,14 +155,18 @@ class Ledger:
         load_streams(engine, self._store)
         return engine
 
-    def take(self, batch: Iterable[Delivery]) -> None:
-        started, is_new = time.perf_counter(), self.receipts.is_new
+    def take(self, batch: Iterable[Delivery], in_haste: bool = False) -> None:
+        """`in_haste`, it leaves the rest of the batch once there is enough to publish."""
+        started = time.perf_counter()
         self._cast_doubt()
         for item, packet in batch:
             if isinstance(item, Lapse):
                 self.engine.clock.resume(item.time)
-            elif (packet is None or is_new(item, packet.mid or 0, packet.dup)) and receive(self.engine, item):
-                self._taken.append(item)
+            elif packet is None or self.receipts.is_new(item, packet.mid or 0, packet.dup):
+                if receive(self.engine, item):
+                    self._taken.append(item)
+                if in_haste and self.engine.to_publish() >= ENOUGH_TO_PUBLISH:
+                    break
         self._work += time.perf_counter() - started
 
     def connected(self, has_session: bool) -> None:

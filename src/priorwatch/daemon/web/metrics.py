@@ -3,11 +3,22 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.exposition import choose_encoder
 from prometheus_client.registry import Collector
 
 from priorwatch.daemon.web.parts import Parts
 from priorwatch.engine.output.listing import PENDING, SHOWN_STATES, announced_state
+
+
+def scrape(parts: Parts, accept: str) -> tuple[bytes, str]:
+    """The metrics in a format that this Accept header allows, and its content type."""
+    registry = CollectorRegistry()
+    registry.register(Counts(parts))
+    ProcessCollector(namespace="priorwatch", registry=registry)
+    encode, content_type = choose_encoder(accept)
+    return encode(registry), content_type
 
 
 class Counts(Collector):

@@ -8,11 +8,8 @@ from typing import Any
 import orjson
 from aiohttp import web
 from aiohttp.typedefs import Handler
-from prometheus_client import CollectorRegistry, ProcessCollector
-from prometheus_client.exposition import choose_encoder
 
 from priorwatch.daemon.web.actions import READ_ONLY, act
-from priorwatch.daemon.web.metrics import Counts
 from priorwatch.daemon.web.parts import Parts
 from priorwatch.daemon.web.status import daemon_status, overview
 from priorwatch.daemon.web.streams import stream_detail
@@ -33,9 +30,6 @@ class Routes:
     def __init__(self, parts: Parts, can_act: bool) -> None:
         self._parts = parts
         self._can_act = can_act
-        self._registry = CollectorRegistry()
-        self._registry.register(Counts(parts))
-        ProcessCollector(namespace="priorwatch", registry=self._registry)
 
     def table(self) -> list[web.RouteDef]:
         assets = {
@@ -73,8 +67,10 @@ class Routes:
         return await act(self._parts.service, request)
 
     async def _metrics(self, request: web.Request) -> web.Response:
-        encoder, content_type = choose_encoder(request.headers.get("Accept", ""))
-        return web.Response(body=encoder(self._registry), headers={"Content-Type": content_type})
+        from priorwatch.daemon.web.metrics import scrape  # A daemon that nobody scrapes is spared its memory.
+
+        body, content_type = scrape(self._parts, request.headers.get("Accept", ""))
+        return web.Response(body=body, headers={"Content-Type": content_type})
 
     async def _health(self, request: web.Request) -> web.Response:
         problem = self._parts.service.health.problem()
