@@ -113,6 +113,7 @@ def _connect(path: Path, is_new: bool) -> sqlite3.Connection:
         database.execute("PRAGMA wal_autocheckpoint = 8000")
         database.execute(f"PRAGMA journal_size_limit = {16 << 20}")
         database.execute("PRAGMA secure_delete = OFF")
+        database.execute("PRAGMA cache_size = -512")  # In KiB. Little that is written is read again.
         if is_new:
             database.executescript(_SCHEMA)
     except sqlite3.Error as error:
