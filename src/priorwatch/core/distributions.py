@@ -1,10 +1,12 @@
 """The posteriors of single unknowns."""
 
 import math
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib import import_module
+from typing import Any
 
 from priorwatch.core.copyable import Copyable
-from priorwatch.core.special import Z95, beta_below, beta_density, logistic, t_quantile95, t_tail
+from priorwatch.core.special import Z95, beta_below, logistic, t_quantile95, t_tail
 
 
 class Distribution(Copyable):
@@ -70,12 +72,17 @@ class Beta(Distribution):
     def __init__(self, a: float, b: float) -> None:
         self.a = a
         self.b = b
+        self._log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
 
     def below(self, x: float) -> float:
-        return beta_below(x, self.a, self.b)
+        return beta_below(x, self.a, self.b, self._slope(x))
 
     def above(self, x: float) -> float:
-        return beta_below(1.0 - x, self.b, self.a)
+        return beta_below(1.0 - x, self.b, self.a, self._slope(x))
+
+    def _slope(self, x: float) -> float:
+        """The density of the log-odds: x^a·(1 − x)^b / B(a, b)."""
+        return math.exp(self.a * math.log(x) + self.b * math.log1p(-x) - self._log_beta) if 0.0 < x < 1.0 else 0.0
 
     def estimate(self) -> float:
         return self.a / (self.a + self.b)
@@ -89,7 +96,8 @@ class Beta(Distribution):
         log_odds = math.log((a - 0.4) / (b - 0.4)) + z * math.sqrt(1.0 / (a - 0.4) + 1.0 / (b - 0.4))
         for _ in range(20):
             x = logistic(log_odds)
-            step = (self.below(x) - p) / (beta_density(x, a, b) * x * (1.0 - x) + 1e-300)
+            slope = self._slope(x)
+            step = (beta_below(x, a, b, slope) - p) / (slope + 1e-300)
             log_odds -= max(-1.0, min(step, 1.0))
             if abs(step) < 1e-3:  # The error that is left is about its square.
                 break
@@ -107,12 +115,10 @@ class InverseChi(Distribution):
         return 1.0 - self.above(x)
 
     def above(self, x: float) -> float:
-        from scipy.special import chdtr  # 50 MB that only those who watch a spread pay for.
-
         if x <= 0.0:
             return 1.0
         ratio = self.sd / x
-        return float(chdtr(self.dof, self.dof * ratio * ratio))
+        return float(_scipy().chdtr(self.dof, self.dof * ratio * ratio))
 
     def estimate(self) -> float:
         return self.sd
@@ -122,9 +128,14 @@ class InverseChi(Distribution):
         return self.sd * low, self.sd * high
 
 
+@cache
+def _scipy() -> Any:
+    """Its functions of plain floats. They take 50 MB, which only those who watch a spread pay for."""
+    return import_module("scipy.special.cython_special")
+
+
 @lru_cache(maxsize=4096)
 def _inverse_chi_interval(dof: float) -> tuple[float, float]:
-    from scipy.special import chdtri
-
+    chdtri = _scipy().chdtri
     low, high = float(chdtri(dof, 0.025)), float(chdtri(dof, 0.975))
     return math.sqrt(dof / low) if low else math.inf, math.sqrt(dof / high) if high else math.inf

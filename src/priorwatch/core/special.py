@@ -105,16 +105,10 @@ def _search_quantile95(dof: float) -> float:
     return z
 
 
-def beta_below(x: float, a: float, b: float) -> float:
-    """P(X < x) for X ~ Beta(a, b), from whichever side the continued fraction converges on."""
+def beta_below(x: float, a: float, b: float, front: float) -> float:
+    """P(X < x) for X ~ Beta(a, b), given `front` = x^a·(1 − x)^b / B(a, b), from the side that converges."""
     if not 0.0 < x < 1.0:
         return 0.0 if x <= 0.0 else 1.0
-    front = beta_density(x, a, b) * x * (1.0 - x)
     if x < (a + 1.0) / (a + b + 2.0):
         return front * _beta_fraction(a, b, x) / a
     return 1.0 - front * _beta_fraction(b, a, 1.0 - x) / b
-
-
-def beta_density(x: float, a: float, b: float) -> float:
-    scale = math.lgamma(a + b) - math.lgamma(a) - math.lgamma(b)
-    return math.exp(scale + (a - 1.0) * math.log(x) + (b - 1.0) * math.log1p(-x))
