@@ -132,3 +132,15 @@ def test_values_that_arrive_apart_are_judged_in_pairs():
     decisions = [stream.update(x) for x in ([7, None], [None, 2], [3, None], [None, 3])]
     assert decisions[0].p_h1 is None
     assert [decision.h1 for decision in decisions] == [False, True, True, False]
+
+
+@every_model
+def test_asking_for_a_distance_changes_nothing_even_if_the_list_is_then_reused(build, rng):
+    asked, plain = build(3), build(3)
+    for other, row in rng.normal(size=(80, 2, 3)).tolist():
+        asked.distance(other)
+        other[:] = row
+        asked.update(other)
+        asked.distance(row)
+        plain.update(row)
+    assert asked.posterior().interval == plain.posterior().interval

@@ -146,3 +146,11 @@ def test_every_consumer_gets_each_event_once_and_only_after_the_commit(path, mon
     assert first == second
     assert [type(event) for event in first] == [ReadingJudged, StateChanged, StateChanged, StreamRemoved, Notice]
     assert first[2].status.state == "silent"
+
+
+@pytest.mark.parametrize(("publish", "taken"), [("every", ledger_module.ENOUGH_TO_PUBLISH), ("changes", 2000)])
+def test_a_batch_ends_once_it_has_enough_to_publish_and_the_rest_is_left_waiting(path, publish, taken):
+    rig = Rig(path, {"m": LIMIT | {"publish": publish}})
+    batch = iter([(Message("s/a", b'{"a": 1}', time=START + i), None) for i in range(2000)])
+    rig.ledger.take(batch, in_haste=True)
+    assert (rig.seqs(), len(list(batch))) == ({"a": taken}, 2000 - taken)

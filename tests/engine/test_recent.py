@@ -187,3 +187,21 @@ def test_a_reload_drops_points_of_another_quantity():
     watched.send([{"a": 5, "b": 2}] * 3)
     watched.reload(PAIR | {"test": {"kind": "limit", "above": 9, "of": 1}})
     assert [point.value for point in watched.points()] == [2]
+
+
+def test_a_torrent_that_is_not_published_is_charted_thinly_but_with_its_spike():
+    watched = Watched(LIMIT | {"publish": "changes", "model": {"kind": "mean", "sd": 1}})
+    watched.engine.want(Detail(posteriors=True, charts=True, chart_gap=1.0))
+    watched.send([0] * 50 + [20] * 3 + [0] * 47, apart=0.125)
+    values = [point.value for point in watched.points()]
+    assert 12 <= len(values) <= 20
+    assert 20 in values
+
+
+def test_each_stream_publishes_its_own_covariance_as_it_changes():
+    watched, covariances = Watched(PAIR), []
+    for i, pair in enumerate(noisy_pairs(300)):
+        watched.send([pair], stream=i % 2)
+        cov = watched.engine.find(f"m/{i % 2}").maths.model.posterior().params["cov"]
+        covariances.append(None if cov is None else cov.tolist())
+    assert [posterior["params"]["cov"] for posterior in watched.published("posterior")] == covariances

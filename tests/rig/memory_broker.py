@@ -56,7 +56,9 @@ class MemoryBroker:
         if not self.is_readable(topic):
             return
         session = self.session
-        packet = SimpleNamespace(topic=topic, payload=payload, qos=qos, retain=retain, dup=False, mid=None)
+        packet = SimpleNamespace(
+            topic=topic, payload=payload, qos=qos, retain=retain, dup=False, mid=None, properties=None
+        )
         if qos:
             packet.mid = session.last_id = session.last_id % 65535 + 1
             if len(session.queue) < self.most_queued + (self.window if self.link else 0):

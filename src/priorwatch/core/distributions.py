@@ -2,7 +2,6 @@
 
 import math
 from functools import cache, lru_cache
-from importlib import import_module
 from typing import Any
 
 from priorwatch.core.copyable import Copyable
@@ -131,7 +130,9 @@ class InverseChi(Distribution):
 @cache
 def _scipy() -> Any:
     """Its functions of plain floats. They take 50 MB, which only those who watch a spread pay for."""
-    return import_module("scipy.special.cython_special")
+    from scipy.special import cython_special
+
+    return cython_special
 
 
 @lru_cache(maxsize=4096)
