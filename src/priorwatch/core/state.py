@@ -12,7 +12,6 @@ field, or to change its meaning, raise the version and write `upgrade`.
 21.5
 """
 
-import sys
 from array import array
 from operator import attrgetter
 from typing import Any, ClassVar, Final
@@ -23,9 +22,6 @@ from priorwatch.core.copyable import Copyable
 
 Layouts = dict[str, tuple[int, list[str]]]
 """For each kind of component, its version and the names of its fields. Many saved streams share one of these."""
-
-LONGEST_WORD: Final = 16
-"""Texts this short, such as states and reasons, are the same in many streams, which share them."""
 
 _FLOATS: Final = 1
 _NUMPY: Final = 2
@@ -127,6 +123,7 @@ class Reader:
 
     def __init__(self, layouts: Layouts) -> None:
         self.layouts = layouts
+        self.words: dict[str, str] = {}  # States, reasons and the like, which many streams can share.
         self._is_current: dict[Layout, bool] = {}
         self._decode = msgspec.msgpack.Decoder(ext_hook=_array).decode
 
@@ -196,8 +193,8 @@ def _restore_in_order(component: Stateful, layout: Layout, values: list[Any], re
         default: object = defaults[i]
         if type(value) is not type(default) or isinstance(value, list):
             value = _fitted(component, layout.fields[i - 1], default, reader.named(value))
-        if isinstance(value, str) and len(value) <= LONGEST_WORD:
-            value = sys.intern(value)
+        if isinstance(value, str) and value.isalpha():
+            value = reader.words.setdefault(value, value)
         if value is not default:
             setattr(component, layout.names[i - 1], value)
 

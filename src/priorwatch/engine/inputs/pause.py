@@ -36,7 +36,6 @@ class PauseRule:
         self.value = Path(value)
         self.settle = settle
         self.at_most = at_most
-        self.pauses_all = self.filter is not None and "+" not in self.filter.levels and "#" not in self.filter.levels
         self._words = [canonical(word) for word in words]
         self._above = above
         self._below = below
