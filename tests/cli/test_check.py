@@ -89,7 +89,7 @@ def test_a_bad_config_exits_2_with_no_traceback(tmp_path, command):
         ("test: {below: 2, above: 8}, alarm: {clear_margin: 3}", "alarm.clear_margin: must be under 3"),
         ("pause: {is: true}", "pause: needs the signal's `topic`"),
         ("pause: {topic: a/+/+, is: true}", "pause.topic: has wildcards that can name no stream"),
-        ("pause: {value: a, is: {}}", "pause.is: needs `above` or `below`"),
+        ("pause: {value: a, is: {}}", "pause.is: a limit needs `above`, `below` or both"),
         ("pause: {value: a, is: {under: 1}}", "pause.is.under: unknown key"),
         ("streams: {a: {test: {above: 1}}}", "streams.a.test.above: unknown key"),
         ("test: {above: 1}, streams: {a: {test: anomaly}}", "streams.a.test.kind: cannot change"),

@@ -23,6 +23,10 @@ def problem(loaded, text):
     return str(raised.value)
 
 
+def test_a_tilde_that_names_no_user_is_part_of_the_path(loaded, tmp_path):
+    assert loaded("state: ~state.db\nmonitors: {m: {topic: a}}").settings.state == tmp_path / "~state.db"
+
+
 PAIR = "value: [a, b]\n    "
 
 

@@ -17,6 +17,7 @@ from priorwatch.daemon.web.access import MOST_GUESSES
 from priorwatch.daemon.web.parts import Parts
 from priorwatch.daemon.web.server import serving
 from priorwatch.daemon.web.status import PAGE_SIZE
+from priorwatch.engine.commands import LONGEST_NAME
 from tests.rig.bench import NOW
 from tests.rig.station import Station
 
@@ -217,6 +218,11 @@ async def test_guessing_is_stopped_but_one_stale_password_is_not_guessing(locked
     for number in range(MOST_GUESSES):
         await locked.get("", headers=login(number))
     assert [(await locked.get(path))[0] for path in ("", "healthz")] == [429, 200]
+
+
+async def test_a_long_name_is_cut_as_it_is_from_the_broker(locked):
+    await locked.act("tank/full", "ack", **login(name="é" * 1000))
+    assert (await locked.status())["streams"][0]["acknowledged"]["by"] == "é" * LONGEST_NAME
 
 
 async def test_actions_are_commands_in_the_users_name(locked):

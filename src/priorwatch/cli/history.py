@@ -10,17 +10,15 @@ import time
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta, tzinfo
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from priorwatch.cli.exits import FAILED, ConfigArgument, fail, load_or_fail
 from priorwatch.core.reading import show
+from priorwatch.daemon.history.episodes import Episode, Episodes
 from priorwatch.engine.decode.times import Zone, show_duration
 from priorwatch.engine.durations import parse_duration
-
-if TYPE_CHECKING:
-    from priorwatch.daemon.history.episodes import Episode
 
 COLUMNS = ("monitor", "stream", "state", "start", "end", "duration", "reason", "extreme", "acknowledged_by")
 WHEN = "a date, a date and time, or how long ago: 2025-06-04, '2025-06-04 18:00' or 7d"
@@ -65,9 +63,7 @@ def _moment(option: str, text: str, zone: tzinfo, now: float) -> float:
     return moment
 
 
-def _read(path: Path, start: float, end: float, monitor: str | None) -> list["Episode"]:
-    from priorwatch.daemon.history.episodes import Episodes
-
+def _read(path: Path, start: float, end: float, monitor: str | None) -> list[Episode]:
     try:
         if not path.exists():
             fail(f"{path} does not exist: the daemon has not run with this `state`", FAILED)
@@ -79,15 +75,15 @@ def _read(path: Path, start: float, end: float, monitor: str | None) -> list["Ep
         fail(f"{path} cannot be read ({error}): run this as the daemon's user", FAILED)
 
 
-def _duration(episode: "Episode", now: float) -> float:
+def _duration(episode: Episode, now: float) -> float:
     return max(0.0, (now if episode.end is None else episode.end) - episode.start)
 
 
-def _acknowledged_by(episode: "Episode") -> str:
+def _acknowledged_by(episode: Episode) -> str:
     return "" if episode.acknowledged_at is None else episode.acknowledged_by or "(no name)"
 
 
-def _csv_rows(episodes: Iterable["Episode"], zone: tzinfo, now: float) -> Iterator[tuple[object, ...]]:
+def _csv_rows(episodes: Iterable[Episode], zone: tzinfo, now: float) -> Iterator[tuple[object, ...]]:
     def moment(time: float | None) -> str:
         return "" if time is None else datetime.fromtimestamp(time, zone).isoformat(timespec="seconds")
 
@@ -108,7 +104,7 @@ def _as_text(cell: str) -> str:
     return re.sub(r"""(^|[;\t\r\n])(?=[\s"]*[-=+@])""", r"\1'", cell)
 
 
-def _table_rows(episodes: Iterable["Episode"], zone: tzinfo, now: float) -> Iterator[tuple[str, ...]]:
+def _table_rows(episodes: Iterable[Episode], zone: tzinfo, now: float) -> Iterator[tuple[str, ...]]:
     def moment(time: float | None) -> str:
         return "" if time is None else datetime.fromtimestamp(time, zone).strftime("%Y-%m-%d %H:%M:%S")
 

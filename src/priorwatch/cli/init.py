@@ -11,7 +11,7 @@ from pydantic import SecretStr, ValidationError
 
 from priorwatch.cli.exits import FAILED, fail, require_posix
 from priorwatch.config.fields import Invalid
-from priorwatch.config.mqtt import Address, MqttSettings, TlsSettings
+from priorwatch.config.mqtt import Address, MqttSettings
 from priorwatch.discover.draft import PASSWORD_VARIABLE, draft
 from priorwatch.discover.proposals import left_out, propose
 from priorwatch.discover.report import findings, why_nothing
@@ -87,14 +87,9 @@ def _settings(url: str, username: str | None, password_file: Path | None, ca: Pa
     if ca and not address.secure:
         fail("--ca needs a URL that starts with mqtts:// or wss://")
     needs_password = (username or address.username) and not (password_file or address.password)
+    login = {"username": username, "password": _password() if needs_password else None, "password_file": password_file}
     try:
-        mqtt = MqttSettings(
-            url=[url],
-            username=username,
-            password=_password() if needs_password else None,
-            password_file=password_file and password_file.expanduser().absolute(),
-            tls=TlsSettings(ca=ca.expanduser().absolute()) if ca else None,
-        )
+        mqtt = MqttSettings.model_validate({"url": url, "tls": ca and {"ca": ca}, **login}, context=Path.cwd())
         mqtt.login(address)
         mqtt.ssl_context(address)
     except ValidationError:

@@ -8,6 +8,9 @@ import typer
 from priorwatch.cli import recordings
 from priorwatch.cli.exits import FAILED, ConfigArgument, fail, load_or_fail, require_posix
 from priorwatch.engine.output.sentences import counted
+from priorwatch.learn.teacher import Teacher
+from priorwatch.replay.recording import Unreadable, open_recording
+from priorwatch.replay.terminal import Terminal
 
 INTERRUPTED = 130
 
@@ -33,17 +36,11 @@ def learn(
 ) -> None:
     """Teach the state file from a recording, so that streams need not start from nothing. Nothing is published."""
     require_posix()
-    # Imported here, so that the daemon does not carry them.
-    from priorwatch.daemon.garbage import collect_seldom
     from priorwatch.daemon.state.file import StateError
     from priorwatch.learn.state_copy import state_copy
-    from priorwatch.learn.teacher import Teacher
-    from priorwatch.replay.recording import Unreadable, open_recording
-    from priorwatch.replay.terminal import Terminal
 
     fit, terminal, live = recordings.fit_from(context), Terminal(), load_or_fail(config, connects=False)
-    unchanged = f"{live.settings.state} is unchanged."
-    collect_seldom()
+    outcome = f"{live.settings.state} is unchanged."
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         fitted = fit.settings(live.settings)
@@ -56,17 +53,16 @@ def learn(
             terminal.say("\n".join(teacher.teach()))
             if not teacher.has_read():
                 raise Unreadable(f"{recording.name}: holds no reading for this config")
-            unchanged = f"{live.settings.state} has learned all of it or nothing." if teacher.taught else unchanged
             if teacher.taught:
+                outcome = f"{live.settings.state} has learned all of it or nothing."
                 state.put_back()
+                outcome = f"Taught {counted(teacher.taught, 'stream')} in {live.settings.state}."
     except Unreadable as error:
-        fail(f"{error}\n{unchanged}")
+        fail(f"{error}\n{outcome}")
     except (StateError, OSError) as error:
         fail(error, FAILED)
     except KeyboardInterrupt:
-        fail(f"Interrupted. {unchanged}", INTERRUPTED)
+        fail(f"Interrupted. {outcome}", INTERRUPTED)
     finally:
         signal.signal(signal.SIGTERM, handler)
-    terminal.say(
-        f"Taught {counted(teacher.taught, 'stream')} in {live.settings.state}." if teacher.taught else unchanged
-    )
+    terminal.say(outcome)

@@ -6,9 +6,9 @@ import secrets
 import signal
 import sys
 import time
+from datetime import UTC, datetime
 
 from rich.console import Console
-from tzlocal import get_localzone
 
 from priorwatch.cli.exits import FAILED, fail
 from priorwatch.config.mqtt import MqttSettings
@@ -23,7 +23,8 @@ TICK = 0.1
 
 async def listen(mqtt: MqttSettings, filters: list[str], seconds: float) -> Census:
     """Until the time is up, Ctrl-C is pressed or the connection is lost. It leaves no session on the broker."""
-    address, survey = mqtt.addresses()[0], Census(Zone(get_localzone()))
+    offset = datetime.now().astimezone().tzinfo or UTC  # It is known even where the machine's zone has no name.
+    address, survey = mqtt.addresses()[0], Census(Zone(offset))
     try:
         connection = await Connection.open(mqtt, address, f"priorwatch-{secrets.token_hex(6)}")
     except BrokerError as error:

@@ -3,15 +3,14 @@
 import codecs
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from priorwatch.cli.exits import fail
 from priorwatch.engine.decode import paths
-
-if TYPE_CHECKING:
-    from priorwatch.replay.fit import Fit
+from priorwatch.replay.fit import Fit
+from priorwatch.replay.table.dates import Order
 
 
 class Decimal(StrEnum):
@@ -40,11 +39,8 @@ YearFirstOption = Annotated[bool, _csv("--year-first", None, "It is in 2003.")]
 DecimalOption = Annotated[Decimal | None, _csv("--decimal", None, "The decimal mark, for 1.234 and 1,234.")]
 
 
-def fit_from(context: typer.Context) -> "Fit":
-    """From the options above, which the command has under these names."""
-    from priorwatch.replay.fit import Fit  # Imported here, so that the daemon does not carry it.
-    from priorwatch.replay.table.dates import Order
-
+def fit_from(context: typer.Context) -> Fit:
+    """Gather the options above from a command that has them all as parameters."""
     given = context.params
     orders = [order for order in Order if given[order.name.lower()]]
     if len(orders) > 1:

@@ -5,19 +5,19 @@ import sys
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from priorwatch.cli import recordings
 from priorwatch.cli.exits import FAILED, ConfigArgument, fail, load_or_fail
 from priorwatch.engine.output.mqtt import KINDS
-
-if TYPE_CHECKING:
-    from priorwatch.replay.curves import Curves
-    from priorwatch.replay.fit import Fit
-    from priorwatch.replay.player import Player
-    from priorwatch.replay.terminal import Terminal
+from priorwatch.replay.curves import Curves
+from priorwatch.replay.fit import Fit
+from priorwatch.replay.player import Player
+from priorwatch.replay.recording import Unreadable, open_recording
+from priorwatch.replay.summary import mergers
+from priorwatch.replay.terminal import Terminal
 
 
 def replay(
@@ -45,12 +45,6 @@ def replay(
     decimal: recordings.DecimalOption = None,
 ) -> None:
     """Run the engine on recorded data, and print what the daemon would publish."""
-    # Imported here, so that the daemon does not carry them.
-    from priorwatch.replay.curves import Curves
-    from priorwatch.replay.player import Player
-    from priorwatch.replay.recording import Unreadable
-    from priorwatch.replay.terminal import Terminal
-
     fit, terminal, curves = recordings.fit_from(context), Terminal(), Curves()
     if plot:
         _check_plot(plot)
@@ -70,11 +64,8 @@ def replay(
         fail("\n".join(faults))
 
 
-def _play(player: "Player", file: Path, encoding: str, fit: "Fit", terminal: "Terminal") -> list[str]:
+def _play(player: Player, file: Path, encoding: str, fit: Fit, terminal: Terminal) -> list[str]:
     """Replay and sum up. Return what was wrong with the file, if the rest of it could be used."""
-    from priorwatch.replay.recording import Unreadable, open_recording
-    from priorwatch.replay.summary import mergers
-
     try:
         with open_recording(file, encoding, terminal) as recording:
             with suppress(KeyboardInterrupt):  # How a live pipe ends.
@@ -101,7 +92,7 @@ def _check_plot(path: Path) -> None:
         fail("--plot needs matplotlib: install priorwatch with its extra `plot`, or run: pip install matplotlib")
 
 
-def _draw(path: Path, title: str, curves: "Curves", player: "Player") -> list[str]:
+def _draw(path: Path, title: str, curves: Curves, player: Player) -> list[str]:
     from priorwatch.replay.plot import draw
 
     if not curves.streams:

@@ -9,6 +9,8 @@ import typer
 
 from priorwatch.cli.exits import FAILED, ConfigArgument, fail, load_or_fail
 from priorwatch.config.mqtt import MqttSettings
+from priorwatch.daemon.mqtt.connection import BrokerError, Connection
+from priorwatch.demo import sensors
 
 
 def simulate(
@@ -16,8 +18,6 @@ def simulate(
     seconds: Annotated[float | None, typer.Option(min=0, help="Stop after this long.")] = None,
 ) -> None:
     """Publish the demo's simulated sensors, under demo/, to the broker of a config."""
-    from priorwatch.daemon.mqtt.connection import BrokerError
-
     mqtt = load_or_fail(config).settings.mqtt
     try:
         asyncio.run(_publish(mqtt, seconds))
@@ -26,9 +26,6 @@ def simulate(
 
 
 async def _publish(mqtt: MqttSettings, seconds: float | None) -> None:
-    from priorwatch.daemon.mqtt.connection import Connection
-    from priorwatch.demo import sensors
-
     connection = await Connection.open(mqtt, mqtt.addresses()[0], f"simulated{secrets.token_hex(6)}")
     try:
         with contextlib.suppress(TimeoutError):

@@ -16,8 +16,6 @@ Key = tuple[str | int, ...]
 
 LARGEST_FILE = 8 << 20
 MOST_NODES = 1_000_000
-MOST_CHARACTERS = LARGEST_FILE
-"""Of keys and values, once aliases and variables are written out."""
 _VARIABLE = re.compile(r"\$\$\{|\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
 _SECRET = re.compile(r"password|://[^/\s]*:.*@", re.IGNORECASE)
 
@@ -98,7 +96,7 @@ class Document:
 
     def _counted(self, text: str) -> str:
         self._characters += len(text)
-        if self._characters > MOST_CHARACTERS:
+        if self._characters > LARGEST_FILE:
             raise ConfigError(f"{self.path}: is over 8 MiB once its aliases and variables are written out")
         return text
 

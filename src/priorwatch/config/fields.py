@@ -3,7 +3,7 @@
 import difflib
 import math
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -62,7 +62,8 @@ def is_on(value: Any) -> bool:
     return value is True or (isinstance(value, str) and value.lower() in _ON)
 
 
-seconds = parse_duration
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def duration_or(words: dict[str, float], zero: bool = True) -> BeforeValidator:
@@ -72,7 +73,7 @@ def duration_or(words: dict[str, float], zero: bool = True) -> BeforeValidator:
         word = "false" if is_off(value) else str(value).lower()
         if word in words:
             return words[word]
-        total = parse_duration(value, "".join(f"{word}, " for word in words)[:-2] + " or " if words else "")
+        total = parse_duration(value, f"{', '.join(words)} or " if words else "")
         if not total and not zero:
             raise ValueError("should be longer than 0")
         return total
@@ -90,9 +91,7 @@ def checked_by(check: Callable[[str], object]) -> AfterValidator:
 
 def one_or_more(item: Any) -> BeforeValidator:
     """Lets a list of one be written without its brackets."""
-    return BeforeValidator(
-        lambda value: value if isinstance(value, list) else [value], json_schema_input_type=item | list[item]
-    )
+    return BeforeValidator(as_list, json_schema_input_type=item | list[item])
 
 
 def of_kind(default: str) -> BeforeValidator:
@@ -124,3 +123,23 @@ Duration = Annotated[float, duration_or({})]
 FieldPath = Annotated[str, checked_by(Path)]
 TopicFilter = Annotated[str, checked_by(_check_typed_filter)]
 NEVER = math.inf
+
+
+class Beyond(Section):
+    """The values that are above one number, below another, or either."""
+
+    above: Number | None = None
+    below: Number | None = None
+
+    @model_validator(mode="after")
+    def _leaves_room(self) -> Self:
+        if self.above is None and self.below is None:
+            raise ValueError("a limit needs `above`, `below` or both")
+        above, below = self.bounds()
+        if below >= above:
+            raise Invalid("below", text="must be less than `above`, or every value would be beyond one of them")
+        return self
+
+    def bounds(self) -> tuple[float, float]:
+        """Return `above` and `below`. One that was left out is infinite."""
+        return math.inf if self.above is None else self.above, -math.inf if self.below is None else self.below

@@ -3,7 +3,7 @@
 import re
 from typing import Any, Literal
 
-from priorwatch.config.fields import Invalid
+from priorwatch.config.fields import Invalid, as_list
 from priorwatch.engine.decode.decoder import Decoder
 from priorwatch.engine.decode.influx import INFLUX
 from priorwatch.engine.decode.json import JSON
@@ -35,8 +35,7 @@ def with_format_defaults(keys: Any) -> Any:
             defaults["value"], label = _VALUES_AND_NAMES[name]
             defaults |= {} if label in picked else {"id": label}
         return defaults | keys
-    ids = keys.get("id")
-    reads_names = "n" in picked + (ids if isinstance(ids, list) else [ids])
+    reads_names = "n" in picked + as_list(keys.get("id"))
     if not keys.get("format") and keys.get("each") == "." and keys.get("value") in ("v", "s") and reads_names:
         return keys | {"format": "senml"}  # These keys spell SenML out.
     return keys

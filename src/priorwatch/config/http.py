@@ -7,16 +7,12 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, SecretStr, model_validator
 
 from priorwatch.config.fields import Invalid, is_off
-from priorwatch.config.mqtt import ConfigPath
+from priorwatch.config.mqtt import ConfigPath, authority
 from priorwatch.config.secret import SecretSection
 
 
 def default_address() -> str:
     return os.environ.get("PRIORWATCH_HTTP") or "127.0.0.1:8686"
-
-
-def authority(host: str, port: int) -> str:
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 def _host_and_port(value: Any) -> tuple[str, int]:

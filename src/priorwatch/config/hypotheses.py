@@ -2,16 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field
 
 from priorwatch.config.anomaly import AnomalySettings
-from priorwatch.config.fields import Invalid, Matrix, Number, Probability, Sd, Section, duration_or
+from priorwatch.config.fields import Beyond, Matrix, Number, Probability, Sd, Section, as_list, duration_or
 from priorwatch.config.hypothesis import HypothesisSettings, Line
-from priorwatch.config.models import (
-    AnyModel,
-)
+from priorwatch.config.models import AnyModel
 from priorwatch.config.sources import Scalar
 from priorwatch.core.distributions import StudentT
 from priorwatch.core.errors import BadParameter
@@ -33,32 +31,21 @@ def _index_or_as_is(value: Any) -> Any:
     raise ValueError("should be mean, sd, the index of a component (from 0) or a list of weights")
 
 
-class LimitSettings(HypothesisSettings):
+class LimitSettings(Beyond, HypothesisSettings):
     """H1: the unknown is beyond a limit."""
 
     kind: Literal["limit"]
-    above: Number | None = None
-    below: Number | None = None
     of: Annotated[Literal["mean", "sd"] | int | list[Number] | None, BeforeValidator(_index_or_as_is)] = None
     """`mean` or `sd`; for a vector, the index of a component or a list of weights."""
     within: Annotated[float, duration_or({}, zero=False)] = 0.0
     """H1 is also that the trend crosses the limit within this time."""
 
-    @model_validator(mode="after")
-    def _has_a_band(self) -> Self:
-        if self.above is None and self.below is None:
-            raise ValueError("a limit needs `above`, `below` or both")
-        if self.above is not None and self.below is not None and self.below >= self.above:
-            raise Invalid("below", text="must be less than `above`: H1 is being below the one or above the other")
-        return self
-
     def build(self, model: AnyModel, names: list[str], held: list[bool]) -> HypothesisTest[Any]:
         size = model.components(len(names))
         of = self._weights(size) if size else self._unknown(model)
-        above = math.inf if self.above is None else self.above
         if self.within and of == "sd":
             raise BadParameter("within", "cannot forecast an sd: publish the RMS as a value, and put the limit on that")
-        return Limit(above, -math.inf if self.below is None else self.below, of, self.within)
+        return Limit(*self.bounds(), of, self.within)
 
     def describe(self, stream: Stream, unit: str) -> Iterator[Line]:
         soon = f", now or within {show_duration(self.within)} at the present trend" if self.within else ""
@@ -82,6 +69,10 @@ class LimitSettings(HypothesisSettings):
         raise BadParameter("of", f"must be an index from 0 to {size - 1}, or {size} weights that are not all 0")
 
 
+def _as_text(value: Any) -> Any:
+    return [str(state).lower() if isinstance(state, int | float) else state for state in as_list(value)]
+
+
 class EqualsSettings(HypothesisSettings):
     """H1: the reading is one of these states."""
 
@@ -89,7 +80,7 @@ class EqualsSettings(HypothesisSettings):
     to: Annotated[
         list[str],
         Field(min_length=1, max_length=100),
-        BeforeValidator(lambda value: _as_text(value), json_schema_input_type=Scalar | list[Scalar]),
+        BeforeValidator(_as_text, json_schema_input_type=Scalar | list[Scalar]),
     ]
     """A word, a number or a truth value, or a list of them. Case does not matter."""
 
@@ -101,11 +92,6 @@ class EqualsSettings(HypothesisSettings):
 
     def describe(self, stream: Stream, unit: str) -> Iterator[Line]:
         yield "Test", f"H1 is that the reading is {' or '.join(self.to)}, in capitals or not. One reading decides"
-
-
-def _as_text(value: Any) -> Any:
-    states = value if isinstance(value, list) else [value]
-    return [str(state).lower() if isinstance(state, bool | int | float) else state for state in states]
 
 
 class Density(Section):

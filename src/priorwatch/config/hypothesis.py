@@ -13,6 +13,8 @@ Line = tuple[str, str]
 
 
 class HypothesisSettings(Section):
+    kind: str
+
     def build(self, model: AnyModel, names: list[str], held: list[bool]) -> HypothesisTest[Any]:
         """A new test for channels with these `names`. Raise BadParameter if it does not suit the model.
 

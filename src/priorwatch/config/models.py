@@ -4,15 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
-from priorwatch.config.fields import (
-    Matrix,
-    NotNegative,
-    Number,
-    Sd,
-    Section,
-    is_off,
-    is_on,
-)
+from priorwatch.config.fields import Matrix, NotNegative, Number, Sd, Section, is_off, is_on
 from priorwatch.core.errors import BadParameter
 from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.models.base import Model
@@ -59,10 +51,7 @@ class ModelSettings(Section):
     def _tracked(self, model: Normal, watches_sd: bool) -> Model[Any]:
         if self.tracking is None:
             return model
-        return Tracking(model, **self._rates(), watch="sd" if watches_sd else None)
-
-    def _rates(self) -> dict[str, Any]:
-        return {} if self.tracking is None else _given(self.tracking)
+        return Tracking(model, **_given(self.tracking), watch="sd" if watches_sd else None)
 
 
 def _given(section: Section | None) -> dict[str, Any]:
@@ -144,7 +133,7 @@ class DifferenceSettings(ModelSettings):
     def build(self, channels: int, watches_sd: bool) -> Model[Any]:
         from priorwatch.core.vector.difference import Difference, PairedDifference
 
-        return Difference(self.sd) if self.tracking is None else PairedDifference(self.sd, **self._rates())
+        return Difference(self.sd) if self.tracking is None else PairedDifference(self.sd, **_given(self.tracking))
 
     def on_readings(self, test: HypothesisTest[float]) -> HypothesisTest[Any]:
         from priorwatch.core.vector.difference import OnDifference
@@ -178,7 +167,7 @@ class LinearSettings(VectorSettings):
 
         if len(self.matrix) != channels:
             raise BadParameter("matrix", f"has {len(self.matrix)} rows, but needs one for each of {channels} channels")
-        return Linear(self.matrix, self.noise, **_given(self.prior), **self._rates())
+        return Linear(self.matrix, self.noise, **_given(self.prior), **_given(self.tracking))
 
     def components(self, channels: int) -> int:
         return len(self.matrix[0])
@@ -200,7 +189,7 @@ class MultivariateSettings(VectorSettings):
     def build(self, channels: int, watches_sd: bool) -> Model[Any]:
         from priorwatch.core.vector.multivariate import Multivariate
 
-        return Multivariate(channels, **_given(self.prior), **self._rates())
+        return Multivariate(channels, **_given(self.prior), **_given(self.tracking))
 
 
 AnyModel = (

@@ -92,8 +92,8 @@ class MonitorSettings(SourceSettings):
     def _means_something(self) -> Self:
         if self.inputs is None and self.topic is None:
             raise Invalid("topic", text="is required, unless the monitor has `inputs`")
-        for key in sorted(self.model_fields_set & SourceSettings.model_fields.keys()) if self.inputs else ():
-            raise Invalid(key, text="belongs in each of the `inputs`, not beside them")
+        if self.inputs and (misplaced := self.model_fields_set & SourceSettings.model_fields.keys()):
+            raise Invalid(min(misplaced), text="belongs in each of the `inputs`, not beside them")
         names = self.channel_names()
         if len(names) not in self.model.channels:
             wanted = "two numbers" if self.model.channels[0] == 2 else "one number"

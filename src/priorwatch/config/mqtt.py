@@ -1,5 +1,6 @@
 """The `mqtt` section."""
 
+import os
 import ssl
 from pathlib import Path
 from string import punctuation
@@ -12,6 +13,10 @@ from priorwatch.config.fields import Invalid, Section, checked_by, one_or_more
 from priorwatch.engine.routing.topics import UNSENDABLE, check_filter
 
 PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
+
+
+def authority(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 class Address(NamedTuple):
@@ -37,28 +42,20 @@ class Address(NamedTuple):
             raise ValueError("should be a URL such as mqtt://host:1883, with mqtt, mqtts, ws or wss") from None
         username = None if parts.username is None else unquote(parts.username)
         password = None if parts.password is None else SecretStr(unquote(parts.password))
-        return cls(
-            parts.scheme,
-            parts.hostname,
-            port,
-            quote(parts.path, punctuation),
-            quote(parts.query, punctuation),
-            username,
-            password,
-        )
+        path, query = quote(parts.path, punctuation), quote(parts.query, punctuation)
+        return cls(parts.scheme, parts.hostname, port, path, query, username, password)
 
     @property
     def secure(self) -> bool:
         return self.scheme in ("mqtts", "wss")
 
     def __str__(self) -> str:
-        host = f"[{self.host}]" if ":" in self.host else self.host
-        return f"{self.scheme}://{host}:{self.port}{self.path}"
+        return f"{self.scheme}://{authority(self.host, self.port)}{self.path}"
 
 
 def _from_config_folder(path: Path, info: ValidationInfo) -> Path:
     folder: Path = info.context or Path()
-    return folder / path.expanduser()
+    return folder / os.path.expanduser(path)  # noqa: PTH111 (Path.expanduser raises if `~name` is no user)
 
 
 def _check_plain_topic(text: str) -> None:

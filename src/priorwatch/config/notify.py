@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import AfterValidator, BeforeValidator, SecretStr
 
-from priorwatch.config.fields import NEVER, Duration, duration_or, is_off, one_or_more
+from priorwatch.config.fields import NEVER, Duration, as_list, duration_or, is_off, one_or_more
 from priorwatch.config.monitor import Severity
 from priorwatch.config.secret import SecretSection
 from priorwatch.engine.decode.times import show_duration
@@ -78,7 +78,7 @@ Destination = Annotated[
 Destinations = Annotated[
     list[Destination],
     BeforeValidator(
-        lambda value: [] if is_off(value) else value if isinstance(value, list) else [value],
+        lambda value: [] if is_off(value) else as_list(value),
         json_schema_input_type=bool | str | DestinationSettings | list[str | DestinationSettings],
     ),
 ]

@@ -1,34 +1,18 @@
 """The `pause` section."""
 
-import math
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from priorwatch.config.fields import NEVER, Duration, FieldPath, Invalid, Number, Section, TopicFilter, duration_or
+from priorwatch.config.fields import NEVER, Beyond, Duration, FieldPath, Section, TopicFilter, as_list, duration_or
 from priorwatch.config.sources import Scalar
 from priorwatch.engine.decode.json import JSON
 from priorwatch.engine.decode.times import show_duration
 from priorwatch.engine.inputs.pause import PauseRule
 
 
-class Beyond(Section):
-    above: Number | None = None
-    below: Number | None = None
-
-    @model_validator(mode="after")
-    def _has_a_side(self) -> Self:
-        if self.above is None and self.below is None:
-            raise ValueError("needs `above` or `below`")
-        if self.above is not None and self.below is not None and self.below >= self.above:
-            raise Invalid("below", text="must be less than `above`, or the pause would never end")
-        return self
-
-
 def _condition(value: Any) -> Any:
-    if isinstance(value, dict):
-        return Beyond.model_validate(value)
-    return [str(word) for word in (value if isinstance(value, list) else [value])]
+    return Beyond.model_validate(value) if isinstance(value, dict) else [str(word) for word in as_list(value)]
 
 
 class PauseSettings(Section):
@@ -55,12 +39,9 @@ class PauseSettings(Section):
         return self
 
     def build(self) -> PauseRule:
-        condition = self.condition
-        words, above, below = (
-            ([], condition.above, condition.below) if isinstance(condition, Beyond) else (condition, None, None)
-        )
-        bounds = math.inf if above is None else above, -math.inf if below is None else below
-        return PauseRule(self.topic, JSON, self.value, words, *bounds, self.settle, self.at_most)
+        if isinstance(self.condition, Beyond):
+            return PauseRule(self.topic, JSON, self.value, [], *self.condition.bounds(), self.settle, self.at_most)
+        return PauseRule(self.topic, JSON, self.value, self.condition, settle=self.settle, at_most=self.at_most)
 
     def describe(self) -> str:
         signal = " on ".join(part for part in (self.value.removeprefix("."), self.topic) if part)

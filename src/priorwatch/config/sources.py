@@ -4,15 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from priorwatch.config.fields import (
-    Duration,
-    FieldPath,
-    Invalid,
-    Section,
-    TopicFilter,
-    duration_or,
-    one_or_more,
-)
+from priorwatch.config.fields import Duration, FieldPath, Invalid, Section, TopicFilter, duration_or, one_or_more
 from priorwatch.config.formats import Format, check_topic, decoder_for, with_format_defaults
 from priorwatch.engine.decode.source import Source
 from priorwatch.engine.decode.words import StateReader

@@ -101,26 +101,15 @@ class SightingFinder:
         neighbours = Counter(tuple(steps[:-1]) for steps, _, _, switch in numbers if not switch)
         for steps, leaf, number, switch in numbers:
             lineage = _lineage(record, steps)
-            unit = follows = unit_after(leaf)
-            unit_path = ""
+            unit, unit_path = unit_after(leaf), ""
+            follows = bool(unit)
             if not unit and not switch and steps and isinstance(steps[-1], str):
                 alone = neighbours[tuple(steps[:-1])] == 1 or names.is_generic(steps[-1])
                 unit, unit_path = unit_beside(steps, lineage[-1], record, alone)
             time = self._time_path(steps, lineage, bool(each))
             keys = tuple(step for step in steps if isinstance(step, str))
             yield Sighting(
-                spell(steps),
-                each,
-                keys,
-                number,
-                switch,
-                unit,
-                bool(follows),
-                unit_path,
-                time,
-                labels,
-                has_quality,
-                radio,
+                spell(steps), each, keys, number, switch, unit, follows, unit_path, time, labels, has_quality, radio
             )
 
     def _name(self, steps: Steps) -> str:

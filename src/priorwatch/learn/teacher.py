@@ -12,7 +12,7 @@ from priorwatch.config.settings import Settings
 from priorwatch.engine.clock import Timer
 from priorwatch.engine.decode.numbers import printable
 from priorwatch.engine.engine import Engine
-from priorwatch.engine.events import Detail, MessageRejected, Notice
+from priorwatch.engine.events import Detail
 from priorwatch.engine.lifecycle import LEARNING
 from priorwatch.engine.messages import Rejected
 from priorwatch.engine.monitor import Monitor
@@ -23,7 +23,7 @@ from priorwatch.replay.feeding import feed
 from priorwatch.replay.fit import Fit
 from priorwatch.replay.recording import Recording, Unreadable
 from priorwatch.replay.sorting import HOUR
-from priorwatch.replay.summary import losses, mergers
+from priorwatch.replay.summary import losses, mergers, no_readings
 from priorwatch.replay.terminal import Terminal
 
 RETIRED: Final = 7 * 86400.0
@@ -77,15 +77,13 @@ class Teacher:
                 self._calm.pop(label, None)
             elif _is_calm(stream) and stream.maths.seq >= (kept.seq if kept else 0) + CALM_EVERY:
                 self._calm[label] = Lessons(stream, self._pupil)
-        for event in self._pupil.take_events():
-            if type(event) is MessageRejected or type(event) is Notice:
-                self._terminal.warn(event.sentence())
+        self._terminal.warn_of(self._pupil.take_events())
 
     def teach(self) -> Iterator[str]:
         """Hand the lessons over, and say what became of each stream."""
         for name, monitor in self._pupil.monitors.items():
             if not monitor.stats.readings:
-                yield f"{name}: no readings: {monitor.stats.why_no_reading()}"
+                yield no_readings(monitor)
                 continue
             outcomes = defaultdict(list)
             for stream in monitor.streams.values():

@@ -18,10 +18,9 @@ from priorwatch.config.settings import Settings
 from priorwatch.engine.decode.paths import spell
 from priorwatch.engine.decode.times import Zone
 from priorwatch.engine.engine import Engine
-from priorwatch.engine.events import Detail
 from priorwatch.replay.recording import Unreadable
 from priorwatch.replay.results import Results
-from priorwatch.replay.summary import mergers
+from priorwatch.replay.summary import mergers, no_readings
 from priorwatch.replay.table.dates import Order
 from priorwatch.replay.table.header import Header
 from priorwatch.replay.table.layout import ColumnMap, Kind, needs
@@ -38,13 +37,13 @@ def replay_frame(
         raise TypeError(
             "backtest needs a frame with a DatetimeIndex, as from frame.set_index(pd.to_datetime(frame.time))"
         )
-    engine = _settings(config, [str(name) for name in table.columns]).engine(Detail(posteriors=True))
+    names = [str(name) for name in table.columns]
+    engine = _settings(config, names).engine()
     times = _seconds(table.index, engine.zone.info)
     order = np.argsort(times, kind="stable")
-    header = Header([str(name) for name in table.columns], "the frame")
     try:
         wanted = [need for need in needs(engine) if need.kind is not Kind.TIME]
-        columns = ColumnMap(header, wanted, table.iloc[0].tolist() if len(table) else [])
+        columns = ColumnMap(Header(names, "the frame"), wanted, table.iloc[0].tolist() if len(table) else [])
     except Unreadable as error:
         raise ValueError(str(error)) from None
     cells = {column: _plain(table.iloc[order, column]) for column in columns.kinds}
@@ -126,7 +125,7 @@ def _complain(engine: Engine, notices: list[str]) -> None:
         raise ValueError("\n".join(merged))
     for name, monitor in engine.monitors.items():
         if not monitor.stats.readings:
-            notices.append(f"{name}: no readings: {monitor.stats.why_no_reading()}")
+            notices.append(no_readings(monitor))
         elif monitor.stats.rejections:
             notices.append(f"{name}: {monitor.stats.rejections:,} rejected, the last: {monitor.stats.last_cause}")
         if doubt := monitor.stats.merges.doubt():

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from priorwatch.config.settings import Settings
 from priorwatch.engine.decode.paths import Path
-from priorwatch.engine.events import Consumer, Detail, Event, MessageRejected, Notice
+from priorwatch.engine.events import Consumer, Detail, Event
 from priorwatch.engine.output.mqtt import MqttEncoder
 from priorwatch.replay.alarms import AlarmLog
 from priorwatch.replay.curves import Curves
@@ -49,9 +49,7 @@ class Player:
 
     def _print(self, events: list[Event]) -> None:
         self._terminal.publish(self._encoder.encode(events))
-        for event in events:
-            if type(event) is MessageRejected or type(event) is Notice:
-                self._terminal.warn(event.sentence())
+        self._terminal.warn_of(events)
 
     def finish(self) -> Iterator[str]:
         """End the replay where it stands, and give the lines of its summary."""

@@ -19,7 +19,7 @@ MOST_UNWATCHED = 5
 def summary(monitor: Monitor, histories: Collection[AlarmRecord]) -> Iterator[str]:
     stats = monitor.stats
     if not stats.readings:
-        yield f"{monitor.rule.name}: no readings: {stats.why_no_reading()}"
+        yield no_readings(monitor)
         return
     duration = max(history.end for history in histories) - min(history.start for history in histories)
     streams = counted(len(histories), "stream")
@@ -39,6 +39,10 @@ def _details(monitor: Monitor, histories: Collection[AlarmRecord], duration: flo
     if silences := sum(history.silence.count for history in histories):
         yield "silent", f"{counted(silences, 'time')}, {spent(sum(history.silence.seconds for history in histories))}"
     yield from losses(monitor)
+
+
+def no_readings(monitor: Monitor) -> str:
+    return f"{monitor.rule.name}: no readings: {monitor.stats.why_no_reading()}"
 
 
 def losses(monitor: Monitor) -> Iterator[tuple[str, str]]:
@@ -75,8 +79,8 @@ def episodes(log: AlarmLog, zone: tzinfo) -> Iterator[str]:
         start = f"{datetime.fromtimestamp(one.start, zone):%Y-%m-%d %H:%M:%S}"
         lasted = show_duration(one.seconds) + ("" if one.has_ended else "+")
         rows.append((start, lasted, one.label, one.state, one.message.removeprefix(one.label).strip()))
-    some = f"the {len(log.longest)} longest of " if len(log.longest) < log.episodes else ""
-    yield from ("", f"{some}{counted(log.episodes, 'episode')}, with times in {zone}".replace("the", "The", bool(some)))
+    some = f"The {len(log.longest)} longest of " if len(log.longest) < log.episodes else ""
+    yield from ("", f"{some}{counted(log.episodes, 'episode')}, with times in {zone}")
     yield from aligned(rows, "<><<<")
 
 

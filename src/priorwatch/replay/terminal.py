@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Final
 
 import orjson
 
+from priorwatch.engine.events import Event, MessageRejected, Notice
 from priorwatch.engine.messages import Message
 
 if TYPE_CHECKING:
@@ -64,6 +65,11 @@ class Terminal:
 
     def warn(self, text: str) -> None:
         self.complain("warnings", f"warning: {text}")
+
+    def warn_of(self, events: list[Event]) -> None:
+        for event in events:
+            if type(event) is MessageRejected or type(event) is Notice:
+                self.warn(event.sentence())
 
     def progress(self, job: str, share: float) -> None:
         percent = int(100 * share)

@@ -10,7 +10,6 @@ from priorwatch.engine.commands import parse_command
 from priorwatch.engine.messages import Rejected
 
 READ_ONLY = "This page is read-only. To acknowledge and mute from it, set `http: {password_file: FILE}` and restart."
-LONGEST_NAME = 60
 
 
 class Action(msgspec.Struct):
@@ -23,7 +22,7 @@ async def act(service: Service, request: web.Request) -> web.Response:
     refuse_other_sites(request)
     try:
         action = msgspec.json.decode(await request.read(), type=Action)
-        name = " ".join((credentials(request) or [""])[0].split())[:LONGEST_NAME]
+        name = " ".join((credentials(request) or [""])[0].split())
         payload = (f"ack {name}".strip() if action.command == "ack" else action.command).encode()
         parse_command(payload)
     except (msgspec.DecodeError, UnicodeError, Rejected) as error:

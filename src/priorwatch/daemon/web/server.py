@@ -10,7 +10,8 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from priorwatch.config.fields import Invalid
-from priorwatch.config.http import HttpSettings, authority
+from priorwatch.config.http import HttpSettings
+from priorwatch.config.mqtt import authority
 from priorwatch.daemon.logs import log
 from priorwatch.daemon.web.access import is_loopback, local_names_only, password_only
 from priorwatch.daemon.web.parts import Parts

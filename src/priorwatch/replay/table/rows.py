@@ -58,10 +58,10 @@ class Table:
                 rows.add(*self._read(*self._fit.select(self.header, lines, cells)))
             if not rows.count and (self._fit.unmatched or self._fit.where):
                 raise Unreadable(f"{self._recording.name}: {self._fit.why_no_row()}")
-            if raw_only and (means := rows.drop_hourly_means(self._map.columns(Kind.NAME))):
+            names = self._map.columns(Kind.NAME)
+            if raw_only and (means := rows.drop_hourly_means(names)):
                 self._warn(f"{means:,} hourly means are left out, as they are smoother than the readings after them")
             done = ties = 0
-            names = self._map.columns(Kind.NAME)
             for times, columns in rows.batches(last_first=any(clock.newest_first for clock in self._clocks[:1])):
                 self._recording.progress(job, done / rows.count)
                 done += len(times)

@@ -40,7 +40,7 @@ class Sheet:
         if not rows:
             raise Unreadable(f"{recording.name}: has no rows")
         self.delimiter, self._line, cells = max(rows, key=lambda row: self._fit(row[2]))
-        self.header = Header(cells, f"{recording.name}:{self._line}")
+        self.header = Header(cells, recording.at(self._line))
         self.titles = "".join(start[: self._line - 1])
         if not self._fit(cells)[0] and all(map(_SUBSCRIBER_LOG.match, start[:3])):
             raise Unreadable(
@@ -71,7 +71,7 @@ class Sheet:
             if len(row) != width or not has_digit(row[numeric if order is None else order[numeric]]):
                 if not "".join(row).strip(BLANKS) or row[0] in _ANNOTATIONS:
                     continue
-                header = Header(row, f"{self._recording.name}:{line}")
+                header = Header(row, self._recording.at(line))
                 if header.count(self._wanted) >= min(2, len(self._wanted)):
                     width, order = len(row), self._order_under(header)
                     continue
