@@ -12,7 +12,7 @@ Each name is imported when it is first used, so only the vector models load nump
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:  # Not `backtest`: the build would then check all that it imports, with none of the libraries there.
+if TYPE_CHECKING:  # `backtest` is left out, or mypyc would check its imports, which the build does not install.
     from priorwatch.core.alarm import Alarm as Alarm
     from priorwatch.core.anomaly.scalar import Anomaly as Anomaly
     from priorwatch.core.costs import Costs as Costs

@@ -9,7 +9,7 @@ from typing import Any
 
 @functools.cache
 def document(public: type) -> None:
-    """Do it for this class and its bases, if they are ours and compiled."""
+    """Restore the docstrings of this class and its bases, if they are ours and compiled."""
     for base in public.__bases__:
         document(base)
     if not public.__module__.startswith("priorwatch.") or "__mypyc_attrs__" not in vars(public):
@@ -25,7 +25,7 @@ def document(public: type) -> None:
 
 
 def _with_docstring(method: Callable[..., Any], text: str) -> Callable[..., Any]:
-    """A compiled method's own cannot be set. Compiled callers do not go through this."""
+    """A compiled method's docstring cannot be set, so it gets a wrapper. Compiled callers bypass the wrapper."""
 
     @functools.wraps(method)
     def call(*arguments: Any, **keywords: Any) -> Any:

@@ -59,12 +59,12 @@ def test_two_densities_get_their_region_and_errors():
 
 def test_a_cold_chain_in_words():
     said = " ".join(run("check", ROOT / "examples/cold-chain.yaml").stdout.split())
-    assert "H0 is at most -15 °C" in said
-    assert "H1 when P(H1) > 0.04762" in said
-    assert "has stood for 15m" in said
+    assert "Healthy (H0) means at most -15 °C" in said
+    assert "P(H1), is over 0.04762" in said
+    assert "after about 2 clearly unhealthy readings, but only once the trouble has lasted 15m" in said
     assert "not judged while shop/freezer/+/defrost is true, and for 20m after that. Judging resumes after 40m" in said
-    assert "ice-cream-*: H0 is at most -18 °C" in said
-    assert "After 10m with no reading. It expects aisle-1, aisle-2." in said
+    assert "ice-cream-*: Healthy (H0) means at most -18 °C" in said
+    assert "no reading for 10m. It expects to hear from aisle-1, aisle-2." in said
 
 
 @pytest.mark.parametrize("command", ["check", "run"])
@@ -88,7 +88,7 @@ def test_a_bad_config_exits_2_with_no_traceback(tmp_path, command):
         ("alarm: {clear_margin: 1}", "alarm.clear_margin: is only for a `limit` test"),
         ("test: {below: 2, above: 8}, alarm: {clear_margin: 3}", "alarm.clear_margin: must be under 3"),
         ("pause: {is: true}", "pause: needs the signal's `topic`"),
-        ("pause: {topic: a/+/+, is: true}", "pause.topic: has wildcards that can name no stream"),
+        ("pause: {topic: a/+/+, is: true}", "pause.topic: has too many wildcards to name a stream"),
         ("pause: {value: a, is: {}}", "pause.is: a limit needs `above`, `below` or both"),
         ("pause: {value: a, is: {under: 1}}", "pause.is.under: unknown key"),
         ("streams: {a: {test: {above: 1}}}", "streams.a.test.above: unknown key"),

@@ -96,7 +96,7 @@ def test_a_problem_gives_file_line_key_and_remedy(loaded, lines, expected):
         ("mqtt: {url: localhost}\nmonitors: {m: {topic: a}}", "c.yaml:1: mqtt.url: should be a URL such as"),
         ("mqtt: {tls: {ca: x}}\nmonitors: {m: {topic: a}}", "c.yaml:1: mqtt.url: would not be encrypted"),
         ("mqtt: {url: 'mqtts://h', tls: {ca: x}}\nmonitors: {m: {topic: a}}", "mqtt.tls.ca: cannot be loaded"),
-        ("monitors: {m: {inputs: [{topic: a/+}, {topic: b}]}}", "inputs: never meet in one stream"),
+        ("monitors: {m: {inputs: [{topic: a/+}, {topic: b}]}}", "inputs: could never be joined in one stream"),
         ("a: &a [*a]", "alias that contains itself"),
     ],
 )

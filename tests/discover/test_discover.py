@@ -85,7 +85,7 @@ LEAK = {"water_leak": False, "battery_low": False, "battery": 90, "voltage": 300
     ],
 )
 def test_a_device_gets_its_main_fields(payload, kept):
-    assert {proposal.reading.value for proposal in propose(surveyed([("a/b", payload)]))} == kept
+    assert {proposal.recipe.value for proposal in propose(surveyed([("a/b", payload)]))} == kept
 
 
 def test_a_device_with_a_topic_for_each_field_gets_its_main_ones():
@@ -202,5 +202,5 @@ def test_memory_is_bounded(monkeypatch):
 @given(st.text("a${}'\": ,[]\\é\u2028", max_size=8), st.text(max_size=8))
 def test_any_topic_and_key_can_be_written(configure, level, key):
     topic, payload = f"x/{level}", json.dumps({key: 7})
-    if any(not proposal.reading.is_counter for proposal in propose(surveyed([(topic, payload)]))):
+    if any(not proposal.recipe.is_counter for proposal in propose(surveyed([(topic, payload)]))):
         assert Bench(configure((topic, payload))).values(payload, topic=topic) == [7]

@@ -26,9 +26,11 @@ WHEN = "a date, a date and time, or how long ago: 2025-06-04, '2025-06-04 18:00'
 
 def history(
     config: ConfigArgument,
-    since: Annotated[str | None, typer.Option(metavar="TIME", help=f"From this time: {WHEN}.")] = None,
-    until: Annotated[str | None, typer.Option(metavar="TIME", help="Up to this time. A date is its whole day.")] = None,
-    monitor: Annotated[str | None, typer.Option(metavar="NAME", help="Only this monitor's.")] = None,
+    since: Annotated[str | None, typer.Option(metavar="TIME", help=f"List from this time on. Give {WHEN}.")] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="TIME", help="List up to this time, or to the end of this date.")
+    ] = None,
+    monitor: Annotated[str | None, typer.Option(metavar="NAME", help="List only this monitor's episodes.")] = None,
     csv: Annotated[bool, typer.Option("--csv", help="Write CSV, with durations in seconds.")] = False,
 ) -> None:
     """List the episodes of alarm and silence. The daemon may be running."""
@@ -96,7 +98,7 @@ def _csv_rows(episodes: Iterable[Episode], zone: tzinfo, now: float) -> Iterator
 
 
 def _as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula, also where it splits cells at a semicolon.
+    """Put a ' before anything that a spreadsheet would run as a formula. Some of them start a new cell at a semicolon.
 
     >>> print(_as_text("=1+1"), _as_text("a;@b"), _as_text("room-2"))
     '=1+1 a;'@b room-2

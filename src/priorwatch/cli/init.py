@@ -18,18 +18,20 @@ from priorwatch.discover.report import findings, why_nothing
 from priorwatch.engine.routing.subscriptions import disjoint
 from priorwatch.engine.routing.topics import check_filter
 
-_USER_HELP = f"The password comes from --password-file, {PASSWORD_VARIABLE}, the URL or a prompt."
+_USER_HELP = f"Log in as this user. The password comes from --password-file, {PASSWORD_VARIABLE}, the URL or a prompt."
 
 
 def init(
-    url: Annotated[str, typer.Option(help="The broker: mqtt, mqtts, ws or wss.")] = "mqtt://localhost:1883",
+    url: Annotated[str, typer.Option(help="The broker's URL, with mqtt, mqtts, ws or wss.")] = "mqtt://localhost:1883",
     seconds: Annotated[float, typer.Option(min=0, help="How long to listen. Ctrl-C ends it early.")] = 60,
     topic: Annotated[list[str] | None, typer.Option(help="Listen only to this filter. May be repeated.")] = None,
-    output: Annotated[str, typer.Option("--output", "-o", help="A new file, or - to print.")] = "priorwatch.yaml",
+    output: Annotated[
+        str, typer.Option("--output", "-o", help="A new file to write, or - to print.")
+    ] = "priorwatch.yaml",
     username: Annotated[str | None, typer.Option(help=_USER_HELP)] = None,
     password_file: Annotated[Path | None, typer.Option(help="A file that holds the password.")] = None,
     ca: Annotated[Path | None, typer.Option(help="The authority that signed the broker's certificate.")] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Watch every field, not one or two a device.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Watch all fields, not just the main ones.")] = False,
 ) -> None:
     """Listen to a broker for a while, then write a commented config for the sensors heard."""
     require_posix()
@@ -39,12 +41,12 @@ def init(
         _check_writable(Path(output))
     filters = _filters(topic or ["#"])
     mqtt = _settings(url, username, password_file, ca)
-    survey = asyncio.run(listen(mqtt, filters, seconds))
-    proposals = propose(survey, everything)
+    census = asyncio.run(listen(mqtt, filters, seconds))
+    proposals = propose(census, everything)
     if not proposals:
-        fail(why_nothing(survey, filters), FAILED)
-    print(findings(survey, proposals), file=sys.stderr)
-    text = draft(mqtt, proposals, left_out(survey, proposals)).encode()
+        fail(why_nothing(census, filters), FAILED)
+    print(findings(census, proposals), file=sys.stderr)
+    text = draft(mqtt, proposals, left_out(census, proposals)).encode()
     if output == "-":
         sys.stdout.buffer.write(text)
     else:

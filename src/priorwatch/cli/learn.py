@@ -19,8 +19,8 @@ def learn(
     context: typer.Context,
     config: ConfigArgument,
     file: recordings.FileArgument,
-    replace: Annotated[bool, typer.Option("--replace", help="Also teach streams whose state is newer.")] = False,
-    skip_broken: Annotated[bool, typer.Option("--skip-broken", help="Go on though lines cannot be read.")] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Overwrite even what was learned more recently.")] = False,
+    skip_broken: Annotated[bool, typer.Option("--skip-broken", help="Skip lines that cannot be read.")] = False,
     monitor: recordings.MonitorOption = None,
     encoding: recordings.EncodingOption = "utf-8",
     value: recordings.ValueOption = None,
@@ -54,7 +54,7 @@ def learn(
             if not teacher.has_read():
                 raise Unreadable(f"{recording.name}: holds no reading for this config")
             if teacher.taught:
-                outcome = f"{live.settings.state} has learned all of it or nothing."
+                outcome = f"{live.settings.state} is intact: it has learned either the whole recording or none of it."
                 state.put_back()
                 outcome = f"Taught {counted(teacher.taught, 'stream')} in {live.settings.state}."
     except Unreadable as error:

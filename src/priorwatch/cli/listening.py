@@ -22,9 +22,9 @@ TICK = 0.1
 
 
 async def listen(mqtt: MqttSettings, filters: list[str], seconds: float) -> Census:
-    """Until the time is up, Ctrl-C is pressed or the connection is lost. It leaves no session on the broker."""
+    """Listen until the time is up, Ctrl-C is pressed or the connection is lost. No session is left on the broker."""
     offset = datetime.now().astimezone().tzinfo or UTC  # It is known even where the machine's zone has no name.
-    address, survey = mqtt.addresses()[0], Census(Zone(offset))
+    address, census = mqtt.addresses()[0], Census(Zone(offset))
     try:
         connection = await Connection.open(mqtt, address, f"priorwatch-{secrets.token_hex(6)}")
     except BrokerError as error:
@@ -32,7 +32,7 @@ async def listen(mqtt: MqttSettings, filters: list[str], seconds: float) -> Cens
     unacknowledged: list[Packet] = []
 
     def receive(packet: Packet) -> None:
-        survey.hear(Message(packet.topic, packet.payload, 0, packet.retain, time.time()))
+        census.hear(Message(packet.topic, packet.payload, 0, packet.retain, time.time()))
         if packet.qos:
             unacknowledged.append(packet)
 
@@ -46,7 +46,7 @@ async def listen(mqtt: MqttSettings, filters: list[str], seconds: float) -> Cens
         end = time.monotonic() + seconds
         with Console(stderr=True).status("") as status:
             while time.monotonic() < end and not interrupted.is_set():
-                status.update(progress(survey))
+                status.update(progress(census))
                 await asyncio.sleep(TICK)
                 if receiving.done():
                     receiving.result()
@@ -59,4 +59,4 @@ async def listen(mqtt: MqttSettings, filters: list[str], seconds: float) -> Cens
         with contextlib.suppress(asyncio.CancelledError, BrokerError):
             await receiving
         await connection.close()
-    return survey
+    return census

@@ -22,21 +22,23 @@ def _csv(name: str, metavar: str | None, text: str) -> Any:
     return typer.Option(name, metavar=metavar, help=text, rich_help_panel="CSV")
 
 
-_FILE = "CSV, or JSON Lines as `mosquitto_sub -F %j` writes them; gzipped or not. - is standard input."
+_FILE = "A CSV file, or JSON Lines from `mosquitto_sub -F %j`. It may be gzipped. Give - for standard input."
 
 FileArgument = Annotated[Path, typer.Argument(metavar="FILE", help=_FILE, show_default=False)]
-MonitorOption = Annotated[str | None, typer.Option("--monitor", metavar="NAME", help="Only this monitor.")]
-EncodingOption = Annotated[str, typer.Option("--encoding", metavar="NAME", help="Such as cp1252 or utf-16.")]
-ValueOption = Annotated[list[str] | None, _csv("--value", "COLUMN", "The readings. Repeat it for a vector.")]
-TimeOption = Annotated[str | None, _csv("--time", "COLUMN", "The rows' time.")]
-IdOption = Annotated[list[str] | None, _csv("--id", "COLUMN", "The stream's name. Repeat it for more levels.")]
-MatchOption = Annotated[str | None, _csv("--match", "PATTERN", "The ids to read, as in 'sensor.{stream}_temperature'.")]
-StreamOption = Annotated[str | None, _csv("--stream", "NAME", "The stream's name, for the rows of one sensor.")]
-WhereOption = Annotated[list[str] | None, _csv("--where", "COLUMN=TEXT", "Read only such rows. May be repeated.")]
-DayFirstOption = Annotated[bool, _csv("--day-first", None, "03/04/26 is 3 April.")]
-MonthFirstOption = Annotated[bool, _csv("--month-first", None, "It is 4 March.")]
-YearFirstOption = Annotated[bool, _csv("--year-first", None, "It is in 2003.")]
-DecimalOption = Annotated[Decimal | None, _csv("--decimal", None, "The decimal mark, for 1.234 and 1,234.")]
+MonitorOption = Annotated[str | None, typer.Option("--monitor", metavar="NAME", help="Use only this monitor.")]
+EncodingOption = Annotated[str, typer.Option("--encoding", metavar="NAME", help="The file's encoding, such as cp1252.")]
+ValueOption = Annotated[list[str] | None, _csv("--value", "COLUMN", "The column of readings. Repeat it for a vector.")]
+TimeOption = Annotated[str | None, _csv("--time", "COLUMN", "The column that holds each row's time.")]
+IdOption = Annotated[list[str] | None, _csv("--id", "COLUMN", "The column that names the sensor. May be repeated.")]
+MatchOption = Annotated[str | None, _csv("--match", "PATTERN", "Read only ids like 'sensor.{stream}_temperature'.")]
+StreamOption = Annotated[str | None, _csv("--stream", "NAME", "The stream's name, if all rows are of one sensor.")]
+WhereOption = Annotated[list[str] | None, _csv("--where", "COLUMN=TEXT", "Read only matching rows. May be repeated.")]
+DayFirstOption = Annotated[bool, _csv("--day-first", None, "Read 03/04/26 as 3 April 2026.")]
+MonthFirstOption = Annotated[bool, _csv("--month-first", None, "Read 03/04/26 as 4 March 2026.")]
+YearFirstOption = Annotated[bool, _csv("--year-first", None, "Read 03/04/26 as 26 April 2003.")]
+DecimalOption = Annotated[
+    Decimal | None, _csv("--decimal", None, "The decimal mark in numbers such as 1.234 or 1,234.")
+]
 
 
 def fit_from(context: typer.Context) -> Fit:
@@ -62,7 +64,7 @@ def fit_from(context: typer.Context) -> Fit:
 
 
 def field(text: str) -> paths.Path:
-    """A path, or else the name of one field as it stands."""
+    """Read the text as a path. If it is no valid path, take all of it as the name of one field."""
     try:
         return paths.Path(text)
     except ValueError:

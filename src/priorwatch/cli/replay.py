@@ -25,12 +25,16 @@ def replay(
     config: ConfigArgument,
     file: recordings.FileArgument,
     only: Annotated[
-        str | None, typer.Option(metavar="KINDS", help=f"Print only these, of {', '.join(sorted(KINDS))}.")
+        str | None,
+        typer.Option(metavar="KINDS", help=f"Print only these kinds of message: {', '.join(sorted(KINDS))}."),
     ] = None,
     labels: Annotated[
-        str | None, typer.Option(metavar="FIELD", help="Score against this field or column: 1 where H1 is true.")
+        str | None,
+        typer.Option(metavar="FIELD", help="Score the alarms against this field, which is 1 during a fault."),
     ] = None,
-    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the streams to a .png or an .svg.")] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the streams in this .png or .svg file.")
+    ] = None,
     monitor: recordings.MonitorOption = None,
     encoding: recordings.EncodingOption = "utf-8",
     value: recordings.ValueOption = None,
@@ -44,7 +48,7 @@ def replay(
     year_first: recordings.YearFirstOption = False,
     decimal: recordings.DecimalOption = None,
 ) -> None:
-    """Run the engine on recorded data, and print what the daemon would publish."""
+    """Run a config on recorded data, and print what the daemon would publish."""
     fit, terminal, curves = recordings.fit_from(context), Terminal(), Curves()
     if plot:
         _check_plot(plot)
@@ -68,7 +72,7 @@ def _play(player: Player, file: Path, encoding: str, fit: Fit, terminal: Termina
     """Replay and sum up. Return what was wrong with the file, if the rest of it could be used."""
     try:
         with open_recording(file, encoding, terminal) as recording:
-            with suppress(KeyboardInterrupt):  # How a live pipe ends.
+            with suppress(KeyboardInterrupt):  # Ctrl-C is the usual way to end a live pipe.
                 player.play(recording, fit)
             terminal.say("\n".join(player.finish()))
     except BrokenPipeError:
@@ -83,7 +87,7 @@ def _play(player: Player, file: Path, encoding: str, fit: Fit, terminal: Termina
 
 
 def _check_plot(path: Path) -> None:
-    """Before the replay, which may be long."""
+    """Fail now, and not after a replay that may be long."""
     if path.suffix.lower() not in (".png", ".svg"):
         fail(f"--plot: {path} should end in .png or .svg")
     if not path.parent.is_dir():
@@ -99,7 +103,7 @@ def _draw(path: Path, title: str, curves: Curves, player: Player) -> list[str]:
         return ["--plot: there are no readings to draw"]
     curves.add_forecasts(player.engine)
     try:
-        draw(path, title, curves.streams, player.alarms.histories, player.engine.zone.info)
+        draw(path, title, curves.streams, player.alarms.records, player.engine.zone.info)
     except OSError as error:
         fail(f"--plot: {path}: {error.strerror}", FAILED)
     return []

@@ -26,7 +26,7 @@ def run(
     from priorwatch.daemon import logs
     from priorwatch.daemon.state.file import StateError
 
-    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # Until there is something to reload.
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # A reload during the start would kill the process.
     loaded = load_or_fail(config)
     logs.set_up(as_json=log_format is LogFormat.JSON)
     try:

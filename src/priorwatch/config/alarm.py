@@ -31,11 +31,11 @@ class CostSettings(Section):
 
 class AlarmSettings(Section):
     raise_after: NotNegative | None = None
-    """The regret that raises the alarm, in readings' worth of certainty."""
+    """The alarm raises after more than this many readings that clearly show trouble. Doubtful ones count for less."""
     clear_after: NotNegative | None = None
-    """The regret that clears it."""
+    """The alarm clears after more than this many readings that are clearly healthy."""
     hold: Duration = Field(default=0.0, alias="for")
-    """Hold a raise back until it has stood this long."""
+    """The alarm raises only once the trouble has lasted this long."""
     clear_margin: NotNegative = 0.0
     """For a limit: how far inside it the value must come before the alarm clears."""
 

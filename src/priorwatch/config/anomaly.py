@@ -40,11 +40,11 @@ class AnomalySettings(HypothesisSettings):
     learn: Annotated[
         tuple[int | None, float] | None, BeforeValidator(_count_or_duration, json_schema_input_type=int | str)
     ] = None
-    """Readings or a duration to learn from before judging."""
+    """How long to learn before judging: a number of readings, or a duration."""
     accept_after: Annotated[
         tuple[float, float] | None, BeforeValidator(_readings_and_seconds, json_schema_input_type=int | str)
     ] = None
-    """Readings or a duration until any lasting change is the new normal, or `never`. By default only a mild one is."""
+    """Any change that lasts this long (readings, a duration or `never`) becomes normal. Left out, only mild ones do."""
 
     def build(self, model: AnyModel, names: list[str], held: list[bool]) -> HypothesisTest[Any]:
         readings, seconds = self.learn or (None, 0.0)
@@ -63,12 +63,12 @@ class AnomalySettings(HypothesisSettings):
         return vector
 
     def describe(self, stream: Stream, unit: str) -> Iterator[Line]:
-        test: Any = getattr(stream.test, "test", stream.test)  # That of a difference wraps a scalar one.
+        test: Any = getattr(stream.test, "test", stream.test)  # The test of a difference wraps a scalar test.
         time = f" and {show_duration(test.learn_seconds)}" if test.learn_seconds else ""
         yield (
             "Test",
-            f"H1 is anything unusual (prior_h1 {test.prior_h1:g}); learns from {test.learn} readings{time} first, "
-            f"and {_acceptance(test.accept_readings, test.accept_seconds, test.accepts_gross)}",
+            f"Trouble (H1) means anything unusual (prior_h1 {test.prior_h1:g}). It first learns from {test.learn} "
+            f"readings{time}. {_acceptance(test.accept_readings, test.accept_seconds, test.accepts_gross)}",
         )
 
     def check_hold(self, seconds: float) -> None:
@@ -78,6 +78,6 @@ class AnomalySettings(HypothesisSettings):
 
 def _acceptance(readings: float, seconds: float, gross: bool) -> str:
     if math.inf in (readings, seconds):
-        return "never accepts a lasting change"
+        return "A lasting change never becomes the new normal."
     waits = [f"{readings:g} readings"] * bool(readings) + [show_duration(seconds)] * bool(seconds)
-    return f"accepts {'any lasting' if gross else 'a mild'} change after {' and '.join(waits) or 'no time'}"
+    return f"{'Any' if gross else 'A mild'} change becomes the new normal after {' and '.join(waits) or 'no time'}."

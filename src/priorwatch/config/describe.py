@@ -11,7 +11,7 @@ from priorwatch.core.costs import Costs
 from priorwatch.core.reading import show
 from priorwatch.core.stream import Stream
 from priorwatch.engine.decode.times import show_duration
-from priorwatch.engine.inputs.silence import AUTO, SHORTEST, UNLEARNED
+from priorwatch.engine.inputs.silence import AUTO, MARGIN, SHORTEST, UNLEARNED
 from priorwatch.engine.output.sentences import counted
 from priorwatch.engine.rule import PASSING, Rule
 
@@ -56,12 +56,12 @@ def _source(source: SourceSettings) -> str:
         f"from each record of {source.each}": source.each,
         "where " + " and ".join(f"{path} is {wanted or 'null'}" for path, wanted in source.where.items()): source.where,
         f"one stream for each {'/'.join(source.id)}": source.id,
-        f"timed by {source.time}": source.time,
-        f"skipping {' and '.join(source.invalid)}": source.invalid,
+        f"with its time from the field {source.time}": source.time,
+        f"skipping values of {' and '.join(source.invalid)}": source.invalid,
         f"ignoring repeats within {show_duration(source.repeat_window)}": source.repeat_window,
         f"in the format {source.format}": source.format != "json",
         "where each value stands until the next": source.reports == "on_change",
-        "sent on a regular beat": source.reports == "regular",
+        "sent at regular intervals": source.reports == "regular",
         f"called {getattr(source, 'name', None)}": getattr(source, "name", None),
     }
     return ", ".join(part for part, applies in parts.items() if applies)
@@ -73,68 +73,60 @@ def _model(monitor: MonitorSettings) -> str:
         return "share: how often the readings match" + (", the recent ones counting most" if rates else "")
     if rates is None:
         return f"{model.kind}: the exact posterior of all readings so far"
-    return f"{model.kind}, tracking changes (rate {rates.change_rate:g}) and glitches (rate {rates.outlier_rate:g})"
+    numbers = f"change_rate {rates.change_rate:g}, outlier_rate {rates.outlier_rate:g}"
+    return f"{model.kind}: it follows changes{' and ignores lone glitches' if rates.outlier_rate else ''} ({numbers})"
 
 
 def _alarm(stream: Stream, unit: str) -> str:
     alarm = stream.alarm
-    rise = (
-        f"after about {_readings(alarm.raise_after)} that clearly speak for H1"
-        if alarm.raise_after
-        else "at the first H1"
-    )
-    held = f", but not before H1 has stood for {show_duration(alarm.hold)} longer than H0" if alarm.hold else ""
-    fall = (
-        f"after about {_readings(alarm.clear_after)} that clearly speak for H0"
-        if alarm.clear_after
-        else "at the first H0"
-    )
-    margin = f", {show(alarm.margin, unit)} inside the limit" if alarm.margin else ""
+    rise, fall = _after(alarm.raise_after, "unhealthy"), _after(alarm.clear_after, "healthy")
+    held = f", but only once the trouble has lasted {show_duration(alarm.hold)}, less any breaks" if alarm.hold else ""
+    margin = f", at least {show(alarm.margin, unit)} inside the limit" if alarm.margin else ""
     backs_off = " If it comes back soon, it waits longer before it clears again." if alarm.backs_off else ""
     return f"It raises {rise}{held}. It clears {fall}{margin}.{backs_off}"
 
 
-def _readings(worth: float) -> str:
-    return counted(math.floor(worth) + 1, "reading")
+def _after(count: float, kind: str) -> str:
+    readings = counted(math.floor(count) + 1, f"clearly {kind} reading")
+    return f"after about {readings}" if count else f"at the first {kind} reading"
 
 
 def _silence(rule: Rule) -> str:
     if rule.silent_after == math.inf:
-        return "Never."
+        return "Silence is never reported."
     after = show_duration(rule.silent_after)
     if rule.silent_after == AUTO:
         least = UNLEARNED if all(rule.held) else SHORTEST
-        after = f"four times its longest usual gap, and at least {show_duration(least)},"
-    expected = ", ".join(sorted(rule.expected))
-    return f"After {after} with no reading." + (f" It expects {expected}." if expected else "")
+        after = f"{MARGIN:g} times its longest usual gap, and at least {show_duration(least)}"
+    names = ", ".join(sorted(rule.expected))
+    expected = f" It expects to hear from {names}." if names else ""
+    return f"A stream is reported as silent once it has sent no reading for {after}.{expected}"
 
 
 def _forgetting(rule: Rule) -> str:
     if rule.forget_after == math.inf:
-        return "Never."
+        return "No stream is ever forgotten."
     which = (
         f"heard fewer than {PASSING} times" if rule.forgets_only_passing else "that is neither expected nor in alarm"
     )
-    return f"A stream {which}, once it has been silent for {show_duration(rule.forget_after)}."
+    return f"A stream {which} is forgotten once it has been silent for {show_duration(rule.forget_after)}."
 
 
 def _variant(pattern: str, own: Overrides, monitor: MonitorSettings, rule: Rule) -> str:
-    """Only what `streams` sets is said."""
+    """Describe one entry of `streams`, leaving out what it does not set."""
     said = {
         "test": " ".join(text for heading, text in monitor.test.describe(rule.example, rule.unit) if heading == "Test"),
         "costs": _decision(rule.costs),
         "alarm": _alarm(rule.example, rule.unit),
         "severity": f"Its severity is {rule.severity}.",
-        "silent_after": f"Silent: {_silence(rule)}",
+        "silent_after": _silence(rule),
     }
-    return f"{pattern}: " + " ".join(
-        f"{text.rstrip('.')}." for key, text in said.items() if key in own.model_fields_set
-    )
+    return f"{pattern}: " + " ".join(text for key, text in said.items() if key in own.model_fields_set)
 
 
 def _decision(costs: Costs) -> str:
     prices = f"a false alarm costs {costs.false_alarm:g} and a miss costs {costs.miss:g}"
-    return f"H1 when P(H1) > {costs.threshold:.4g}, because {prices}."
+    return f"A reading is unhealthy if the chance of trouble, P(H1), is over {costs.threshold:.4g}, because {prices}."
 
 
 def _pace(rule: Rule) -> str:

@@ -21,7 +21,7 @@ _SECRET = re.compile(r"password|://[^/\s]*:.*@", re.IGNORECASE)
 
 
 class ConfigError(Exception):
-    """The config's fault. The text has a line for each problem: file, line, key and remedy."""
+    """The config is at fault. The text has a line for each problem, with its file, line, key and remedy."""
 
 
 class Document:
@@ -48,7 +48,7 @@ class Document:
             raise ConfigError(f"{path}: is nested too deeply, or has an alias that contains itself") from None
 
     def problem(self, key: Key, text: str) -> str:
-        """A problem's line in an error message. Parts of the key that are not in the file get the nearest line."""
+        """Word a problem as `file:line: key: text`. A key that is not in the file gets the line of its section."""
         known = key
         while known not in self._lines:
             known = known[:-1]
@@ -70,7 +70,7 @@ class Document:
         if "\t" in text:
             cause = "YAML does not allow tabs: use spaces"
         elif "\xa0" in "".join(self._text[max(index - 1, 0) : index + 1]):
-            cause = "here or on the line before is a no-break space, as web pages have: type a plain one"
+            cause = "this line or the one before has a no-break space, as copied from a web page: type a plain one"
         elif self._is_secret(index):
             cause = "not valid YAML: put the value in single quotes"
         else:

@@ -29,7 +29,7 @@ class Section(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
     belongs_under: ClassVar[dict[str, str]] = {}
-    """Keys that people put in this section, and the section within it that they meant."""
+    """Keys that people put here by mistake, each with the inner section where it belongs."""
 
     @model_validator(mode="before")
     @classmethod
@@ -95,7 +95,7 @@ def one_or_more(item: Any) -> BeforeValidator:
 
 
 def of_kind(default: str) -> BeforeValidator:
-    """Lets a section leave out its `kind`, or be nothing but its kind."""
+    """Lets a section leave out its `kind`, and lets `model: normal` stand for `model: {kind: normal}`."""
 
     def complete(value: Any) -> Any:
         if isinstance(value, str):
@@ -109,7 +109,7 @@ def _check_typed_filter(text: str) -> None:
     check_filter(text)
     if "*" in text.split("/"):
         raise ValueError("MQTT's wildcards are + for one level and # for the rest, not *")
-    if text.strip(" ") != text.strip() or text[0] in "“”‘’„«":  # A plain blank is there only if it was quoted.
+    if text.strip(" ") != text.strip() or text[0] in "“”‘’„«":  # A plain blank had to be quoted, so is meant.
         raise ValueError("starts or ends with a no-break space or a curly quote; use straight quotes, or none")
 
 

@@ -19,7 +19,7 @@ def identity(monitor: "MonitorSettings") -> str:
 
 
 def fingerprints(name: str, monitor: "MonitorSettings", variant: "MonitorSettings") -> Fingerprints:
-    """For the streams of this monitor that have these settings, which are its own unless `streams` overrides them."""
+    """`variant` is the monitor itself, or the monitor as one entry of its `streams` changes it."""
     judgement = [variant.test, variant.costs, variant.alarm, variant.severity, variant.silent_after]
     pause = monitor.pause and [monitor.pause.topic, monitor.pause.value, monitor.pause.condition]
     return Fingerprints(identity(monitor), _meaning(monitor), _model(monitor), repr(judgement), repr([name, pause]))
@@ -34,7 +34,7 @@ def _meaning(monitor: "MonitorSettings") -> dict[str, str]:
 
 
 def _model(monitor: "MonitorSettings") -> str:
-    """A posterior that tracks soon leaves its prior behind, and can take new rates as it goes."""
+    """A tracking model soon forgets its prior and can change its rates as it runs, so neither is in its digest."""
     tracks = monitor.model.tracking is not None
     given = monitor.model.model_dump(exclude_defaults=True, exclude={"tracking", "prior"} if tracks else {"tracking"})
     return _digest(given | {"kind": monitor.model.kind, "tracks": tracks})

@@ -20,7 +20,7 @@ _SENML_VALUE_IN_PACK = re.compile(r"e?\[\d+\]\.[vs]")
 
 
 def with_format_defaults(keys: Any) -> Any:
-    """A source's keys as they were typed, with what its format settles filled in.
+    """Add the defaults of a source's format to the keys that were typed.
 
     >>> with_format_defaults({"format": "senml"})
     {'each': '.', 'time': 't', 'value': 'v', 'id': 'n', 'format': 'senml'}
@@ -37,7 +37,7 @@ def with_format_defaults(keys: Any) -> Any:
         return defaults | keys
     reads_names = "n" in picked + as_list(keys.get("id"))
     if not keys.get("format") and keys.get("each") == "." and keys.get("value") in ("v", "s") and reads_names:
-        return keys | {"format": "senml"}  # These keys spell SenML out.
+        return keys | {"format": "senml"}  # These keys read a SenML pack, though no format is named.
     return keys
 
 
@@ -50,7 +50,7 @@ def check_topic(name: Format, topic: str | None) -> None:
 
 
 def decoder_for(name: Format | None, each: str | None, value: list[str]) -> Decoder:
-    """The name is None where the config gives none."""
+    """If the config names no format, paths that look like SenML's get a decoder that recognises SenML."""
     if name is None:
         form = _SENML_VALUE if each else _SENML_VALUE_IN_PACK
         return MARKED_SENML if all(map(form.fullmatch, value)) else JSON

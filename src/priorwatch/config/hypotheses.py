@@ -38,7 +38,7 @@ class LimitSettings(Beyond, HypothesisSettings):
     of: Annotated[Literal["mean", "sd"] | int | list[Number] | None, BeforeValidator(_index_or_as_is)] = None
     """`mean` or `sd`; for a vector, the index of a component or a list of weights."""
     within: Annotated[float, duration_or({}, zero=False)] = 0.0
-    """H1 is also that the trend crosses the limit within this time."""
+    """It also counts as H1 if the present trend will cross the limit within this time."""
 
     def build(self, model: AnyModel, names: list[str], held: list[bool]) -> HypothesisTest[Any]:
         size = model.components(len(names))
@@ -49,7 +49,7 @@ class LimitSettings(Beyond, HypothesisSettings):
 
     def describe(self, stream: Stream, unit: str) -> Iterator[Line]:
         soon = f", now or within {show_duration(self.within)} at the present trend" if self.within else ""
-        yield "Test", f"H0 is {stream.test.expected(unit)}; H1 is anything beyond{soon}"
+        yield "Test", f"Healthy (H0) means {stream.test.expected(unit)}. Trouble (H1) means anything beyond that{soon}."
 
     def _unknown(self, model: AnyModel) -> Of:
         allowed = model.unknowns
@@ -91,7 +91,7 @@ class EqualsSettings(HypothesisSettings):
         return self.to
 
     def describe(self, stream: Stream, unit: str) -> Iterator[Line]:
-        yield "Test", f"H1 is that the reading is {' or '.join(self.to)}, in capitals or not. One reading decides"
+        yield "Test", f"Trouble (H1) means that the reading is {' or '.join(self.to)}, in capitals or not."
 
 
 class Density(Section):
@@ -123,7 +123,8 @@ class StatesSettings(HypothesisSettings):
 
     def describe(self, stream: Stream, unit: str) -> Iterator[Line]:
         h0, h1 = (f"N({d.mean}, {f'{d.sd:g}²' if d.sd else d.cov})" for d in (self.h0, self.h1))
-        yield "Test", f"H0 is {h0}, H1 is {h1}; prior_h1 {self.prior_h1:g}, persistence {self.persistence:g}"
+        numbers = f"prior_h1 {self.prior_h1:g}, persistence {self.persistence:g}"
+        yield "Test", f"Healthy (H0) readings come from {h0}. In trouble (H1) they come from {h1} ({numbers})."
         if isinstance(stream.test, States) and not self.persistence:
             yield from _errors(stream.test, stream)
 

@@ -16,7 +16,7 @@ class HypothesisSettings(Section):
     kind: str
 
     def build(self, model: AnyModel, names: list[str], held: list[bool]) -> HypothesisTest[Any]:
-        """A new test for channels with these `names`. Raise BadParameter if it does not suit the model.
+        """Make a test for channels with these `names`. Raise BadParameter if it does not suit the model.
 
         A channel is `held` if it is sent only when it changes, so that its last value stands meanwhile.
         """
@@ -27,8 +27,8 @@ class HypothesisSettings(Section):
         raise NotImplementedError
 
     def states(self) -> list[str]:
-        """The words that it looks for, if it reads states and not numbers."""
+        """The words that the test looks for, such as `open`. A test of numbers has none."""
         return []
 
     def check_hold(self, seconds: float) -> None:
-        """Raise Invalid if no alarm could be held back this long."""
+        """Raise Invalid if an alarm whose `for` is this long could never raise."""

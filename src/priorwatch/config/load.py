@@ -30,11 +30,11 @@ _REMEDIES["dict_type"] = _REMEDIES["model_attributes_type"] = _REMEDIES["model_t
 class Config:
     settings: Settings
     rules: str
-    """All that the engine depends on, as JSON with no secret in it. `settings_from_rules` reads it back."""
+    """The settings that the engine depends on, as JSON with no secret in it. `settings_from_rules` reads them back."""
 
 
 def load(path: Path, connects: bool = True) -> Config:
-    """Raise ConfigError unless the file is valid. If it `connects`, its certificates and password must be there."""
+    """Raise ConfigError unless the file is valid. If the caller `connects`, check certificates and passwords too."""
     document = Document(path)
     if not isinstance(document.data, dict):
         raise ConfigError(document.problem((), "should start with `monitors:`, and a monitor indented beneath"))

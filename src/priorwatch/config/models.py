@@ -30,7 +30,7 @@ class ModelSettings(Section):
     reads_vector: ClassVar[bool] = False
     reads_states: ClassVar[bool] = False
     unknowns: ClassVar[list[str]] = ["mean"]
-    """What a limit may be `of`, the default first. Empty where the unknown is a vector."""
+    """What a limit's `of` may name, with the default first. The list is empty if the unknown is a vector."""
 
     tracking: Annotated[Rates | None, BeforeValidator(_rates, json_schema_input_type=Rates | bool)] = Field(
         default_factory=Rates
@@ -45,7 +45,7 @@ class ModelSettings(Section):
         return 0 if self.unknowns else channels
 
     def on_readings(self, test: HypothesisTest[float]) -> HypothesisTest[Any]:
-        """A test of single numbers, made to judge this model's readings."""
+        """Adapt a test of single numbers to this model's readings."""
         return test
 
     def _tracked(self, model: Normal, watches_sd: bool) -> Model[Any]:
@@ -128,7 +128,7 @@ class DifferenceSettings(ModelSettings):
     reads_vector = True
     kind: Literal["difference"]
     sd: Annotated[list[Sd], Field(min_length=2, max_length=2)] | None = None
-    """The noise of each; left out, both have one unknown variance."""
+    """The sd of each input's noise. Left out, the two share one unknown variance."""
 
     def build(self, channels: int, watches_sd: bool) -> Model[Any]:
         from priorwatch.core.vector.difference import Difference, PairedDifference
@@ -153,7 +153,7 @@ class LinearPrior(Section):
 
 
 class LinearSettings(VectorSettings):
-    """θ in x ~ N(Aθ, C)."""
+    """The unknown is the vector θ, and each reading x comes from N(Aθ, C)."""
 
     kind: Literal["linear"]
     matrix: Matrix

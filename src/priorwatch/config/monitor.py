@@ -30,7 +30,7 @@ _KIND_BY_KEY = {"above": "limit", "below": "limit", "to": "equals"}
 
 
 class Overrides(Section):
-    """What differs for some streams. The keys of `test`, `costs` and `alarm` are laid over the monitor's."""
+    """What differs for some streams. Keys left out of `test`, `costs` and `alarm` come from the monitor."""
 
     test: Annotated[AnyKindOfTest | None, BeforeValidator(lambda v: v, json_schema_input_type=dict[str, Any])] = None
     costs: CostSettings | None = None
@@ -59,12 +59,12 @@ class MonitorSettings(SourceSettings):
     silent_after: SilentAfter = AUTO
     """A duration, `false`, or `auto`: learned from the stream's own gaps."""
     expect: Words = []
-    """Streams that exist from the start, so that a sensor never heard goes silent."""
+    """Streams that must report. One that is never heard is reported as silent."""
     publish: Annotated[float, duration_or({"every": 0.0, "changes": NEVER})] = 0.0
-    """`every` reading, `changes` of decision, or a duration: changes, and otherwise at most that often."""
+    """Publish `every` reading, or only `changes` of decision. With 10s, publish changes and one reading in 10 s."""
     max_streams: Annotated[int, Field(ge=1)] = 100_000
     forget_after: Annotated[float, duration_or({"auto": AUTO, "never": NEVER})] = AUTO
-    """How long a stream may be silent before it is forgotten. With `auto`, only passing ones are, after 7 days."""
+    """A stream that is silent this long is forgotten. `auto` forgets only streams seldom heard, after 7 days."""
     pause: PauseSettings | None = None
     wrap: Positive | None = None
     """The value is an angle with this period, as in 360."""
@@ -103,7 +103,9 @@ class MonitorSettings(SourceSettings):
         self._check_judging()
         levels = [source.source().name_levels() for source in self.sources()]
         if len({one == (0, 0) for one in levels}) > 1:
-            raise Invalid("inputs", text="never meet in one stream: give all of them a wildcard or an `id`, or none")
+            raise Invalid(
+                "inputs", text="could never be joined in one stream: give all of them a wildcard or an `id`, or none"
+            )
         self._check_expect(*levels[0])
         self._check_pause(levels[0][1])
         self._check_streams(lone=levels[0] == (0, 0))
@@ -139,11 +141,11 @@ class MonitorSettings(SourceSettings):
         if self.pause is None:
             return
         if self.pause.topic is None and self.inputs:
-            raise Invalid("pause", text="needs a `topic`, since `inputs` have no one record")
+            raise Invalid("pause", text="needs a `topic`, since `inputs` arrive in separate messages")
         levels = (self.pause.topic or "").split("/")
         if levels.count("+") + levels.count("#") > most_levels:
             remedy = "use as many as the monitor's topic has, or none to pause every stream"
-            raise Invalid("pause", "topic", text=f"has wildcards that can name no stream: {remedy}")
+            raise Invalid("pause", "topic", text=f"has too many wildcards to name a stream: {remedy}")
 
     def _check_streams(self, lone: bool) -> None:
         if self.streams and lone:
@@ -158,7 +160,7 @@ class MonitorSettings(SourceSettings):
         return list(self.inputs) if self.inputs else [self]
 
     def variants(self) -> dict[str, Self]:
-        """The whole settings of the streams that `streams` names."""
+        """For each entry of `streams`, the monitor's settings with that entry applied."""
         return {
             name: self.model_copy(update={key: getattr(own, key) for key in own.model_fields_set} | {"streams": {}})
             for name, own in self.streams.items()

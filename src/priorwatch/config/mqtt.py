@@ -76,7 +76,7 @@ Url = Annotated[str, checked_by(Address.parse)]
 
 class TlsSettings(Section):
     ca: ConfigPath | None = None
-    """The authority that signed the broker's certificate; left out, the system's."""
+    """The authority that signed the broker's certificate. Left out, the system's authorities are trusted."""
     cert: ConfigPath | None = None
     key: ConfigPath | None = None
 
@@ -104,7 +104,7 @@ class TlsSettings(Section):
 
 class MqttSettings(Section):
     url: Annotated[list[Url], one_or_more(str), Field(min_length=1, repr=False)] = ["mqtt://localhost:1883"]
-    """A list is tried in turn."""
+    """The broker's URL. If there are several, they are tried in turn."""
     username: str | None = None
     password: SecretStr | None = None
     password_file: ConfigPath | None = None
@@ -118,7 +118,7 @@ class MqttSettings(Section):
     prefix: PlainTopic = "priorwatch"
     """The root of all output topics."""
     status_topic: PlainTopic | None = None
-    """For several daemons under one prefix."""
+    """Where the daemon says whether it is online. Daemons that share a prefix each need their own."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

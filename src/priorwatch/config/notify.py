@@ -46,23 +46,23 @@ class DestinationSettings(SecretSection):
     url: Annotated[SecretStr, AfterValidator(_usable)]
     """Any Apprise URL. It is kept secret, like a password."""
     monitors: Annotated[list[str], one_or_more(str)] = []
-    """Left out, all."""
+    """The monitors whose trouble is sent here. Left out, every monitor's is."""
     severity: Severity = "warning"
     """The least severity that is sent."""
     repeat: Annotated[float, duration_or({"never": NEVER, "false": NEVER}, zero=False)] = NEVER
-    """Remind so often, until the trouble is acknowledged or over."""
+    """Send a reminder this often, until the trouble is acknowledged or over."""
     after: Duration = 0.0
     """Send only what has lasted this long and is still not acknowledged."""
     group_wait: Duration = 10.0
-    """Wait so long for whatever else happens, to send it as one notification."""
+    """Wait this long before sending, so that whatever else happens meanwhile goes into the same notification."""
 
     def describe(self) -> str:
-        """In words, with nothing of the URL but its service."""
+        """The URL is secret, so only the name of its service is shown."""
         parts = {
             f"by {apprise_service(self.url).service_name}": True,
-            f"of {' and '.join(self.monitors) or 'every monitor'} from severity {self.severity} up": True,
-            f"what is not acknowledged after {show_duration(self.after)}": self.after,
-            f"together with what happens within {show_duration(self.group_wait)}": self.group_wait,
+            f"about {' and '.join(self.monitors) or 'every monitor'}, at severity {self.severity} or higher": True,
+            f"if nobody has acknowledged it after {show_duration(self.after)}": self.after,
+            f"waiting {show_duration(self.group_wait)} so that alarms can share a message": self.group_wait,
             f"again every {show_duration(self.repeat)}": self.repeat != NEVER,
         }
         return ", ".join(part for part, applies in parts.items() if applies)

@@ -19,7 +19,7 @@ class PauseSettings(Section):
     """While a signal says so, readings are neither judged nor learned from."""
 
     topic: TopicFilter | None = None
-    """Its wildcards name the stream; with none, it pauses every stream. Left out, the signal is in the same record."""
+    """The signal's topic. Its wildcards name the stream; with none, all pause. Left out, each record has the signal."""
     value: FieldPath = "."
     """The path to the signal."""
     condition: Annotated[
@@ -28,7 +28,7 @@ class PauseSettings(Section):
     ] = Field(alias="is")
     """The value that means a pause, a list of them, or `above` or `below` a number."""
     settle: Duration = 0.0
-    """How long the pause goes on after the signal."""
+    """How long the pause goes on after the signal has gone off."""
     at_most: Annotated[float, duration_or({"never": NEVER}, zero=False)] = NEVER
     """After this long, judging resumes though the signal is still on."""
 

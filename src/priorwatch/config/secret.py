@@ -9,7 +9,7 @@ from priorwatch.config.fields import Section
 
 
 class SecretSection(Section):
-    """A comma or a colon can turn a piece of a secret into a key, so its errors show only keys that look like typos."""
+    """A comma or a colon can turn a piece of a secret into a key, so errors name a key only if it looks like a typo."""
 
     @model_validator(mode="before")
     @classmethod

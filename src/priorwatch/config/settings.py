@@ -51,7 +51,7 @@ class Settings(Section):
     history: Annotated[float, duration_or({"false": 0.0}, zero=False)] = 400 * 86400.0
     """How long episodes and readings are kept, or `false`."""
     timezone: Annotated[str | None, checked_by(_zone)] = Field(None, validate_default=True)
-    """For times without a zone, and the daily cycle. Left out, the machine's."""
+    """The zone of the daily cycle, and of timestamps that name none. Left out, the machine's zone is used."""
     homeassistant: bool = False
     """Announce each stream to Home Assistant."""
     monitors: Annotated[dict[Annotated[str, checked_by(_check_name)], MonitorSettings], Field(min_length=1)]
@@ -79,6 +79,6 @@ class Settings(Section):
         return OwnTopics(self.mqtt.prefix, self.mqtt.status(), self.homeassistant)
 
     def engine(self, detail: Detail | None = None) -> Engine:
-        """A new engine that has learned nothing. Unless told otherwise, it works out all that is published."""
+        """Make an engine that has learned nothing. With no `detail`, it computes all that the daemon publishes."""
         rules = [monitor.rule(name) for name, monitor in self.monitors.items()]
         return Engine(rules, Zone(self.zone()), self.topics(), detail or Detail(posteriors=True))

@@ -49,7 +49,7 @@ class SourceSettings(Section):
     rate: Annotated[float, duration_or({}, zero=False)] = 0.0
     """For counters: use the increase per this duration."""
     reports: Literal["auto", "regular", "on_change"] = "auto"
-    """`on_change`: a value stands until the next one, a retained one included."""
+    """With `on_change`, a value counts as current until the next one arrives, even if it was a retained message."""
 
     @model_validator(mode="before")
     @classmethod

@@ -1,10 +1,10 @@
-"""Which of a device's fields are worth an alarm: a plug's power, and not its seven figures."""
+"""Which of a device's fields are worth an alarm. A smart plug sends many figures, but only its power is watched."""
 
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
-from priorwatch.discover.heard import Field
+from priorwatch.discover.heard import HeardField
 from priorwatch.discover.names import DIRECTIONS, words
 
 MOST_QUANTITIES = 2
@@ -40,7 +40,7 @@ _DERIVED = re.compile(
 )
 
 
-def chosen(fields: Iterable[Field], everything: bool) -> list[Field]:
+def chosen(fields: Iterable[HeardField], everything: bool) -> list[HeardField]:
     """With `everything`, leave out only the switches that mean no trouble."""
     devices = defaultdict(list)
     for heard in fields:
@@ -49,7 +49,7 @@ def chosen(fields: Iterable[Field], everything: bool) -> list[Field]:
     return [heard for device in devices.values() for heard in (device if everything else _of_device(device))]
 
 
-def _device(heard: Field) -> Hashable:
+def _device(heard: HeardField) -> Hashable:
     """Each object of a message counts as a device, as Tasmota gives one to each probe."""
     keys = heard.first.keys
     if heard.name() in keys:
@@ -64,7 +64,7 @@ def _kind(name: str) -> str:
     return next((kind for kind, pattern in _QUANTITIES.items() if pattern.search(words(name))), "")
 
 
-def _of_device(fields: list[Field]) -> list[Field]:
+def _of_device(fields: list[HeardField]) -> list[HeardField]:
     batteries = [heard for heard in fields if heard.is_battery()]
     switches = [heard for heard in fields if heard.first.switch and heard not in batteries]
     by_kind = defaultdict(list)
@@ -83,7 +83,7 @@ def _of_device(fields: list[Field]) -> list[Field]:
     return switches + measured + sorted(batteries, key=lambda heard: heard.first.switch is not None)[:1]
 
 
-def _plainest(alike: list[Field]) -> list[Field]:
-    """`power` stands for `power_a` and `power_b` too; `temp_in` and `temp_out` are both kept."""
+def _plainest(alike: list[HeardField]) -> list[HeardField]:
+    """Of `power`, `power_a` and `power_b`, keep only `power`. Of `temp_in` and `temp_out`, keep both."""
     names = {words(heard.name()) for heard in alike}
     return [heard for heard in alike if not any(words(heard.name()).startswith(f"{name} ") for name in names)]

@@ -53,50 +53,50 @@ def _mqtt(mqtt: MqttSettings) -> Iterator[str]:
 
 
 def _monitor(proposal: Proposal) -> Iterator[str]:
-    reading = proposal.reading
+    recipe = proposal.recipe
     yield printable(f"# {counted(proposal.sensors(), 'sensor')} heard, reading for example {proposal.example()}")
     yield f"topic: {as_yaml(proposal.topic)}"
     if proposal.exclude:
         yield f"exclude: {_list(proposal.exclude)}"
-    if reading.each:
-        yield f"each: {as_yaml(reading.each)}  # several records in one message"
-    if reading.ids:
-        yield f"id: {_list(reading.ids)}  # tells the sensors on one topic apart"
-    if reading.value != ".":
-        yield f"value: {as_yaml(reading.value)}"
+    if recipe.each:
+        yield f"each: {as_yaml(recipe.each)}  # several records in one message"
+    if recipe.ids:
+        yield f"id: {_list(recipe.ids)}  # tells the sensors on one topic apart"
+    if recipe.value != ".":
+        yield f"value: {as_yaml(recipe.value)}"
     if proposal.time():
         yield f"time: {as_yaml(proposal.time())}"
-    guards = {"q: true": "of good quality"} if reading.has_quality else {}
-    if reading.unit_path:
-        guards[f"{as_yaml(reading.unit_path)}: {as_yaml(reading.unit)}"] = "in this unit"
+    guards = {"q: true": "of good quality"} if recipe.has_quality else {}
+    if recipe.unit_path:
+        guards[f"{as_yaml(recipe.unit_path)}: {as_yaml(recipe.unit)}"] = "in this unit"
     if guards:
         yield f"where: {{{', '.join(guards)}}}  # only readings {' and '.join(guards.values())}"
-    if reading.unit:
-        yield f"unit: {as_yaml(reading.unit)}"
-    if reading.radio:
+    if recipe.unit:
+        yield f"unit: {as_yaml(recipe.unit)}"
+    if recipe.radio:
         yield "repeat_window: 2s  # radio sensors send each reading several times"
-    if reading.is_counter:
+    if recipe.is_counter:
         yield "rate: 1h  # looks like a counter, so its increase per hour is watched"
-    if reading.is_direction:
+    if recipe.is_direction:
         yield "wrap: 360  # 359 is next to 0"
-    yield from _test(reading)
+    yield from _test(recipe)
 
 
-def _test(reading: Recipe) -> Iterator[str]:
+def _test(recipe: Recipe) -> Iterator[str]:
     """Where it is known what trouble looks like, nothing has to be learned."""
-    if reading.trouble:
-        yield f"test: {{kind: equals, to: {reading.trouble.word}}}"
-    elif reading.is_battery:
+    if recipe.trouble:
+        yield f"test: {{kind: equals, to: {recipe.trouble.word}}}"
+    elif recipe.is_battery:
         yield f"test: {{kind: limit, below: {LOW_BATTERY}}}"
         yield "alarm: {clear_margin: 15}  # until the battery is changed, not until it warms up"
     else:
         yield "test: {kind: anomaly, learn: 7d}"
         yield "alarm: {for: 20m}"
-    if reading.is_battery:
+    if recipe.is_battery:
         yield "silent_after: false  # a device's other monitors tell when it falls silent"
-    elif reading.trouble:
-        yield "severity: critical" if reading.trouble.kind == "hazard" else "alarm: {for: 1h}  # left open"
-        if reading.value == ".":
+    elif recipe.trouble:
+        yield "severity: critical" if recipe.trouble.kind == "hazard" else "alarm: {for: 1h}  # left open"
+        if recipe.value == ".":
             yield "silent_after: false  # it may send nothing until it changes"
         else:
             yield "silent_after: 25h  # such sensors send a sign of life at least once a day"

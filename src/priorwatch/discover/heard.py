@@ -24,7 +24,7 @@ SERIES_PER_FIELD = 1000
 MOST_LEFT_OUT = 60
 MOST_CAUSES = 5
 STEADY_RISES = 10
-"""A number with a name that tells nothing is taken for a counter after rising this often, and never falling."""
+"""A number whose name gives no hint is taken for a counter if it has risen this often and never fallen."""
 
 _TOPIC: TypeAdapter[str] = TypeAdapter(TopicFilter)
 _OWN_FIELDS = ({"monitor", "stream", "seq"}, {"topic", "cause", "count"})
@@ -41,8 +41,8 @@ class Content(enum.Enum):
 
 
 @dataclass(slots=True)
-class HeardField:
-    """One field of one sensor."""
+class HeardSeries:
+    """The values that one sensor has sent in one field."""
 
     last: float
     count: int = 1
@@ -57,17 +57,17 @@ class HeardField:
 
 
 @dataclass(slots=True, eq=False)
-class Field:
-    """One path on one topic."""
+class HeardField:
+    """One path on one topic. It has a series for each sensor that sends it."""
 
     topic: str
     first: Sighting
     unit: str
     time: str
-    series: dict[Labels, HeardField] = field(default_factory=dict)
+    series: dict[Labels, HeardSeries] = field(default_factory=dict)
 
     def name(self) -> str:
-        """What is measured, by the path if that tells, and otherwise by the topic."""
+        """The name of what is measured. It comes from the path, or from the topic if the path is as bare as `value`."""
         return names.last_telling(self.first.keys) or names.quantity_in(self.topic.split("/"))
 
     def ids(self) -> tuple[str, ...]:
@@ -111,12 +111,12 @@ class Field:
 
 
 class Census:
-    """Once `is_full`, it has had to pass over topics or sensors."""
+    """The topics and fields heard so far. `is_full` is set once there were too many to keep them all."""
 
     def __init__(self, zone: Zone) -> None:
         self.messages = 0
         self.topics: dict[str, Content] = {}
-        self.fields: dict[tuple[str, str, str], Field] = {}  # By topic, `each` and `value`.
+        self.fields: dict[tuple[str, str, str], HeardField] = {}  # By topic, `each` and `value`.
         self.left_out: set[str] = set()  # Names of housekeeping fields.
         self.unreadable: dict[str, str] = {}  # A few causes, each with a topic.
         self.is_full = False
@@ -145,11 +145,11 @@ class Census:
             document = JSON.decode(message)
             if _is_a_daemons(document):
                 return Content.NO_SENSOR
-            reader = SightingFinder(message, self._zone)
-            sightings = list(reader.sightings(document))
+            finder = SightingFinder(message, self._zone)
+            sightings = list(finder.sightings(document))
             for sighting in sightings:
                 self._add(message.topic, sighting)
-            self.left_out.update(sorted(reader.left_out)[: MOST_LEFT_OUT - len(self.left_out)])
+            self.left_out.update(sorted(finder.left_out)[: MOST_LEFT_OUT - len(self.left_out)])
             if isinstance(document, dict | list):
                 return Content.DOCUMENT
             if sightings:
@@ -165,7 +165,7 @@ class Census:
 
     def _add(self, topic: str, sighting: Sighting) -> None:
         key = (topic, sighting.each, sighting.value)
-        known = self.fields.get(key) or Field(topic, sighting, sighting.unit, sighting.time)
+        known = self.fields.get(key) or HeardField(topic, sighting, sighting.unit, sighting.time)
         if sighting.time != known.time:
             known.time = ""
         if sighting.unit != known.unit and not known.first.unit_follows:
@@ -176,7 +176,7 @@ class Census:
             self.is_full = True
         elif len(known.series) < SERIES_PER_FIELD:
             self._series += 1
-            known.series[sighting.labels] = HeardField(sighting.number)
+            known.series[sighting.labels] = HeardSeries(sighting.number)
             self.fields[key] = known
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from priorwatch.discover import names
 from priorwatch.discover.choice import chosen
-from priorwatch.discover.heard import MOST_LEFT_OUT, Census, Content, Field
+from priorwatch.discover.heard import MOST_LEFT_OUT, Census, Content, HeardField
 from priorwatch.discover.switches import Trouble
 from priorwatch.engine.routing.subscriptions import covers
 from priorwatch.engine.routing.topics import DEEPEST_NAME, LONGEST_NAME, Router
@@ -38,7 +38,7 @@ class Recipe(NamedTuple):
     is_direction: bool
 
     @classmethod
-    def of(cls, heard: Field) -> "Recipe":
+    def of(cls, heard: HeardField) -> "Recipe":
         first = heard.first
         is_direction = names.is_direction(heard.name()) and all(0 <= one.last <= 360 for one in heard.series.values())
         return cls(
@@ -58,17 +58,17 @@ class Recipe(NamedTuple):
 
 @dataclass
 class Proposal:
-    fields: list[Field]
+    fields: list[HeardField]
     exclude: list[str] = field(default_factory=list)
     name: str = ""
     folds: bool = True
 
     def __post_init__(self) -> None:
-        self.reading = Recipe.of(self.fields[0])
+        self.recipe = Recipe.of(self.fields[0])
         self.topics = {heard.topic for heard in self.fields}
         columns = zip(*(topic.split("/") for topic in self.topics), strict=False)
         self.levels = [column[0] if len(set(column)) == 1 else "+" for column in columns]
-        if self.folds and all(map(_is_zigbee, self.fields)):  # Its devices that were not heard are covered too.
+        if self.folds and all(map(_is_zigbee, self.fields)):  # This also covers devices not heard yet.
             self.levels = [ZIGBEE, "+" if all(topic.count("/") == 1 for topic in self.topics) else "#"]
             self.exclude += _ZIGBEE_OTHERS if "#" in self.levels else []
         self.topic = "/".join(self.levels)
@@ -85,43 +85,43 @@ class Proposal:
         series = next(iter(self.fields[0].series.values()))
         if switch := self.fields[0].first.switch:
             return switch[int(series.last)]
-        return f"{series.last:.10g} {self.reading.unit}".rstrip()
+        return f"{series.last:.10g} {self.recipe.unit}".rstrip()
 
 
-def propose(survey: Census, everything: bool = False) -> list[Proposal]:
-    """Named monitors, in order of topic: for each device's main fields, or for `everything` that it measures."""
+def propose(census: Census, everything: bool = False) -> list[Proposal]:
+    """Propose monitors, in order of topic, for each device's main fields or for `everything` that it measures."""
     # `each: .` also reads a record that comes alone, so that needs no monitor of its own.
     fields = [
-        f for (topic, each, value), f in survey.fields.items() if each or (topic, ".", value) not in survey.fields
+        f for (topic, each, value), f in census.fields.items() if each or (topic, ".", value) not in census.fields
     ]
     folded = [proposal for alike in _grouped(chosen(fields, everything), _kind) for proposal in _fold(alike)]
-    _exclude_strangers(folded, survey)
+    _exclude_strangers(folded, census)
     proposals = []
     for proposal in folded:
         unfold = len(proposal.exclude) > MOST_EXCLUDED
         proposals += [Proposal([heard], folds=False) for heard in proposal.fields] if unfold else [proposal]
-    proposals.sort(key=lambda proposal: (proposal.topic, proposal.reading.value, proposal.reading.each))
+    proposals.sort(key=lambda proposal: (proposal.topic, proposal.recipe.value, proposal.recipe.each))
     _name(proposals)
     return proposals
 
 
-def left_out(survey: Census, proposals: Iterable[Proposal]) -> dict[str, list[str]]:
+def left_out(census: Census, proposals: Iterable[Proposal]) -> dict[str, list[str]]:
     """The names of the fields that no monitor reads, by the cause."""
     read = {(heard.topic, heard.first.value) for proposal in proposals for heard in proposal.fields}
-    unread = [heard for heard in survey.fields.values() if (heard.topic, heard.first.value) not in read]
+    unread = [heard for heard in census.fields.values() if (heard.topic, heard.first.value) not in read]
 
-    def named(fields: Iterable[Field]) -> list[str]:
+    def named(fields: Iterable[HeardField]) -> list[str]:
         return sorted({heard.first.value if heard.first.keys else heard.name() for heard in fields})[:MOST_LEFT_OUT]
 
     causes = {
-        "as housekeeping": sorted(survey.left_out),
+        "as housekeeping": sorted(census.left_out),
         "as switches that may be on or off": named(heard for heard in unread if heard.first.switch),
         "beside a device's main fields (--all keeps them)": named(heard for heard in unread if not heard.first.switch),
     }
     return {cause: found for cause, found in causes.items() if found}
 
 
-def _is_zigbee(heard: Field) -> bool:
+def _is_zigbee(heard: HeardField) -> bool:
     return heard.topic.startswith(f"{ZIGBEE}/") and bool(heard.first.keys)
 
 
@@ -132,7 +132,7 @@ def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     return list(groups.values())
 
 
-def _kind(heard: Field) -> Hashable:
+def _kind(heard: HeardField) -> Hashable:
     depth = heard.topic.count("/")
     if len(heard.topic.encode()) > LONGEST_NAME or depth >= DEEPEST_NAME:
         return id(heard)  # Under wildcards, its stream's name could be too long.
@@ -141,8 +141,8 @@ def _kind(heard: Field) -> Hashable:
     return Recipe.of(heard), ZIGBEE if _is_zigbee(heard) else depth, numbered
 
 
-def _fold(alike: list[Field]) -> list[Proposal]:
-    """Topics under one root fold together, and so do those that differ in nothing but the root."""
+def _fold(alike: list[HeardField]) -> list[Proposal]:
+    """Fold `home/a/t` and `home/b/t` into `home/+/t`. Topics that differ only in their first level fold too."""
 
     def tail(proposal: Proposal) -> Hashable:
         rest = tuple(proposal.levels[1:])
@@ -152,20 +152,20 @@ def _fold(alike: list[Field]) -> list[Proposal]:
     return [Proposal([heard for part in parts for heard in part.fields]) for parts in _grouped(by_root, tail)]
 
 
-def _exclude_strangers(proposals: list[Proposal], survey: Census) -> None:
+def _exclude_strangers(proposals: list[Proposal], census: Census) -> None:
     """Keep wildcards off the topics that they would misread, or that another monitor reads."""
     router: Router[Proposal] = Router()
     for proposal in proposals:
         router.add(proposal.levels, proposal)
-    for topic, content in sorted(survey.topics.items()):
+    for topic, content in sorted(census.topics.items()):
         for proposal in router.match(topic.split("/")):
             if topic in proposal.topics or len(proposal.exclude) > MOST_EXCLUDED:
                 continue
             if any(covers(text, topic) for text in proposal.exclude):
                 continue
-            reading = proposal.reading
-            wants_bare = reading.value == "." and not reading.each
-            taken = (topic, reading.each, reading.value) in survey.fields
+            recipe = proposal.recipe
+            wants_bare = recipe.value == "." and not recipe.each
+            taken = (topic, recipe.each, recipe.value) in census.fields
             if taken or content is Content.NO_SENSOR or (wants_bare and content is Content.DOCUMENT):
                 proposal.exclude.append(topic)
 

@@ -22,7 +22,7 @@ LONGEST_ARRAY = 8
 
 RADIO_IDS = ("model", "channel", "id")
 DOUBTFUL_IDS = ("id", "ID", "Id", "name")
-"""Outside a batch, these may just as well number the messages."""
+"""Outside a batch, these keys may be a message's serial number and not a sensor's name."""
 
 _IDS = frozenset(
     ["sensor", "sensorid", "sensorname", "device", "deviceid", "devicename", "devid", "deveui", "node", "nodeid", "mac"]
@@ -70,7 +70,7 @@ class SightingFinder:
         yield from self._in_record(document, "", [steps for steps, _ in batches])
 
     def _batches(self, document: Any) -> list[tuple[Steps, list[Any]]]:
-        """The arrays whose records say whose they are, or from when."""
+        """Find the arrays whose records each name a sensor or carry a time."""
         if _envelope(document):
             return []
         arrays: dict[tuple[str | int, ...], list[Any]] = {}

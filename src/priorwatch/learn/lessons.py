@@ -7,12 +7,12 @@ from priorwatch.engine.engine import Engine
 from priorwatch.engine.messages import Rejected
 from priorwatch.engine.watched import WatchedStream
 
-Parts = dict[str, "Parts | None"]
-"""Some fields of a saved component: each one whole, or only some of its own parts."""
+Selection = dict[str, "Selection | None"]
+"""Names some fields of a saved component. None selects the whole field, and a Selection selects parts of it."""
 
 _WRITER: Final = Writer()
-_PACE: Final[Parts] = dict.fromkeys(["beat", "votes", "mean", "jitter", "gaps"])
-_LESSONS: Final[Parts] = {
+_PACE: Final[Selection] = dict.fromkeys(["beat", "votes", "mean", "jitter", "gaps"])
+_LESSONS: Final[Selection] = {
     "intake": {"inputs": {"silence": {"pace": _PACE, "longest": None, "gaps": None, "rests": None}}},
     "judge": {
         "maths": dict.fromkeys(["seq", "model", "test", "time"]),
@@ -32,7 +32,7 @@ class Lessons:
         self._blob = _WRITER.dump(stream)
 
     def pass_to(self, engine: Engine, learned_until: float) -> None:
-        """Give them to the stream of the same label, which is made if need be. Nothing is announced."""
+        """Give the lessons to this engine's stream of the same label, which is made if need be. No event is emitted."""
         name, monitor = self._id.name, engine.monitors[self._id.rule.name]
         pupil = monitor.streams.get(name)
         if pupil is None and len(monitor.streams) >= monitor.rule.max_streams:
@@ -41,15 +41,15 @@ class Lessons:
         saved.fields["judge"].fields["clock"].fields["lag"] += engine.clock.now - self._now
         monitor.restore(name, saved)
         taught = monitor.streams[name]
-        taught.last.time = learned_until  # The reading itself is past, and says nothing of now.
-        taught.signal(monitor.is_signalled(name))  # As for any new stream, which also has it saved.
+        taught.last.time = learned_until  # Only the time is passed on: the reading says nothing about now.
+        taught.signal(monitor.is_signalled(name))  # This also marks the stream to be saved.
 
     def _saved(self) -> Saved:
         return Reader(_WRITER.layouts).read(self._blob)
 
 
-def _with_parts(own: Any, given: Any, parts: Parts | None) -> Any:
-    """Where there is nothing of its `own`, the fields that are left out keep their defaults."""
+def _with_parts(own: Any, given: Any, parts: Selection | None) -> Any:
+    """Return `own` with these parts taken from `given`. If there is no `own`, the other fields keep their defaults."""
     if parts is None:
         return given
     if isinstance(given, list):

@@ -25,7 +25,7 @@ class StateCopy:
         self._ledger = ledger
 
     def put_back(self) -> None:
-        """SQLite does it in one transaction, and the file keeps its owner."""
+        """Write the copy over the state file. SQLite does that in one transaction, and the file keeps its owner."""
         with explained(self._path):
             self._ledger.commit(checkpoint=True)
             if not self._path.exists():

@@ -27,26 +27,27 @@ from priorwatch.replay.summary import losses, mergers, no_readings
 from priorwatch.replay.terminal import Terminal
 
 RETIRED: Final = 7 * 86400.0
-"""A sensor that has been silent for so long when the recording ends is not brought back, only to be missed."""
+"""A sensor that has been silent this long when the recording ends is left out. It would only be reported as silent."""
 
 CALM_EVERY: Final = 200
-"""Readings between two notes of what a calm stream knows."""
+"""While a stream is calm, what it has learned is noted after every so many readings."""
 
 AHEAD: Final = 300.0
 MOST_NAMED: Final = 10
 
 
 class Teacher:
-    """A live stream goes on from whichever knows more: itself, or the recording up to its last reading.
+    """Plays a recording to an engine of its own, the pupil, and then hands what that has learned to the live engine.
 
-    So it never loses what is newer than the recording, unless it is to be `replace`d.
+    When the recording reaches a live stream's last reading, the pupil goes on from whichever of the two has had more
+    readings. So a live stream never loses what is newer than the recording, unless `replace` is set.
     """
 
     def __init__(self, live: Engine, fitted: Settings, replace: bool, terminal: Terminal) -> None:
         self.taught = 0
         self._live = live
         self._pupil = fitted.engine(Detail(readings=False))
-        self._calm: dict[str, Lessons] = {}  # By label. A stream that ends in an alarm goes back to these.
+        self._calm: dict[str, Lessons] = {}  # By label. A stream that ends in alarm teaches these instead.
         self._replace = replace
         self._terminal = terminal
         for stream in live.streams():
@@ -56,16 +57,16 @@ class Teacher:
     def _catch_up(self, live: WatchedStream) -> None:
         learned = self._pupil.find(live.id.label)
         if learned is None or learned.maths.seq < live.maths.seq:
-            with suppress(Rejected):  # Then it cannot take the stream's readings either.
-                lessons = self._calm[live.id.label] = Lessons(live, self._live)  # It never goes back further.
+            with suppress(Rejected):  # The pupil is at max_streams, so it will not learn this stream anyway.
+                lessons = self._calm[live.id.label] = Lessons(live, self._live)  # An alarm falls back to this.
                 lessons.pass_to(self._pupil, live.last.time)
 
     def study(self, recording: Recording, fit: Fit) -> None:
-        """Raise Unreadable if what it would teach is wrong."""
+        """Play the recording to the pupil. Raise Unreadable if several sensors were taken for one."""
         feed(recording, fit, [self._pupil], self._pass_on, for_learning=True)
         self._pass_on()
         if merged := mergers(self._pupil):
-            raise Unreadable("\n".join(merged) + "\nFor a table, --id and --where do that with no edit.")
+            raise Unreadable("\n".join(merged) + "\nFor a CSV file, --id and --where do the same.")
 
     def has_read(self) -> bool:
         return any(monitor.stats.readings for monitor in self._pupil.monitors.values())
@@ -119,12 +120,12 @@ class Teacher:
 
 
 def _is_calm(stream: WatchedStream) -> bool:
-    """A forecast's alarm is about the future, and needs the latest of its trend."""
+    """A stream that forecasts always counts as calm: its alarm is about the future, and it needs its latest trend."""
     return stream.rule.forecasts or not (stream.maths.alarm.tripped or stream.last.h1)
 
 
 def _check_name(name: str, monitor: Monitor) -> None:
-    """A stream that no message can reach would only fall silent."""
+    """Refuse a name that no live message could give, because that stream would only be reported as silent."""
     source = monitor.rule.sources[0]
     fewest, most = source.name_levels()
     if not max(fewest, bool(source.ids)) <= (name.count("/") + 1 if name else 0) <= most:

@@ -30,7 +30,7 @@ class Spell:
 
     count: int = 0
     seconds: float = 0.0
-    spans: list[tuple[float, float]] = field(default_factory=list)  # For drawing: the closest merge when many.
+    spans: list[tuple[float, float]] = field(default_factory=list)  # When there are many, the closest are merged.
 
     def add(self, start: float, end: float) -> None:
         self.count += 1
@@ -52,7 +52,7 @@ class AlarmRecord:
         self._state = self._message = ""
 
     def enter(self, label: str, state: str, time: float, message: str, is_end: bool) -> ReplayedEpisode | None:
-        """Return the episode that this finishes. `is_end` says that it is only the recording that ends."""
+        """Enter a state, and return the episode that it finishes, if any. `is_end` marks the recording's end."""
         if state == self._state:
             return None
         time, episode = max(time, self.end), None
@@ -66,7 +66,7 @@ class AlarmRecord:
 class AlarmLog:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self.histories: dict[str, dict[str, AlarmRecord]] = {name: {} for name in engine.monitors}
+        self.records: dict[str, dict[str, AlarmRecord]] = {name: {} for name in engine.monitors}
         self.episodes = 0
         self.longest: list[ReplayedEpisode] = []  # A heap.
 
@@ -80,10 +80,10 @@ class AlarmLog:
                 self._enter(event.stream, "", event.time)
 
     def _enter(self, stream: StreamId, state: str, time: float, message: str = "", is_end: bool = False) -> None:
-        histories = self.histories[stream.rule.name]
-        if stream.name not in histories:
-            histories[stream.name] = AlarmRecord(time)
-        if episode := histories[stream.name].enter(stream.label, state, time, message, is_end):
+        records = self.records[stream.rule.name]
+        if stream.name not in records:
+            records[stream.name] = AlarmRecord(time)
+        if episode := records[stream.name].enter(stream.label, state, time, message, is_end):
             self.episodes += 1
             (heapq.heappush if len(self.longest) < MOST_EPISODES else heapq.heappushpop)(self.longest, episode)
 
@@ -93,7 +93,7 @@ class AlarmLog:
             self._enter(stream.id, "", self._now_for(stream), is_end=True)
 
     def _now_for(self, stream: WatchedStream) -> float:
-        """By the sender's clock, which its alarms go by, and which may be far behind the recording's."""
+        """The present time on the sender's clock. Its alarms use that clock, which may be far behind the recording."""
         clock = self._engine.clock
         if stream.status.quiet or not stream.values:
             return clock.wall()

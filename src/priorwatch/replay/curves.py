@@ -9,11 +9,11 @@ from priorwatch.engine.output.chart import Chart, Point, point_of
 from priorwatch.engine.rule import Rule
 
 MOST_BINS: Final = 2048
-"""Of one stream: about one for each pixel."""
+"""One stream keeps at most this many bins, which is about one for each pixel."""
 
 FEWEST_BINS: Final = 4
 BUDGET: Final = 100_000
-"""Bins over all streams."""
+"""All streams together keep about this many bins."""
 
 SPARED: Final = 8
 """The first streams to raise an alarm are likely to be drawn, so they keep their detail however many others come."""
@@ -46,7 +46,7 @@ class CurveBin(NamedTuple):
 
 
 def _extremes(least: float, most: float, other_least: float, other_most: float) -> tuple[float, float]:
-    """Of two ranges, either of which may be NaN."""
+    """The range that covers two ranges, either of which may be NaN."""
     if least != least:
         return other_least, other_most
     return other_least if other_least < least else least, other_most if other_most > most else most
@@ -94,7 +94,7 @@ class Curves:
                 self._draw(event.stream, point_of(event), event.decision.expected)
 
     def add_forecasts(self, engine: Engine) -> None:
-        """Those of the streams as they stand at the end."""
+        """Give each curve the forecast that its stream makes at the end of the recording."""
         for stream in engine.streams():
             if curve := self.streams.get((stream.rule.name, stream.id.name)):
                 curve.forecast = stream.forecast()

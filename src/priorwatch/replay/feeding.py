@@ -22,7 +22,7 @@ def feed(
     labels: Path | None = None,
     for_learning: bool = False,
 ) -> None:
-    """The engines read the same fields. `pass_on` is called every so often, for their events to be taken."""
+    """The engines must all read the same fields. `pass_on` is called every so often, and should take their events."""
     job = "Learning" if for_learning else "Replaying"
     if not recording.is_table:
         if fit.is_for_tables():
@@ -43,7 +43,7 @@ def feed(
 
 
 def _timed(messages: Iterator[Message], recording: Recording) -> Iterator[Message]:
-    """A stored message that has no time arrives as it is read, which would teach a pace of microseconds."""
+    """Refuse a file without times. Its messages would be timed as they are read, and seem microseconds apart."""
     start = time.time()
     for first in itertools.islice(messages, 1):
         if start <= first.time <= time.time():

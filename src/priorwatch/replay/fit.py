@@ -26,7 +26,7 @@ MOST_LEVELS: Final = 8
 
 @dataclass
 class Fit:
-    """What the user says of a table. Call `settings` first. Its methods raise Unreadable for what cannot be done."""
+    """The options given for a table. Call `settings` first. The methods raise Unreadable if the options cannot work."""
 
     monitor: str | None = None
     values: Sequence[Path] = ()
@@ -43,8 +43,8 @@ class Fit:
         pattern = re.escape(self.match or "").replace(re.escape(STREAM), "(.+)").replace(r"\*", ".*")
         self._pattern = re.compile(pattern)
         self._levels = 1
-        self._conditions: dict[str, str | None] = {}  # The config's `where` and `pause`, by path,
-        self.assumed: list[tuple[Need, str | None]] = []  # and the parts of them that the table has no column for.
+        self._conditions: dict[str, str | None] = {}  # What the config's `where` and `pause` read, by path.
+        self.assumed: list[tuple[Need, str | None]] = []  # The conditions that the table has no column for.
         self._names: dict[str, list[str] | None] = {}
 
     def is_for_tables(self) -> bool:
@@ -91,7 +91,7 @@ class Fit:
         return changes
 
     def needs(self, wanted: list[Need], header: Header | None = None) -> list[Need]:
-        """The columns to read, the clock first. Given the header, leave out those that a fitted table may lack."""
+        """List the columns to read, with the time first. Conditions that the `header` lacks go to `assumed` instead."""
         found = [Need(self.time, Kind.TIME, "--time")] if self.time else []
         found += [Need(path, Kind.NAME, "--id") for path in self.ids[:1] if self.match]
         found += [Need(path, Kind.NAME, "--where") for path, _ in self.where]
@@ -132,7 +132,7 @@ class Fit:
         return f"no row fits --match {self.match!r}: the column holds {', '.join(map(repr, self.unmatched))}"
 
     def completed(self, documents: list[Document]) -> list[Document]:
-        """Put in what the engine looks for and the table does not hold."""
+        """Add what the engine looks for and no column holds: the assumed conditions, and the stream's name."""
         for need, value in self.assumed:
             for document in documents:
                 for step in need.path.steps[:-1]:

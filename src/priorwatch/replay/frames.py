@@ -60,7 +60,7 @@ def replay_frame(
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Readings make no cycles, and searching the growing result for them would take half the time."""
+    """Readings make no reference cycles, and the collector would spend half the time searching the result for any."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -91,7 +91,7 @@ def _settings(config: str | os.PathLike[str] | Mapping[str, Any], columns: list[
 
 
 def _as_typed(data: Any) -> Any:
-    """With its scalars as text, which is how a YAML file gives them to the settings."""
+    """Turn every scalar into text, which is how a YAML file gives them to the settings."""
     if isinstance(data, Mapping):
         return {str(key): _as_typed(value) for key, value in data.items()}
     if isinstance(data, list | tuple | np.ndarray):
@@ -112,7 +112,7 @@ def _seconds(index: pd.DatetimeIndex, zone: tzinfo) -> NDArray[np.float64]:
 
 
 def _plain(column: "pd.Series[Any]") -> Sequence[Any]:
-    """Python's own numbers, booleans and text, and None for what is missing."""
+    """Convert a column to Python's own numbers, booleans and text, with None for what is missing."""
     values = column.astype(object).where(column.notna() & ~column.isin([np.inf, -np.inf]), None).tolist()
     if pd.api.types.is_numeric_dtype(column):
         return values

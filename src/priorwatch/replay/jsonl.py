@@ -21,7 +21,7 @@ _QOS: Final = {None: 0, 0: 0, 1: 1, 2: 2, "": 0, "0": 0, "1": 1, "2": 2}
 
 
 class _Broken(Exception):
-    """One line is no message. The text is the cause."""
+    """A line cannot be read as a message. The text says why."""
 
 
 def messages(recording: Recording, engine: Engine, job: str, before_read: Callable[[], None]) -> Iterator[Message]:
@@ -32,7 +32,7 @@ def messages(recording: Recording, engine: Engine, job: str, before_read: Callab
             try:
                 fields = orjson.loads(line)
             except orjson.JSONDecodeError:
-                if not line.strip(BLANKS):  # All that %J leaves of a payload that is not JSON.
+                if not line.strip(BLANKS):  # %J writes an empty line for a payload that is not JSON.
                     continue
                 if number == 1 and "\0" in line.strip(BLANKS):
                     raise recording.wrong_encoding() from None
@@ -55,7 +55,7 @@ def messages(recording: Recording, engine: Engine, job: str, before_read: Callab
 
 
 def _parse_loosely(line: str) -> Any:
-    """mosquitto_sub copies a payload's bytes as they are, UTF-8 or not. They are the engine's to judge."""
+    """mosquitto_sub copies a payload's bytes as they are, UTF-8 or not. They are passed on for the engine to judge."""
     try:
         fields = json.loads(line.lstrip("\ufeff"), strict=False)
     except json.JSONDecodeError as error:
@@ -122,9 +122,10 @@ class _Untimed:
                 self._has_own_time.add(text.split("/"), route.source.time is not None)
 
     def arrival(self, message: Message, clock: float) -> float:
-        """Its own time, else now. NaN for one that no monitor reads and that comes before any time is known.
+        """Return the time in the payload if there is one, and otherwise the present time.
 
-        A command or a status word must not carry a recording of last year forward to today: it leaves the clock be.
+        A message that no monitor reads, such as a command, must not carry last year's recording forward to today.
+        So it gets the `clock`, which is NaN until some time is known.
         """
         readers = self._has_own_time.match(message.topic.split("/"))
         own = self._engine.own_time(message) if any(readers) else math.nan

@@ -44,14 +44,14 @@ def truth(label: Any) -> bool | None:
 
 
 class Score:
-    """One way of saying H0 or H1, over all of a monitor's streams. A fault is a run of readings labelled H1."""
+    """How well one way of deciding did, over all of a monitor's streams. A fault is a run of readings labelled H1."""
 
     def __init__(self) -> None:
         self.counts = [[0, 0], [0, 0]]  # Readings, by what was said and what was true.
         self.false_alarms = 0  # Changes to H1 outside a fault.
         self.faults = 0
         self.found = 0
-        self.delay = 0.0  # Of those found, in all.
+        self.delay = 0.0  # The total over the faults that were found.
         self._last: dict[str, tuple[bool, bool]] = {}
         self._unfound_since: dict[str, float] = {}
 
@@ -78,11 +78,11 @@ class Score:
 
 
 class Scores:
-    """One monitor's, in one engine."""
+    """The scores of one monitor in one engine."""
 
     def __init__(self) -> None:
         self.decision, self.alarm, self.threshold = Score(), Score(), Score()
-        self.unread = ""  # The last label that was there but said nothing.
+        self.unread = ""  # The last label that could not be understood.
 
 
 class Scorer:
@@ -113,7 +113,7 @@ class Scorer:
 class Comparison:
     """Scores the engine, and `rivals` that differ from it only in the cost of a miss.
 
-    A test that knows of its alarm learns differently at another cost, so each rival is a whole engine.
+    What a test learns can depend on its alarm, and so on the costs. That is why each rival is a whole engine.
     """
 
     def __init__(self, settings: Settings, engine: Engine, field: Path) -> None:

@@ -56,7 +56,7 @@ class Player:
         self._pass_on()
         self.alarms.close()
         for name, monitor in self.engine.monitors.items():
-            yield from summary(monitor, self.alarms.histories[name].values())
+            yield from summary(monitor, self.alarms.records[name].values())
             if self.comparison:
                 yield from self.comparison.report(name)
         yield from episodes(self.alarms, self.engine.zone.info)

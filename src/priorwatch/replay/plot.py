@@ -69,11 +69,11 @@ def draw(
     path: Path,
     title: str,
     curves: Mapping[tuple[str, str], Curve],
-    histories: Mapping[str, Mapping[str, AlarmRecord]],
+    records: Mapping[str, Mapping[str, AlarmRecord]],
     zone: tzinfo,
 ) -> None:
     """Write a PNG or an SVG, by the path's suffix, with the most troubled streams first."""
-    streams = [(curve, histories[monitor][stream]) for (monitor, stream), curve in curves.items()]
+    streams = [(curve, records[monitor][stream]) for (monitor, stream), curve in curves.items()]
     streams.sort(key=lambda stream: _trouble(stream[1]), reverse=True)
     shown = streams[:MOST_PANELS]
     rows = [[MAIN, STRIP] if curve.chart.one_scale else [MAIN / 1.5, MAIN / 1.5, STRIP] for curve, _ in shown]
@@ -87,7 +87,7 @@ def draw(
             figure, title, f"{some}{counted(len(streams), 'stream')} · times in {zone}", [curve for curve, _ in shown]
         )
         top = height - TOP
-        for (curve, history), row in zip(shown, rows, strict=True):
+        for (curve, record), row in zip(shown, rows, strict=True):
             top -= TITLE
             axes = []
             for inches in row:
@@ -95,12 +95,12 @@ def draw(
                 axes.append(figure.add_axes(box))
                 top -= inches + GAP
             top -= TICKS - GAP
-            _panel(axes, curve, history, zone)
+            _panel(axes, curve, record, zone)
         figure.savefig(path, metadata={"Date": None})
 
 
-def _trouble(history: AlarmRecord) -> tuple[float, int, float, int]:
-    return history.alarm.seconds, history.alarm.count, history.silence.seconds, history.silence.count
+def _trouble(record: AlarmRecord) -> tuple[float, int, float, int]:
+    return record.alarm.seconds, record.alarm.count, record.silence.seconds, record.silence.count
 
 
 def _heading(figure: Figure, title: str, subtitle: str, curves: list[Curve]) -> None:
@@ -135,10 +135,10 @@ def _heading(figure: Figure, title: str, subtitle: str, curves: list[Curve]) -> 
     )
 
 
-def _panel(axes: list[Axes], curve: Curve, history: AlarmRecord, zone: tzinfo) -> None:
-    """Readings, posterior and P(H1), of which the first two may share their axes."""
+def _panel(axes: list[Axes], curve: Curve, record: AlarmRecord, zone: tzinfo) -> None:
+    """Draw one stream's readings, posterior and P(H1). The first two may share their axes."""
     chart = curve.chart
-    time, least, most, estimate, low, high, least_p, most_p, *expected = _with_gaps(np.array(curve.bins), history).T
+    time, least, most, estimate, low, high, least_p, most_p, *expected = _with_gaps(np.array(curve.bins), record).T
     ahead, forecast, *forecast_band = np.array(curve.forecast).reshape(-1, 4).T
     days = time / DAY  # matplotlib's dates.
     readings, posterior, probability = axes[0], axes[-2], axes[-1]
@@ -165,10 +165,10 @@ def _panel(axes: list[Axes], curve: Curve, history: AlarmRecord, zone: tzinfo) -
     probability.set(ylim=(-0.06, 1.06), yticks=[0, 1], ylabel="P(H1)")
     _level(probability, chart.threshold, digits=3)
 
-    _titles(readings, curve, history)
-    start, end = min(history.start, time.min()), max([history.end, time.max(), *ahead])
+    _titles(readings, curve, record)
+    start, end = min(record.start, time.min()), max([record.end, time.max(), *ahead])
     for ax in axes:
-        _spans(ax, history)
+        _spans(ax, record)
         ax.set_xlim(start / DAY, max(end, start + 1) / DAY)
         ax.yaxis.set_label_coords(-0.062, 0.5)
         ax.xaxis.set_visible(ax is probability)
@@ -178,16 +178,16 @@ def _panel(axes: list[Axes], curve: Curve, history: AlarmRecord, zone: tzinfo) -
     probability.xaxis.set_major_formatter(ConciseDateFormatter(locator, zone, **DATES))  # type: ignore[no-untyped-call]
 
 
-def _with_gaps(bins: Array, history: AlarmRecord) -> Array:
+def _with_gaps(bins: Array, record: AlarmRecord) -> Array:
     """Nothing is drawn across a silence."""
-    starts = [start for start, _ in history.silence.spans]
+    starts = [start for start, _ in record.silence.spans]
     gaps = np.full((len(starts), bins.shape[1]), np.nan)
     gaps[:, 0] = starts
     return np.insert(bins, np.searchsorted(bins[:, 0], starts), gaps, axis=0)
 
 
 def _range(values: Array, always: Array) -> tuple[float, float]:
-    """All of `always` and of the values, less lone ones so far out that they would flatten the rest."""
+    """An axis range that shows all of `always`, and the values except for outliers that would flatten the rest."""
     values, always = values[np.isfinite(values)], always[np.isfinite(always)]
     bulk = np.concatenate([always, np.quantile(values, [0.02, 0.98], method="nearest") if len(values) else []])
     if not len(bulk):
@@ -199,7 +199,7 @@ def _range(values: Array, always: Array) -> tuple[float, float]:
 
 
 def _readings(ax: Axes, days: Array, least: Array, most: Array) -> None:
-    """Dots, or strokes from the least to the most of several. Those off the scale are arrows at its edge."""
+    """Draw a reading as a dot, a bin of several as a stroke, and one that is off the scale as an arrow at the edge."""
     size = float(np.interp(len(days), [100, 1500], [3.8, 2.0]))
     ax.vlines(days[least < most], least[least < most], most[least < most], color=READING, alpha=0.45, linewidth=0.7)
     ax.plot(np.tile(days, 2), np.concatenate([least, most]), "o", color=READING, markersize=size, markeredgewidth=0)
@@ -218,16 +218,16 @@ def _level(ax: Axes, level: float, digits: int = 6) -> None:
     ax.text(1.008, level, show(level, digits=digits), color=LIMIT, va="center", transform=ax.get_yaxis_transform())
 
 
-def _spans(ax: Axes, history: AlarmRecord) -> None:
-    """Each has an edge, so that the briefest still shows."""
-    for spell, colour in ((history.silence, SILENT), (history.alarm, ALARM)):
+def _spans(ax: Axes, record: AlarmRecord) -> None:
+    """Shade the alarms and silences. Each has an outline, so that even the briefest shows."""
+    for spell, colour in ((record.silence, SILENT), (record.alarm, ALARM)):
         spans = [(start / DAY, (end - start) / DAY) for start, end in spell.spans]
         paint: dict[str, Any] = {"facecolor": (colour, SPAN_ALPHA), "edgecolor": (colour, 2 * SPAN_ALPHA)}
         ax.broken_barh(spans, (0, 1), transform=ax.get_xaxis_transform(), linewidth=0.6, zorder=1, **paint)
 
 
-def _titles(ax: Axes, curve: Curve, history: AlarmRecord) -> None:
-    alarm = history.alarm
+def _titles(ax: Axes, curve: Curve, record: AlarmRecord) -> None:
+    alarm = record.alarm
     verdict = f"{counted(alarm.count, 'alarm')}, {show_duration(alarm.seconds)} in alarm" if alarm.count else "no alarm"
     ax.set_title(_shortened(curve.label, 56), loc="left", size=11, weight="bold", pad=9)
     facts = f"{counted(curve.readings, 'reading')} · {verdict}"

@@ -35,11 +35,11 @@ File = io.BufferedReader
 
 
 class Unreadable(Exception):
-    """The file's fault: it cannot be replayed as it is. The text says where, why, and what would settle it."""
+    """The file cannot be replayed as it is. The text says where, why, and what to do about it."""
 
 
 class Recording:
-    """`file` is the `stored` one, unpacked if it is compressed."""
+    """`stored` gives the bytes as they are on disk, and `file` gives them unpacked."""
 
     def __init__(self, name: str, file: File, stored: File, is_table: bool, encoding: str, terminal: Terminal) -> None:
         self.name = name

@@ -57,7 +57,7 @@ class Results:
         self._numbers.append(np.array(numbers, dtype=float))
 
     def frame(self, given: pd.DatetimeIndex, zone: tzinfo) -> pd.DataFrame:
-        """With times of the same kind as the `given` ones, so that the two frames can be joined."""
+        """The index gets the zone and name of the `given` one, so that the two frames can be joined."""
         numbers = pd.DataFrame(np.concatenate(self._numbers).reshape(-1, len(_NUMBERS)), columns=_NUMBERS)
         objects = {name: self._objects[i :: len(_OBJECTS)] for i, name in enumerate(_OBJECTS)}
         rows = [

@@ -52,7 +52,7 @@ class SortedRows:
         return dropped.rowcount
 
     def batches(self, last_first: bool) -> Iterator[tuple[Sequence[float], Columns]]:
-        """Rows of one time come in the order in which they were added, or `last_first`."""
+        """Rows with the same time come in the order in which they were added, or in reverse if `last_first`."""
         cursor = self._database.execute(f"SELECT * FROM rows ORDER BY time, rowid {'DESC' if last_first else ''}")
         while rows := cursor.fetchmany(BATCH):
             times, *cells = zip(*rows, strict=True)

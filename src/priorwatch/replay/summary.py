@@ -16,28 +16,28 @@ MOST_NOISY = 5
 MOST_UNWATCHED = 5
 
 
-def summary(monitor: Monitor, histories: Collection[AlarmRecord]) -> Iterator[str]:
+def summary(monitor: Monitor, records: Collection[AlarmRecord]) -> Iterator[str]:
     stats = monitor.stats
     if not stats.readings:
         yield no_readings(monitor)
         return
-    duration = max(history.end for history in histories) - min(history.start for history in histories)
-    streams = counted(len(histories), "stream")
+    duration = max(record.end for record in records) - min(record.start for record in records)
+    streams = counted(len(records), "stream")
     yield f"{monitor.rule.name}: {counted(stats.readings, 'reading')} of {streams} over {show_duration(duration)}"
-    yield from (f"  {name:<11}{text}" for name, text in _details(monitor, histories, duration))
+    yield from (f"  {name:<11}{text}" for name, text in _details(monitor, records, duration))
 
 
-def _details(monitor: Monitor, histories: Collection[AlarmRecord], duration: float) -> Iterator[tuple[str, str]]:
-    watched = sum(history.end - history.start for history in histories)
+def _details(monitor: Monitor, records: Collection[AlarmRecord], duration: float) -> Iterator[tuple[str, str]]:
+    watched = sum(record.end - record.start for record in records)
 
     def spent(seconds: float) -> str:
         return show_duration(seconds) + (f" ({seconds / watched:.1%} of the time)" if watched else "")
 
-    alarms = sum(history.alarm.count for history in histories)
+    alarms = sum(record.alarm.count for record in records)
     yield "alarms", f"{alarms:,}" + (f" ({show(alarms * DAY / duration, digits=3)} a day)" if duration else "")
-    yield "in alarm", spent(sum(history.alarm.seconds for history in histories))
-    if silences := sum(history.silence.count for history in histories):
-        yield "silent", f"{counted(silences, 'time')}, {spent(sum(history.silence.seconds for history in histories))}"
+    yield "in alarm", spent(sum(record.alarm.seconds for record in records))
+    if silences := sum(record.silence.count for record in records):
+        yield "silent", f"{counted(silences, 'time')}, {spent(sum(record.silence.seconds for record in records))}"
     yield from losses(monitor)
 
 
@@ -86,9 +86,7 @@ def episodes(log: AlarmLog, zone: tzinfo) -> Iterator[str]:
 
 def noisiest(log: AlarmLog) -> Iterator[str]:
     """A table of the streams with the most episodes, where there are several streams."""
-    streams = [
-        (f"{m}/{s}" if s else m, record) for m, records in log.histories.items() for s, record in records.items()
-    ]
+    streams = [(f"{m}/{s}" if s else m, record) for m, records in log.records.items() for s, record in records.items()]
     streams.sort(key=lambda pair: (-pair[1].alarm.count - pair[1].silence.count, -pair[1].alarm.seconds))
     rows = [("stream", "alarms", "in alarm", "silences", "silent")]
     for label, record in streams[:MOST_NOISY]:

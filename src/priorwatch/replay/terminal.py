@@ -53,7 +53,7 @@ class Terminal:
         print(text, file=sys.stderr)
 
     def complain(self, kind: str, text: str) -> None:
-        """Say the first few of each kind, once each, and count the rest."""
+        """Print the first few complaints of each kind, without repeats, and only count the rest."""
         if text in self._said:
             return
         self.complaints[kind] += 1

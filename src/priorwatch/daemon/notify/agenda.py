@@ -30,7 +30,7 @@ class Item(msgspec.Struct, frozen=True):
     changed: float
     """When it became news: at its start, at its end, or when a mute ran out."""
     acknowledged_by: str | None = None
-    """Empty if it was acknowledged with no name."""
+    """It is None until the episode is acknowledged, and empty if no name was given."""
     muted: bool = False
     quiet: bool = False
     was_quiet: bool = False
@@ -40,9 +40,8 @@ class Item(msgspec.Struct, frozen=True):
     known: bool = False
     """Whether the destination believes the stream to be in trouble."""
     outcome: str | None = None
-    """Once it has ended, the state that the stream is now in,"""
+    """Once the episode has ended, this is the state that the stream is in."""
     lasted: float = 0.0
-    """and how long it lasted."""
 
 
 class Agenda:
@@ -68,7 +67,7 @@ class Agenda:
         return SEVERITIES.index(severity) >= SEVERITIES.index(self.settings.severity)
 
     def _ended(self, item: Item, status: Status, now: float) -> Item | None:
-        """Trouble that came and went unsent is still owed, if it was ever to be sent."""
+        """Trouble that ended before it was sent is still sent, unless it was muted or ended within `after`."""
         if status.muted_until is not None:
             return None
         if item.outcome:
@@ -108,7 +107,7 @@ class Agenda:
         return min(times, default=math.inf)
 
     def owed(self, now: float) -> dict[str, Item]:
-        """All the news, and if one reminder is due, all the reminders, so that they keep coming together."""
+        """The items to send now. If one reminder is due they all are, so that reminders keep coming together."""
         reminders = {label: at for label, item in self.items.items() if (at := self._reminder_at(item)) < math.inf}
         if min(reminders.values(), default=math.inf) > now:
             reminders = {}

@@ -13,7 +13,7 @@ from priorwatch.engine.engine import Engine
 FIRST_RETRY = 1.0
 LONGEST_RETRY = 60.0
 SHORTEST_GAP = 0.2
-"""Between two looks at the agenda, which in a storm is long and changes with every commit."""
+"""The least time between two looks at the agenda. In a storm of alarms it is long, and changes with every commit."""
 
 
 class Sender(Protocol):
@@ -30,7 +30,7 @@ class Courier:
         self.sent = 0
         self.failures = 0
         self.problem = ""
-        """A sentence, while the last try has failed."""
+        """This says why the last try failed, and is empty if it worked."""
         self._changed = asyncio.Event()
 
     def wake(self) -> None:

@@ -40,7 +40,7 @@ def apprise_endpoint(url: SecretStr, index: int) -> Sender:
 
 
 class Notifier:
-    """Its clock is the wall clock as it stood at the start, run on steadily: setting the time delays nothing."""
+    """Its clock starts at the wall time and then runs steadily, so setting the machine's time delays nothing."""
 
     def __init__(
         self, service: Service, store: Store, open_endpoint: Callable[[SecretStr, int], Sender] = apprise_endpoint
@@ -76,7 +76,7 @@ class Notifier:
                 self._configure()
 
     def _configure(self) -> None:
-        """Follow the config, and whatever it has changed in the engine. A destination keeps its agenda by its URL."""
+        """Match the couriers to the config and the engine. A destination with the same URL keeps its agenda."""
         before, self.couriers = self.couriers, {}
         destinations = self._service.settings.notify
         for index, (key, settings) in enumerate(zip(_keys(destinations), destinations, strict=True)):
@@ -97,12 +97,12 @@ class Notifier:
         self._save()
 
     def _load(self, key: str) -> dict[str, Item]:
-        """Its times are brought back to now, in case the clock has been set back since."""
+        """Read a destination's saved items. Times in the future become now, in case the clock has been set back."""
         items, now = {}, self.now()
         for label, blob in self._store.database.execute(
             "SELECT label, item FROM notifications WHERE destination = ?", (key,)
         ):
-            with contextlib.suppress(msgspec.DecodeError):  # If it still stands, it is sent again.
+            with contextlib.suppress(msgspec.DecodeError):  # If its trouble still stands, it is sent again.
                 item = msgspec.msgpack.decode(blob, type=Item)
                 told = item.told and min(item.told, now)
                 items[label] = msgspec.structs.replace(
@@ -189,7 +189,7 @@ def _status(state: str, since: float, message: str = "") -> Status:
 
 
 def _keys(destinations: Iterable[DestinationSettings]) -> list[str]:
-    """Names for the state file. They are too short and too slow to make for a URL to be worked out from them."""
+    """Name each destination for the state file by a hash of its URL, short and slow so as not to give the URL away."""
     seen: Counter[str] = Counter()
     keys = []
     for destination in destinations:

@@ -26,11 +26,11 @@ class Notification(NamedTuple):
 
 
 class Undelivered(Exception):
-    """The text says why, in words of ours: Apprise's may quote the URL."""
+    """A notification did not arrive. The text says why in our own words, because Apprise's may quote the URL."""
 
 
 def compose(items: dict[str, Item], others: int, engine: Engine, room: int) -> Notification:
-    """One notification of these items, with a body of at most `room` bytes. So many `others` are in trouble too."""
+    """Word these items as one notification of at most `room` bytes. `others` counts the other streams in trouble."""
     labels = sorted(items, key=lambda label: _urgency(label, items[label]))
     standing = [item for item in items.values() if not item.outcome]
     title = _title(labels, items)
@@ -87,7 +87,7 @@ def _title(labels: list[str], items: dict[str, Item]) -> str:
 
 
 def _body(labels: list[str], items: dict[str, Item], engine: Engine, room: int) -> str:
-    """Sentences for the first streams, then names, then a count: as much as there is room for."""
+    """The first streams get a sentence each, the next are only named, and those that do not fit are counted."""
     room -= len("\nAnd 1,000,000 more.")
     body, listing = "", ""
     for index, label in enumerate(labels):
@@ -126,5 +126,5 @@ def _sentence(label: str, item: Item, engine: Engine) -> str:
 
 
 def _inert(text: str) -> str:
-    """A stream's name must not ring a whole chat room, so an invisible character goes inside each such mention."""
+    """A stream named @everyone must not ring a whole chat room, so an invisible character breaks up each mention."""
     return _MENTION.sub("\\1\u2060", text)

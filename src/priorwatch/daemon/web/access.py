@@ -47,7 +47,7 @@ def credentials(request: web.Request) -> tuple[str, bytes] | None:
 
 
 def password_only(password: str) -> Middleware:
-    """Any name will do: it is only recorded as that of whoever acknowledges."""
+    """Check the password. Any user name will do: it is only used to record who acknowledged an alarm."""
     right = hashlib.sha256(password.encode()).digest()
     guesses: dict[str | None, set[bytes]] = {}
     minute_ends = 0.0
@@ -78,7 +78,7 @@ def password_only(password: str) -> Middleware:
 
 
 def refuse_other_sites(request: web.Request) -> None:
-    """A browser sends JSON to another site only after asking that site's leave, and this server never gives it."""
+    """A browser sends JSON to another site only if that site permits it (CORS), and this server never does."""
     is_own = request.headers.get("Sec-Fetch-Site", "same-origin") == "same-origin"
     if not is_own or request.content_type != "application/json":
         raise web.HTTPForbidden(text="A command must be application/json, and may not come from another site.\n")

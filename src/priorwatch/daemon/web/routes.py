@@ -23,7 +23,7 @@ MEDIA_TYPES = {
 }
 
 SHARE_OF_TIME = 0.02
-"""An open page is told to wait so long between requests that it takes no more of the daemon's time."""
+"""An open page is told how long to wait between requests, so that it takes at most this share of the daemon's time."""
 
 
 class Routes:
@@ -67,7 +67,7 @@ class Routes:
         return await act(self._parts.service, request)
 
     async def _metrics(self, request: web.Request) -> web.Response:
-        from priorwatch.daemon.web.metrics import scrape  # A daemon that nobody scrapes is spared its memory.
+        from priorwatch.daemon.web.metrics import scrape  # This saves memory if nobody ever scrapes.
 
         body, content_type = scrape(self._parts, request.headers.get("Accept", ""))
         return web.Response(body=body, headers={"Content-Type": content_type})

@@ -28,7 +28,7 @@ HEADERS = {
 }
 
 MOST_CONNECTIONS = 128
-"""One more ends the oldest. So idle ones neither keep anyone out, nor use up the files that the daemon may open."""
+"""A further connection closes the oldest. So idle ones keep nobody out, and cannot use up the daemon's open files."""
 
 ACCEPTED_AT_ONCE = 16
 WITHOUT_SERVER = "monitoring goes on, with no status page, metrics or health check"

@@ -33,7 +33,7 @@ def daemon_status(parts: Parts) -> dict[str, Any]:
 
 
 def _is_broken(monitor: Monitor) -> bool:
-    """After a restart, a monitor whose slow sensors have not reported yet is not."""
+    """Whether the monitor gets no readings. One that is only waiting for slow sensors after a restart is not broken."""
     stats = monitor.stats
     return not stats.readings and bool(stats.rejections or not any(s.values for s in monitor.streams.values()))
 

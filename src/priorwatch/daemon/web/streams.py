@@ -15,7 +15,7 @@ from priorwatch.engine.output.marks import Mark
 from priorwatch.engine.watched import WatchedStream
 
 FEW_POINTS = 30
-"""A card with fewer, as after a restart, is filled up from the history."""
+"""A card with fewer points than this, as after a restart, is filled up from the history."""
 
 MOST_MARKS = 1200
 MOST_EPISODES = 200
@@ -51,7 +51,7 @@ def stream_detail(parts: Parts, query: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _first_span(stream: WatchedStream | None, now: float) -> float:
-    """A day, or as long as it takes to show the last reading and how the standing trouble began."""
+    """A stream's page opens on the last day, or on enough to show its last reading and how its trouble began."""
     if stream is None:
         return now
     began = stream.status.since if stream.status.state in TROUBLE else now
@@ -73,7 +73,7 @@ def _row(p: Point) -> Row:
 
 
 def _merged(rows: list[Row], marks: list[Mark]) -> list[Row]:
-    """The history knows of gaps that the recent points do not, and they know of posteriors."""
+    """Where both have the same time, take the posterior from the recent row, and a gap from either."""
     by_time: dict[float, Row] = {row[0]: row for row in rows}
     for time, value, low, high, gap in marks:
         known = by_time.get(time)

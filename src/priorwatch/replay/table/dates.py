@@ -20,7 +20,7 @@ _BETWEEN: Final = " ,_-@\xa0\u202f"
 
 
 class Order(StrEnum):
-    """Of the numbers in a date. The value is the option that asks for it."""
+    """The order of the numbers in a date. The value is the option that asks for it."""
 
     DAY_FIRST = "--day-first"
     MONTH_FIRST = "--month-first"
@@ -79,7 +79,7 @@ def _midnight(day: str, order: Order) -> datetime:
 def _from_words(day: str) -> datetime:
     from dateutil import parser
 
-    # dateutil fills in what is missing, which shows when it is given different things to fill in with.
+    # dateutil fills a missing part from the default, so an incomplete date gives two different results here.
     found = {parser.parse(day, default=fill, ignoretz=True) for fill in (datetime(2001, 1, 1), datetime(2003, 3, 3))}
     if len(found) > 1 or not _WORD.search(day):
         raise ValueError(day)
@@ -104,7 +104,7 @@ class DateSurvey:
                 self._doubt = self._doubt or (line, day)
 
     def settle(self, recording: Recording) -> Order:
-        """Raise Unreadable if it matters which of several orders is right. With dots, only one is in use."""
+        """Raise Unreadable if it matters which of several orders is right. Dates with dots are day first."""
         if self._doubt and len(self._orders) > 1 and not ("." in self._doubt[1] and Order.DAY_FIRST in self._orders):
             line, day = self._doubt
             cause = f"the date {day!r} can be read in more than one way, and no other row settles it"

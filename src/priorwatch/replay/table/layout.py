@@ -25,7 +25,7 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class Need:
-    """A path, and who reads it. Under `each`, it starts `within` the document."""
+    """A path that needs a column. `reader` names the setting that reads it, and `within` is its source's `each`."""
 
     path: Path
     kind: Kind
@@ -83,7 +83,7 @@ class ColumnMap:
 
 
 def _nested(columns: Mapping[Steps, Sequence[Any]]) -> list[Document]:
-    """One document for each row. A path finds an index among a dict's keys as well as in a list.
+    """Make one document for each row. Indexes become keys of a dict, where a path finds them as it would in a list.
 
     >>> _nested({("a", "b"): [1, 2], ("c",): [3, 4]})
     [{'a': {'b': 1}, 'c': 3}, {'a': {'b': 2}, 'c': 4}]

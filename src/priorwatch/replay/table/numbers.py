@@ -30,9 +30,9 @@ class Numbers:
     """
 
     def __init__(self) -> None:
-        self.mark = "."  # For the cells that can be read both ways.
-        self._marks: set[str] = set()  # From the cells that cannot.
-        self._doubt: tuple[int, str, str] | None = None  # The line, text and column of the first that can.
+        self.mark = "."  # The decimal mark for a cell such as 1,234, which can be read both ways.
+        self._marks: set[str] = set()  # The marks seen in cells that can be read only one way.
+        self._doubt: tuple[int, str, str] | None = None  # The line, text and column of the first doubtful cell.
 
     def see(self, cells: Sequence[str], lines: Sequence[int], column: str) -> None:
         text = "".join(cells)
@@ -48,7 +48,7 @@ class Numbers:
                 self._marks.add("." if point else ",")
 
     def settle(self, given: str | None, usual: str | None, recording: Recording) -> None:
-        """Go by the user, else by the other cells, else by the mark that is `usual` with the delimiter."""
+        """Take the mark that the user has `given`, else the one in other cells, else the delimiter's `usual` one."""
         if given or len(self._marks) == 1 or self._doubt is None:
             self.mark = given or max(self._marks, default=".")
             return

@@ -83,7 +83,7 @@ class Table:
             yield lines, cells
 
     def _date_and_time(self) -> list[int]:
-        """The columns `date` and `time`, where the clock is one of them and each holds only its half."""
+        """Return the columns `date` and `time` if the rows' time is split between them, and otherwise nothing."""
         day, clock = self.header.find(Path("date")), self.header.find(Path("time"))
         cells = dict(enumerate(self._sheet.example))
         if day not in cells or clock not in cells or not {day, clock} & set(self._times[:1]):

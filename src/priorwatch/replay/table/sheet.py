@@ -12,7 +12,7 @@ from priorwatch.replay.recording import Recording, Unreadable
 from priorwatch.replay.table.header import Header
 
 DELIMITERS: Final = "\t;,|"
-"""Where several fit, as with a single column, the first is taken: a comma may be a decimal one."""
+"""If several fit, as with a single column, the first is taken. The comma comes late because it may mark decimals."""
 
 HEADER_WITHIN: Final = 200
 BATCH: Final = 500
@@ -50,12 +50,12 @@ class Sheet:
         self.example = next((row for row in below if DIGIT.search("".join(row))), [])
 
     def _fit(self, row: list[str]) -> tuple[int, int]:
-        """Two wanted names make a header, however many a later table has. Without any, it has the most words."""
+        """Rank a row as the header. Two wanted names are enough; if no row has any, the one with most words wins."""
         names, words = Header(row, "").count(self._wanted), sum(cell.strip(" #_")[:1].isalpha() for cell in row)
         return min(names, 2), min(words, 2) if names else words
 
     def batches(self, job: str, numeric: int, report: Report = lambda line, cause: None) -> Iterator[Batch]:
-        """The rows beneath the header, less those that are empty or broken. Most have a digit in column `numeric`."""
+        """Yield the sound rows under the header. One with no digit in column `numeric` may be a blank or a header."""
         rows = self._records(job, numeric, report)
         while some := list(itertools.islice(rows, BATCH)):
             lines, cells = zip(*some, strict=True)

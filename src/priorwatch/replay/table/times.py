@@ -33,7 +33,7 @@ _ABBREVIATION: Final = re.compile(r"\b(?:[A-Z]{1,2}[SD]T|[CEW]ET|MES?Z|MSK)\b|(?
 
 
 class TimeColumn:
-    """Reads a column once, from the top: which of a repeated hour's two times is meant follows from the rows above.
+    """Reads a column once, from the top. When daylight saving repeats an hour, the rows above tell which one is meant.
 
     >>> column = TimeColumn(Zone(zoneinfo.ZoneInfo("Europe/Zurich")), dates.Order.DAY_FIRST, "time", print)
     >>> times = column.read(["26.10.2025 01:00", "26.10.2025 02:00", "26.10.2025 02:00", "26.10.2025 03:00"])
@@ -57,7 +57,7 @@ class TimeColumn:
 
     def read(self, cells: Sequence[str]) -> list[float]:
         """NaN for a cell that is no time."""
-        if not self._recent:  # A first reading tells which way the rows run.
+        if not self._recent:  # A trial pass over the first batch tells which way the rows run.
             rises, falls = _steps(self._read(cells))
             self.newest_first, self._recent = falls > rises, []
         return self._read(cells)
@@ -135,13 +135,13 @@ class TimeColumn:
     def _has_passed(self, sooner: float, later: float) -> bool:
         """Whether the rows above have been through this local time already."""
         last = next((time for time in reversed(self._recent) if not math.isnan(time)), math.nan)
-        if last == sooner:  # Hourly rows show it only by having more of this hour than of the one before.
+        if last == sooner:  # For hourly rows, it has passed once this hour has as many rows as the one before.
             return 0 < self._recent.count(2 * sooner - later) <= self._recent.count(sooner)
         return JITTER < (sooner - last if self.newest_first else last - sooner) <= abs(later - sooner) + JITTER
 
 
 def _steps(times: list[float]) -> tuple[int, int]:
-    """How many go forward, and how many back."""
+    """Count the steps that go forward in time, and those that go back."""
     return sum(map(operator.lt, times, times[1:])), sum(map(operator.gt, times, times[1:]))
 
 
