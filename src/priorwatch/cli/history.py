@@ -10,17 +10,15 @@ import time
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta, tzinfo
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from priorwatch.cli.exits import FAILED, ConfigArgument, fail, load_or_fail
 from priorwatch.core.reading import show
+from priorwatch.daemon.history.episodes import Episode, Episodes
 from priorwatch.engine.decode.times import Zone, show_duration
 from priorwatch.engine.durations import parse_duration
-
-if TYPE_CHECKING:
-    from priorwatch.daemon.history.episodes import Episode
 
 COLUMNS = ("monitor", "stream", "state", "start", "end", "duration", "reason", "extreme", "acknowledged_by")
 WHEN = "a date, a date and time, or how long ago: 2025-06-04, '2025-06-04 18:00' or 7d"
@@ -28,9 +26,11 @@ WHEN = "a date, a date and time, or how long ago: 2025-06-04, '2025-06-04 18:00'
 
 def history(
     config: ConfigArgument,
-    since: Annotated[str | None, typer.Option(metavar="TIME", help=f"From this time: {WHEN}.")] = None,
-    until: Annotated[str | None, typer.Option(metavar="TIME", help="Up to this time. A date is its whole day.")] = None,
-    monitor: Annotated[str | None, typer.Option(metavar="NAME", help="Only this monitor's.")] = None,
+    since: Annotated[str | None, typer.Option(metavar="TIME", help=f"List from this time on. Give {WHEN}.")] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="TIME", help="List up to this time, or to the end of this date.")
+    ] = None,
+    monitor: Annotated[str | None, typer.Option(metavar="NAME", help="List only this monitor's episodes.")] = None,
     csv: Annotated[bool, typer.Option("--csv", help="Write CSV, with durations in seconds.")] = False,
 ) -> None:
     """List the episodes of alarm and silence. The daemon may be running."""
@@ -65,9 +65,7 @@ def _moment(option: str, text: str, zone: tzinfo, now: float) -> float:
     return moment
 
 
-def _read(path: Path, start: float, end: float, monitor: str | None) -> list["Episode"]:
-    from priorwatch.daemon.history.episodes import Episodes
-
+def _read(path: Path, start: float, end: float, monitor: str | None) -> list[Episode]:
     try:
         if not path.exists():
             fail(f"{path} does not exist: the daemon has not run with this `state`", FAILED)
@@ -79,15 +77,15 @@ def _read(path: Path, start: float, end: float, monitor: str | None) -> list["Ep
         fail(f"{path} cannot be read ({error}): run this as the daemon's user", FAILED)
 
 
-def _duration(episode: "Episode", now: float) -> float:
+def _duration(episode: Episode, now: float) -> float:
     return max(0.0, (now if episode.end is None else episode.end) - episode.start)
 
 
-def _acknowledged_by(episode: "Episode") -> str:
+def _acknowledged_by(episode: Episode) -> str:
     return "" if episode.acknowledged_at is None else episode.acknowledged_by or "(no name)"
 
 
-def _csv_rows(episodes: Iterable["Episode"], zone: tzinfo, now: float) -> Iterator[tuple[object, ...]]:
+def _csv_rows(episodes: Iterable[Episode], zone: tzinfo, now: float) -> Iterator[tuple[object, ...]]:
     def moment(time: float | None) -> str:
         return "" if time is None else datetime.fromtimestamp(time, zone).isoformat(timespec="seconds")
 
@@ -100,7 +98,7 @@ def _csv_rows(episodes: Iterable["Episode"], zone: tzinfo, now: float) -> Iterat
 
 
 def _as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula, also where it splits cells at a semicolon.
+    """Put a ' before anything that a spreadsheet would run as a formula. Some of them start a new cell at a semicolon.
 
     >>> print(_as_text("=1+1"), _as_text("a;@b"), _as_text("room-2"))
     '=1+1 a;'@b room-2
@@ -108,7 +106,7 @@ def _as_text(cell: str) -> str:
     return re.sub(r"""(^|[;\t\r\n])(?=[\s"]*[-=+@])""", r"\1'", cell)
 
 
-def _table_rows(episodes: Iterable["Episode"], zone: tzinfo, now: float) -> Iterator[tuple[str, ...]]:
+def _table_rows(episodes: Iterable[Episode], zone: tzinfo, now: float) -> Iterator[tuple[str, ...]]:
     def moment(time: float | None) -> str:
         return "" if time is None else datetime.fromtimestamp(time, zone).strftime("%Y-%m-%d %H:%M:%S")
 

@@ -11,25 +11,27 @@ from pydantic import SecretStr, ValidationError
 
 from priorwatch.cli.exits import FAILED, fail, require_posix
 from priorwatch.config.fields import Invalid
-from priorwatch.config.mqtt import Address, MqttSettings, TlsSettings
+from priorwatch.config.mqtt import Address, MqttSettings
 from priorwatch.discover.draft import PASSWORD_VARIABLE, draft
 from priorwatch.discover.proposals import left_out, propose
 from priorwatch.discover.report import findings, why_nothing
 from priorwatch.engine.routing.subscriptions import disjoint
 from priorwatch.engine.routing.topics import check_filter
 
-_USER_HELP = f"The password comes from --password-file, {PASSWORD_VARIABLE}, the URL or a prompt."
+_USER_HELP = f"Log in as this user. The password comes from --password-file, {PASSWORD_VARIABLE}, the URL or a prompt."
 
 
 def init(
-    url: Annotated[str, typer.Option(help="The broker: mqtt, mqtts, ws or wss.")] = "mqtt://localhost:1883",
+    url: Annotated[str, typer.Option(help="The broker's URL, with mqtt, mqtts, ws or wss.")] = "mqtt://localhost:1883",
     seconds: Annotated[float, typer.Option(min=0, help="How long to listen. Ctrl-C ends it early.")] = 60,
     topic: Annotated[list[str] | None, typer.Option(help="Listen only to this filter. May be repeated.")] = None,
-    output: Annotated[str, typer.Option("--output", "-o", help="A new file, or - to print.")] = "priorwatch.yaml",
+    output: Annotated[
+        str, typer.Option("--output", "-o", help="A new file to write, or - to print.")
+    ] = "priorwatch.yaml",
     username: Annotated[str | None, typer.Option(help=_USER_HELP)] = None,
     password_file: Annotated[Path | None, typer.Option(help="A file that holds the password.")] = None,
     ca: Annotated[Path | None, typer.Option(help="The authority that signed the broker's certificate.")] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Watch every field, not one or two a device.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Watch all fields, not just the main ones.")] = False,
 ) -> None:
     """Listen to a broker for a while, then write a commented config for the sensors heard."""
     require_posix()
@@ -39,12 +41,12 @@ def init(
         _check_writable(Path(output))
     filters = _filters(topic or ["#"])
     mqtt = _settings(url, username, password_file, ca)
-    survey = asyncio.run(listen(mqtt, filters, seconds))
-    proposals = propose(survey, everything)
+    census = asyncio.run(listen(mqtt, filters, seconds))
+    proposals = propose(census, everything)
     if not proposals:
-        fail(why_nothing(survey, filters), FAILED)
-    print(findings(survey, proposals), file=sys.stderr)
-    text = draft(mqtt, proposals, left_out(survey, proposals)).encode()
+        fail(why_nothing(census, filters), FAILED)
+    print(findings(census, proposals), file=sys.stderr)
+    text = draft(mqtt, proposals, left_out(census, proposals)).encode()
     if output == "-":
         sys.stdout.buffer.write(text)
     else:
@@ -87,14 +89,9 @@ def _settings(url: str, username: str | None, password_file: Path | None, ca: Pa
     if ca and not address.secure:
         fail("--ca needs a URL that starts with mqtts:// or wss://")
     needs_password = (username or address.username) and not (password_file or address.password)
+    login = {"username": username, "password": _password() if needs_password else None, "password_file": password_file}
     try:
-        mqtt = MqttSettings(
-            url=[url],
-            username=username,
-            password=_password() if needs_password else None,
-            password_file=password_file and password_file.expanduser().absolute(),
-            tls=TlsSettings(ca=ca.expanduser().absolute()) if ca else None,
-        )
+        mqtt = MqttSettings.model_validate({"url": url, "tls": ca and {"ca": ca}, **login}, context=Path.cwd())
         mqtt.login(address)
         mqtt.ssl_context(address)
     except ValidationError:

@@ -5,19 +5,19 @@ import sys
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from priorwatch.cli import recordings
 from priorwatch.cli.exits import FAILED, ConfigArgument, fail, load_or_fail
 from priorwatch.engine.output.mqtt import KINDS
-
-if TYPE_CHECKING:
-    from priorwatch.replay.curves import Curves
-    from priorwatch.replay.fit import Fit
-    from priorwatch.replay.player import Player
-    from priorwatch.replay.terminal import Terminal
+from priorwatch.replay.curves import Curves
+from priorwatch.replay.fit import Fit
+from priorwatch.replay.player import Player
+from priorwatch.replay.recording import Unreadable, open_recording
+from priorwatch.replay.summary import mergers
+from priorwatch.replay.terminal import Terminal
 
 
 def replay(
@@ -25,12 +25,16 @@ def replay(
     config: ConfigArgument,
     file: recordings.FileArgument,
     only: Annotated[
-        str | None, typer.Option(metavar="KINDS", help=f"Print only these, of {', '.join(sorted(KINDS))}.")
+        str | None,
+        typer.Option(metavar="KINDS", help=f"Print only these kinds of message: {', '.join(sorted(KINDS))}."),
     ] = None,
     labels: Annotated[
-        str | None, typer.Option(metavar="FIELD", help="Score against this field or column: 1 where H1 is true.")
+        str | None,
+        typer.Option(metavar="FIELD", help="Score the alarms against this field, which is 1 during a fault."),
     ] = None,
-    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the streams to a .png or an .svg.")] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the streams in this .png or .svg file.")
+    ] = None,
     monitor: recordings.MonitorOption = None,
     encoding: recordings.EncodingOption = "utf-8",
     value: recordings.ValueOption = None,
@@ -44,13 +48,7 @@ def replay(
     year_first: recordings.YearFirstOption = False,
     decimal: recordings.DecimalOption = None,
 ) -> None:
-    """Run the engine on recorded data, and print what the daemon would publish."""
-    # Imported here, so that the daemon does not carry them.
-    from priorwatch.replay.curves import Curves
-    from priorwatch.replay.player import Player
-    from priorwatch.replay.recording import Unreadable
-    from priorwatch.replay.terminal import Terminal
-
+    """Run a config on recorded data, and print what the daemon would publish."""
     fit, terminal, curves = recordings.fit_from(context), Terminal(), Curves()
     if plot:
         _check_plot(plot)
@@ -70,14 +68,11 @@ def replay(
         fail("\n".join(faults))
 
 
-def _play(player: "Player", file: Path, encoding: str, fit: "Fit", terminal: "Terminal") -> list[str]:
+def _play(player: Player, file: Path, encoding: str, fit: Fit, terminal: Terminal) -> list[str]:
     """Replay and sum up. Return what was wrong with the file, if the rest of it could be used."""
-    from priorwatch.replay.recording import Unreadable, open_recording
-    from priorwatch.replay.summary import mergers
-
     try:
         with open_recording(file, encoding, terminal) as recording:
-            with suppress(KeyboardInterrupt):  # How a live pipe ends.
+            with suppress(KeyboardInterrupt):  # Ctrl-C is the usual way to end a live pipe.
                 player.play(recording, fit)
             terminal.say("\n".join(player.finish()))
     except BrokenPipeError:
@@ -92,7 +87,7 @@ def _play(player: "Player", file: Path, encoding: str, fit: "Fit", terminal: "Te
 
 
 def _check_plot(path: Path) -> None:
-    """Before the replay, which may be long."""
+    """Fail now, and not after a replay that may be long."""
     if path.suffix.lower() not in (".png", ".svg"):
         fail(f"--plot: {path} should end in .png or .svg")
     if not path.parent.is_dir():
@@ -101,14 +96,14 @@ def _check_plot(path: Path) -> None:
         fail("--plot needs matplotlib: install priorwatch with its extra `plot`, or run: pip install matplotlib")
 
 
-def _draw(path: Path, title: str, curves: "Curves", player: "Player") -> list[str]:
+def _draw(path: Path, title: str, curves: Curves, player: Player) -> list[str]:
     from priorwatch.replay.plot import draw
 
     if not curves.streams:
         return ["--plot: there are no readings to draw"]
     curves.add_forecasts(player.engine)
     try:
-        draw(path, title, curves.streams, player.alarms.histories, player.engine.zone.info)
+        draw(path, title, curves.streams, player.alarms.records, player.engine.zone.info)
     except OSError as error:
         fail(f"--plot: {path}: {error.strerror}", FAILED)
     return []

@@ -3,7 +3,7 @@
 import difflib
 import math
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -29,7 +29,7 @@ class Section(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
     belongs_under: ClassVar[dict[str, str]] = {}
-    """Keys that people put in this section, and the section within it that they meant."""
+    """Keys that people put here by mistake, each with the inner section where it belongs."""
 
     @model_validator(mode="before")
     @classmethod
@@ -62,7 +62,8 @@ def is_on(value: Any) -> bool:
     return value is True or (isinstance(value, str) and value.lower() in _ON)
 
 
-seconds = parse_duration
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def duration_or(words: dict[str, float], zero: bool = True) -> BeforeValidator:
@@ -72,7 +73,7 @@ def duration_or(words: dict[str, float], zero: bool = True) -> BeforeValidator:
         word = "false" if is_off(value) else str(value).lower()
         if word in words:
             return words[word]
-        total = parse_duration(value, "".join(f"{word}, " for word in words)[:-2] + " or " if words else "")
+        total = parse_duration(value, f"{', '.join(words)} or " if words else "")
         if not total and not zero:
             raise ValueError("should be longer than 0")
         return total
@@ -90,13 +91,11 @@ def checked_by(check: Callable[[str], object]) -> AfterValidator:
 
 def one_or_more(item: Any) -> BeforeValidator:
     """Lets a list of one be written without its brackets."""
-    return BeforeValidator(
-        lambda value: value if isinstance(value, list) else [value], json_schema_input_type=item | list[item]
-    )
+    return BeforeValidator(as_list, json_schema_input_type=item | list[item])
 
 
 def of_kind(default: str) -> BeforeValidator:
-    """Lets a section leave out its `kind`, or be nothing but its kind."""
+    """Lets a section leave out its `kind`, and lets `model: normal` stand for `model: {kind: normal}`."""
 
     def complete(value: Any) -> Any:
         if isinstance(value, str):
@@ -110,7 +109,7 @@ def _check_typed_filter(text: str) -> None:
     check_filter(text)
     if "*" in text.split("/"):
         raise ValueError("MQTT's wildcards are + for one level and # for the rest, not *")
-    if text.strip(" ") != text.strip() or text[0] in "“”‘’„«":  # A plain blank is there only if it was quoted.
+    if text.strip(" ") != text.strip() or text[0] in "“”‘’„«":  # A plain blank had to be quoted, so is meant.
         raise ValueError("starts or ends with a no-break space or a curly quote; use straight quotes, or none")
 
 
@@ -124,3 +123,23 @@ Duration = Annotated[float, duration_or({})]
 FieldPath = Annotated[str, checked_by(Path)]
 TopicFilter = Annotated[str, checked_by(_check_typed_filter)]
 NEVER = math.inf
+
+
+class Beyond(Section):
+    """The values that are above one number, below another, or either."""
+
+    above: Number | None = None
+    below: Number | None = None
+
+    @model_validator(mode="after")
+    def _leaves_room(self) -> Self:
+        if self.above is None and self.below is None:
+            raise ValueError("a limit needs `above`, `below` or both")
+        above, below = self.bounds()
+        if below >= above:
+            raise Invalid("below", text="must be less than `above`, or every value would be beyond one of them")
+        return self
+
+    def bounds(self) -> tuple[float, float]:
+        """Return `above` and `below`. One that was left out is infinite."""
+        return math.inf if self.above is None else self.above, -math.inf if self.below is None else self.below

@@ -3,7 +3,7 @@
 import re
 from typing import Any, Literal
 
-from priorwatch.config.fields import Invalid
+from priorwatch.config.fields import Invalid, as_list
 from priorwatch.engine.decode.decoder import Decoder
 from priorwatch.engine.decode.influx import INFLUX
 from priorwatch.engine.decode.json import JSON
@@ -20,7 +20,7 @@ _SENML_VALUE_IN_PACK = re.compile(r"e?\[\d+\]\.[vs]")
 
 
 def with_format_defaults(keys: Any) -> Any:
-    """A source's keys as they were typed, with what its format settles filled in.
+    """Add the defaults of a source's format to the keys that were typed.
 
     >>> with_format_defaults({"format": "senml"})
     {'each': '.', 'time': 't', 'value': 'v', 'id': 'n', 'format': 'senml'}
@@ -35,10 +35,9 @@ def with_format_defaults(keys: Any) -> Any:
             defaults["value"], label = _VALUES_AND_NAMES[name]
             defaults |= {} if label in picked else {"id": label}
         return defaults | keys
-    ids = keys.get("id")
-    reads_names = "n" in picked + (ids if isinstance(ids, list) else [ids])
+    reads_names = "n" in picked + as_list(keys.get("id"))
     if not keys.get("format") and keys.get("each") == "." and keys.get("value") in ("v", "s") and reads_names:
-        return keys | {"format": "senml"}  # These keys spell SenML out.
+        return keys | {"format": "senml"}  # These keys read a SenML pack, though no format is named.
     return keys
 
 
@@ -51,7 +50,7 @@ def check_topic(name: Format, topic: str | None) -> None:
 
 
 def decoder_for(name: Format | None, each: str | None, value: list[str]) -> Decoder:
-    """The name is None where the config gives none."""
+    """If the config names no format, paths that look like SenML's get a decoder that recognises SenML."""
     if name is None:
         form = _SENML_VALUE if each else _SENML_VALUE_IN_PACK
         return MARKED_SENML if all(map(form.fullmatch, value)) else JSON

@@ -4,15 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
-from priorwatch.config.fields import (
-    Matrix,
-    NotNegative,
-    Number,
-    Sd,
-    Section,
-    is_off,
-    is_on,
-)
+from priorwatch.config.fields import Matrix, NotNegative, Number, Sd, Section, is_off, is_on
 from priorwatch.core.errors import BadParameter
 from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.models.base import Model
@@ -38,7 +30,7 @@ class ModelSettings(Section):
     reads_vector: ClassVar[bool] = False
     reads_states: ClassVar[bool] = False
     unknowns: ClassVar[list[str]] = ["mean"]
-    """What a limit may be `of`, the default first. Empty where the unknown is a vector."""
+    """What a limit's `of` may name, with the default first. The list is empty if the unknown is a vector."""
 
     tracking: Annotated[Rates | None, BeforeValidator(_rates, json_schema_input_type=Rates | bool)] = Field(
         default_factory=Rates
@@ -53,16 +45,13 @@ class ModelSettings(Section):
         return 0 if self.unknowns else channels
 
     def on_readings(self, test: HypothesisTest[float]) -> HypothesisTest[Any]:
-        """A test of single numbers, made to judge this model's readings."""
+        """Adapt a test of single numbers to this model's readings."""
         return test
 
     def _tracked(self, model: Normal, watches_sd: bool) -> Model[Any]:
         if self.tracking is None:
             return model
-        return Tracking(model, **self._rates(), watch="sd" if watches_sd else None)
-
-    def _rates(self) -> dict[str, Any]:
-        return {} if self.tracking is None else _given(self.tracking)
+        return Tracking(model, **_given(self.tracking), watch="sd" if watches_sd else None)
 
 
 def _given(section: Section | None) -> dict[str, Any]:
@@ -139,12 +128,12 @@ class DifferenceSettings(ModelSettings):
     reads_vector = True
     kind: Literal["difference"]
     sd: Annotated[list[Sd], Field(min_length=2, max_length=2)] | None = None
-    """The noise of each; left out, both have one unknown variance."""
+    """The sd of each input's noise. Left out, the two share one unknown variance."""
 
     def build(self, channels: int, watches_sd: bool) -> Model[Any]:
         from priorwatch.core.vector.difference import Difference, PairedDifference
 
-        return Difference(self.sd) if self.tracking is None else PairedDifference(self.sd, **self._rates())
+        return Difference(self.sd) if self.tracking is None else PairedDifference(self.sd, **_given(self.tracking))
 
     def on_readings(self, test: HypothesisTest[float]) -> HypothesisTest[Any]:
         from priorwatch.core.vector.difference import OnDifference
@@ -164,7 +153,7 @@ class LinearPrior(Section):
 
 
 class LinearSettings(VectorSettings):
-    """θ in x ~ N(Aθ, C)."""
+    """The unknown is the vector θ, and each reading x comes from N(Aθ, C)."""
 
     kind: Literal["linear"]
     matrix: Matrix
@@ -178,7 +167,7 @@ class LinearSettings(VectorSettings):
 
         if len(self.matrix) != channels:
             raise BadParameter("matrix", f"has {len(self.matrix)} rows, but needs one for each of {channels} channels")
-        return Linear(self.matrix, self.noise, **_given(self.prior), **self._rates())
+        return Linear(self.matrix, self.noise, **_given(self.prior), **_given(self.tracking))
 
     def components(self, channels: int) -> int:
         return len(self.matrix[0])
@@ -200,7 +189,7 @@ class MultivariateSettings(VectorSettings):
     def build(self, channels: int, watches_sd: bool) -> Model[Any]:
         from priorwatch.core.vector.multivariate import Multivariate
 
-        return Multivariate(channels, **_given(self.prior), **self._rates())
+        return Multivariate(channels, **_given(self.prior), **_given(self.tracking))
 
 
 AnyModel = (

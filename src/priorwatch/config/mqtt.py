@@ -1,5 +1,6 @@
 """The `mqtt` section."""
 
+import os
 import ssl
 from pathlib import Path
 from string import punctuation
@@ -12,6 +13,10 @@ from priorwatch.config.fields import Invalid, Section, checked_by, one_or_more
 from priorwatch.engine.routing.topics import UNSENDABLE, check_filter
 
 PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
+
+
+def authority(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 class Address(NamedTuple):
@@ -37,28 +42,20 @@ class Address(NamedTuple):
             raise ValueError("should be a URL such as mqtt://host:1883, with mqtt, mqtts, ws or wss") from None
         username = None if parts.username is None else unquote(parts.username)
         password = None if parts.password is None else SecretStr(unquote(parts.password))
-        return cls(
-            parts.scheme,
-            parts.hostname,
-            port,
-            quote(parts.path, punctuation),
-            quote(parts.query, punctuation),
-            username,
-            password,
-        )
+        path, query = quote(parts.path, punctuation), quote(parts.query, punctuation)
+        return cls(parts.scheme, parts.hostname, port, path, query, username, password)
 
     @property
     def secure(self) -> bool:
         return self.scheme in ("mqtts", "wss")
 
     def __str__(self) -> str:
-        host = f"[{self.host}]" if ":" in self.host else self.host
-        return f"{self.scheme}://{host}:{self.port}{self.path}"
+        return f"{self.scheme}://{authority(self.host, self.port)}{self.path}"
 
 
 def _from_config_folder(path: Path, info: ValidationInfo) -> Path:
     folder: Path = info.context or Path()
-    return folder / path.expanduser()
+    return folder / os.path.expanduser(path)  # noqa: PTH111 (Path.expanduser raises if `~name` is no user)
 
 
 def _check_plain_topic(text: str) -> None:
@@ -79,7 +76,7 @@ Url = Annotated[str, checked_by(Address.parse)]
 
 class TlsSettings(Section):
     ca: ConfigPath | None = None
-    """The authority that signed the broker's certificate; left out, the system's."""
+    """The authority that signed the broker's certificate. Left out, the system's authorities are trusted."""
     cert: ConfigPath | None = None
     key: ConfigPath | None = None
 
@@ -107,7 +104,7 @@ class TlsSettings(Section):
 
 class MqttSettings(Section):
     url: Annotated[list[Url], one_or_more(str), Field(min_length=1, repr=False)] = ["mqtt://localhost:1883"]
-    """A list is tried in turn."""
+    """The broker's URL. If there are several, they are tried in turn."""
     username: str | None = None
     password: SecretStr | None = None
     password_file: ConfigPath | None = None
@@ -121,7 +118,7 @@ class MqttSettings(Section):
     prefix: PlainTopic = "priorwatch"
     """The root of all output topics."""
     status_topic: PlainTopic | None = None
-    """For several daemons under one prefix."""
+    """Where the daemon says whether it is online. Daemons that share a prefix each need their own."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -4,15 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from priorwatch.config.fields import (
-    Duration,
-    FieldPath,
-    Invalid,
-    Section,
-    TopicFilter,
-    duration_or,
-    one_or_more,
-)
+from priorwatch.config.fields import Duration, FieldPath, Invalid, Section, TopicFilter, duration_or, one_or_more
 from priorwatch.config.formats import Format, check_topic, decoder_for, with_format_defaults
 from priorwatch.engine.decode.source import Source
 from priorwatch.engine.decode.words import StateReader
@@ -57,7 +49,7 @@ class SourceSettings(Section):
     rate: Annotated[float, duration_or({}, zero=False)] = 0.0
     """For counters: use the increase per this duration."""
     reports: Literal["auto", "regular", "on_change"] = "auto"
-    """`on_change`: a value stands until the next one, a retained one included."""
+    """With `on_change`, a value counts as current until the next one arrives, even if it was a retained message."""
 
     @model_validator(mode="before")
     @classmethod

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from priorwatch.config.settings import Settings
 from priorwatch.engine.decode.paths import Path
-from priorwatch.engine.events import Consumer, Detail, Event, MessageRejected, Notice
+from priorwatch.engine.events import Consumer, Detail, Event
 from priorwatch.engine.output.mqtt import MqttEncoder
 from priorwatch.replay.alarms import AlarmLog
 from priorwatch.replay.curves import Curves
@@ -49,16 +49,14 @@ class Player:
 
     def _print(self, events: list[Event]) -> None:
         self._terminal.publish(self._encoder.encode(events))
-        for event in events:
-            if type(event) is MessageRejected or type(event) is Notice:
-                self._terminal.warn(event.sentence())
+        self._terminal.warn_of(events)
 
     def finish(self) -> Iterator[str]:
         """End the replay where it stands, and give the lines of its summary."""
         self._pass_on()
         self.alarms.close()
         for name, monitor in self.engine.monitors.items():
-            yield from summary(monitor, self.alarms.histories[name].values())
+            yield from summary(monitor, self.alarms.records[name].values())
             if self.comparison:
                 yield from self.comparison.report(name)
         yield from episodes(self.alarms, self.engine.zone.info)

@@ -10,7 +10,8 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from priorwatch.config.fields import Invalid
-from priorwatch.config.http import HttpSettings, authority
+from priorwatch.config.http import HttpSettings
+from priorwatch.config.mqtt import authority
 from priorwatch.daemon.logs import log
 from priorwatch.daemon.web.access import is_loopback, local_names_only, password_only
 from priorwatch.daemon.web.parts import Parts
@@ -27,7 +28,7 @@ HEADERS = {
 }
 
 MOST_CONNECTIONS = 128
-"""One more ends the oldest. So idle ones neither keep anyone out, nor use up the files that the daemon may open."""
+"""A further connection closes the oldest. So idle ones keep nobody out, and cannot use up the daemon's open files."""
 
 ACCEPTED_AT_ONCE = 16
 WITHOUT_SERVER = "monitoring goes on, with no status page, metrics or health check"

@@ -12,7 +12,7 @@ from priorwatch.replay.recording import Recording, Unreadable
 from priorwatch.replay.table.header import Header
 
 DELIMITERS: Final = "\t;,|"
-"""Where several fit, as with a single column, the first is taken: a comma may be a decimal one."""
+"""If several fit, as with a single column, the first is taken. The comma comes late because it may mark decimals."""
 
 HEADER_WITHIN: Final = 200
 BATCH: Final = 500
@@ -40,7 +40,7 @@ class Sheet:
         if not rows:
             raise Unreadable(f"{recording.name}: has no rows")
         self.delimiter, self._line, cells = max(rows, key=lambda row: self._fit(row[2]))
-        self.header = Header(cells, f"{recording.name}:{self._line}")
+        self.header = Header(cells, recording.at(self._line))
         self.titles = "".join(start[: self._line - 1])
         if not self._fit(cells)[0] and all(map(_SUBSCRIBER_LOG.match, start[:3])):
             raise Unreadable(
@@ -50,12 +50,12 @@ class Sheet:
         self.example = next((row for row in below if DIGIT.search("".join(row))), [])
 
     def _fit(self, row: list[str]) -> tuple[int, int]:
-        """Two wanted names make a header, however many a later table has. Without any, it has the most words."""
+        """Rank a row as the header. Two wanted names are enough; if no row has any, the one with most words wins."""
         names, words = Header(row, "").count(self._wanted), sum(cell.strip(" #_")[:1].isalpha() for cell in row)
         return min(names, 2), min(words, 2) if names else words
 
     def batches(self, job: str, numeric: int, report: Report = lambda line, cause: None) -> Iterator[Batch]:
-        """The rows beneath the header, less those that are empty or broken. Most have a digit in column `numeric`."""
+        """Yield the sound rows under the header. One with no digit in column `numeric` may be a blank or a header."""
         rows = self._records(job, numeric, report)
         while some := list(itertools.islice(rows, BATCH)):
             lines, cells = zip(*some, strict=True)
@@ -71,7 +71,7 @@ class Sheet:
             if len(row) != width or not has_digit(row[numeric if order is None else order[numeric]]):
                 if not "".join(row).strip(BLANKS) or row[0] in _ANNOTATIONS:
                     continue
-                header = Header(row, f"{self._recording.name}:{line}")
+                header = Header(row, self._recording.at(line))
                 if header.count(self._wanted) >= min(2, len(self._wanted)):
                     width, order = len(row), self._order_under(header)
                     continue
