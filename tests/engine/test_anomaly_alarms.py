@@ -140,3 +140,12 @@ def test_a_first_working_day_that_outlasts_learning_is_no_lasting_alarm(rng, nig
 def test_an_inverter_that_is_first_heard_at_dusk_is_not_held_in_alarm_by_the_night(rng):
     t = np.arange(64000, 5 * DAY, MINUTE)
     assert Story({}, sent(t, sunshine(rng, t, 0.9, 0.05))).states(3 * DAY, 5 * DAY) == {"ok"}
+
+
+@pytest.mark.parametrize("tracking", [True, False])
+def test_twins_say_what_difference_was_expected(rng, tracking):
+    pairs = noise(rng, [21, 20], 0.1, (150, 2), 2)
+    pairs[-1, 0] += 5
+    story = Story({**PAIR, "model": {"kind": "difference", "tracking": tracking}}, sent(MINUTE * np.arange(150), pairs))
+    decision = story.payloads("decision")[-1]
+    assert decision["decision"] == "H1" and -0.5 < decision["expected"][0] < 1 < decision["expected"][1] < 2.5

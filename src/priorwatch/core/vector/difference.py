@@ -176,6 +176,9 @@ class OnDifference(HypothesisTest[Vector]):
     def expected(self, unit: str) -> str:
         return f"{self.test.expected(unit)} for the difference"
 
+    def usual_range(self) -> tuple[float, float] | None:
+        return self.test.usual_range()
+
     def can_accept(self) -> bool:
         return self.test.can_accept()
 
