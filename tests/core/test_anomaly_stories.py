@@ -145,6 +145,59 @@ class TestFaultsStandUntilTheRepair:
         assert "above its usual level for 3 hours" in played.stories[0]
 
 
+class TestTheFirstDays:
+    @pytest.mark.parametrize("hour", [8.5, 11.1])
+    def test_sunshine_alarms_for_its_first_night_at_most(self, rng, hour):
+        t = np.arange(int(hour * HOUR), 6 * DAY, MINUTE)
+        played = Played(t, sunshine(rng, t) * (t < 2.75 * DAY))
+        assert played.is_quiet(1.4 * DAY, 3.2 * DAY) and played.stands(5.8 * DAY)
+
+    @pytest.mark.parametrize("fault", ["thaw", "leak"])
+    def test_a_fault_on_the_first_night_is_not_taken_for_it(self, rng, fault):
+        t = days(3, 2 * MINUTE)
+        faulty = between(t, 0.3 * DAY, DAY) | (t >= 2 * DAY)
+        thaw = freezer(rng, t) + lfilter([0.02], [1, -0.98], 30.0 * faulty)
+        played = Played(t, thaw if fault == "thaw" else np.where(faulty, 5, 0) + rng.normal(0, 0.02, len(t)))
+        assert played.is_quiet(1.5 * DAY, 2 * DAY) and played.stands(2.2 * DAY)
+
+    @pytest.mark.parametrize(("dies", "standby"), [(1.3, 0), (1.3, 1), (3.1, 1)])
+    def test_an_inverter_dies_in_a_cloudy_first_week(self, rng, dies, standby):
+        t = np.arange(8 * HOUR, int((dies + 6) * DAY), 15 * MINUTE)
+        x = sunshine(rng, t) * rng.uniform(0.1, 1, len(t)) * (t < dies * DAY)
+        played = Played(t, np.maximum(x, standby * rng.normal(3, 1, len(t))).round(1))
+        assert played.is_quiet(0, dies * DAY) and played.stands((dies + 3.1) * DAY)
+
+    def test_a_pump_dies_at_once_and_a_washing_machine_may_wait(self, rng):
+        t = days(5, 5 * MINUTE)
+        standby, running = rng.normal(2, 0.3, len(t)), rng.normal(450, 8, len(t))
+        played = Played(t, np.where(t < 100 * MINUTE, running, standby))
+        assert played.stands(3.2 * DAY) and played.stories[0].startswith("has stayed near")
+        assert Played(t, np.where(between(t, 7 * HOUR, 7.3 * HOUR), running, standby)).is_quiet(0)
+
+    @pytest.mark.parametrize("channels", [0, slice(None)], ids=["scalar", "vector"])
+    @pytest.mark.parametrize("at", [10, 20, 62, 95])
+    def test_a_freezer_fails_while_it_learns_and_again_after_the_repair(self, rng, channels, at):
+        n = np.arange(600)
+        x = np.c_[rng.normal(-18, 0.3, 600) + 23 * (between(n, at, 300) | (n >= 500)), rng.normal(20, 0.2, 600)]
+        played = Played(MINUTE * n, x.round(1)[:, channels])
+        assert played.stands(100 * MINUTE, 300 * MINUTE) and played.is_quiet(340 * MINUTE, 500 * MINUTE)
+        assert played.stands(500 * MINUTE) and played.raises() == 2
+
+    def test_a_channel_thaws_while_the_vector_learns(self, rng):
+        t = days(3, 10 * MINUTE)
+        warming = 38 * (1 - np.exp(-np.maximum(t - 8 * HOUR, 0) / (12 * HOUR)))
+        played = Played(t, np.c_[freezer(rng, t) + warming, rng.normal(20, 0.2, len(t))])
+        assert played.raises() == 1 and played.stands(1.6 * DAY)
+
+    @pytest.mark.parametrize("channels", [0, slice(None)], ids=["scalar", "vector"])
+    @pytest.mark.parametrize("change", ["returns", "stops", "ticks over"])
+    def test_what_is_no_fault_is_still_learned(self, rng, channels, change):
+        n, noise = np.arange(300), rng.normal(0, 0.1, 300)
+        x = {"returns": 20 + noise + 30 * between(n, 20, 70), "stops": (n < 20) * (450 + noise)}
+        x["ticks over"] = 21.0 + (n >= 20)
+        assert Played(MINUTE * n, np.c_[x[change], rng.normal(size=300)][:, channels]).is_quiet(0)
+
+
 class TestWhatRecursIsLearned:
     def test_an_office_rests_at_weekends(self, rng):
         t = days(49, 30 * MINUTE)

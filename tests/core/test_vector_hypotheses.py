@@ -13,6 +13,7 @@ from priorwatch.core.vector.anomaly import VectorAnomaly
 from priorwatch.core.vector.linear import Linear
 from priorwatch.core.vector.multivariate import Multivariate
 from priorwatch.core.vector.states import VectorStates
+from tests.rig.saving import copy_state
 
 RATES = {"change_rate": CHANGE_RATE, "outlier_rate": OUTLIER_RATE}
 NAMES = ["flow", "power", "level", "heat"]
@@ -191,3 +192,18 @@ def test_states_decide_far_from_both():
 def test_states_name_the_density_at_fault():
     with pytest.raises(ValueError, match=r"^h1\.cov: is not positive definite"):
         VectorStates(H0, (H1[0], np.zeros((3, 3))))
+
+
+def test_a_fault_from_the_time_of_learning_outlasts_a_restart_and_can_be_accepted():
+    readings = pump(1, 500)
+    readings[20:, 0] += 100
+    readings[450:, 0] += 100
+    steady, restarted, on = watching(), watching(), []
+    for k, x in enumerate(readings.tolist()):
+        if k % 19 == 0:
+            restarted = copy_state(restarted, watching())
+        if k == 200:
+            assert steady.accept() and restarted.accept()
+        assert repr(restarted.update(x, 60.0 * k)) == repr(steady.update(x, 60.0 * k))
+        on.append(steady.alarm.on)
+    assert on == [False] * 100 + [True] * 100 + [False] * 250 + [True] * 50

@@ -34,9 +34,6 @@ UNMOVED: Final = 0.01
 STANDBY: Final = 0.03
 """A machine is off when it reads less than this share of its usual peak."""
 
-RESTART: Final = 5.0
-"""A channel that has started over objects to what is this many ranges out, once it has a few readings."""
-
 REST: Final = 0.1
 """A channel is at rest in this lowest share of its range."""
 
@@ -64,8 +61,8 @@ class ChannelHabits(Stateful):
         "channel habits",
         1,
         "numbers hours runs stops first guard raw last before tamed step jitter suspect idle count mean variance "
-        "mean_jitter mean_square_step resting age gap resolution finest _earlier_step _wild_high _wild_low "
-        "_sightings _block_readings _block_seconds",
+        "mean_jitter mean_square_step resting age gap resolution finest earlier_step _wild_high _wild_low "
+        "_sightings _block_readings block_seconds",
     )
 
     def __init__(self, guard: float = 0.0) -> None:
@@ -93,13 +90,13 @@ class ChannelHabits(Stateful):
         self.age = 0.0
         self.gap = 0.0  # The usual seconds between readings.
         self.resolution = math.inf
-        self._earlier_step = 0.0
+        self.earlier_step = 0.0
         self.finest = math.inf  # The smallest change, which becomes the resolution unless it was part of a fault.
         self._wild_high = math.nan  # The last wild value on each side, and how often lately one came again.
         self._wild_low = math.nan
         self._sightings = 0.0
         self._block_readings = 0
-        self._block_seconds = 0.0
+        self.block_seconds = 0.0
 
     def views(self) -> list[AnomalyView]:
         return [self.high, self.low, *self.runs.views(), self.stops.anywhere, *self.hours.views]
@@ -117,9 +114,9 @@ class ChannelHabits(Stateful):
 
     def is_wild(self, x: float) -> bool:
         """Zero is never wild: it is what a machine reads when it is off."""
-        return x != 0.0 and self._is_far(x)
+        return x != 0.0 and self.is_far(x)
 
-    def _is_far(self, x: float) -> bool:
+    def is_far(self, x: float) -> bool:
         moves = self.resolution < math.inf or (self.high.blocks == 0.0 and self.width() > 0.0)
         width = self.width() if moves else abs(self.mean)
         return max(x - self.high.record, -x - self.low.record) > WILD * width > 0.0
@@ -136,61 +133,14 @@ class ChannelHabits(Stateful):
             return False
         return self.before > self._rest_level() and self.hours.usual_now() > self._rest_level()
 
-    def has_switched(self) -> bool:
-        """Whether it is a machine that is off now, or runs now and has been off."""
-        return abs(self.raw) < STANDBY * self.high.record or abs(self.low.record) < STANDBY * self.raw
-
-    def first_runs(self) -> bool:
-        """Whether all of its first day so far was a standby, beside the peak of the present alarm."""
-        return self.count * self.gap < DAY and self.high.record < STANDBY * self.high.top
-
-    def disown_absence(self) -> None:
-        """Take out of the averages what they learned outside the range, as far as that can be told."""
-        self.mean = min(max(self.mean, -self.low.record), self.high.record)
-        self.variance, self.resting = min(self.variance, (CYCLING * self.width()) ** 2), 0.0
-
-    def gather(self, x: float, gap: float, alarmed: bool) -> list[float]:
-        """Keep a reading of the first block, in which only a wild one is H1. Once the block is whole, return it."""
-        first, high, low = self.first, self.high, self.low
-        ordered = sorted(first) or [x]
-        middle = ordered[len(ordered) // 4 : len(ordered) - len(ordered) // 4]
-        high.record, low.record, high.value, low.value, self.raw = middle[-1], -middle[0], x, -x, x
-        high.margin = low.margin = self._first_margin(ordered) or math.inf
-        if alarmed:
-            return []
-        first.append(x)
-        self.age += min(gap, LONGEST_GAP)
-        if len(first) < BLOCK:
-            return []
-        self.mean = middle[len(middle) // 2]
-        high.margin = low.margin = math.inf
-        self.gap, self.first = self.age / (BLOCK - 1), []
-        # A sensor's first values may be those of its starting up, all different, so they are dropped outright.
-        kept = [x for i, x in enumerate(first) if i >= BLOCK // 4 or not self._is_far(x)]
-        self.last = self.before = self.mean if self.is_wild(kept[0]) else kept[0]
-        return kept
-
-    def _first_margin(self, ordered: list[float]) -> float:
-        if len(ordered) < 5:
-            return WILD * self.guard
-        if self.guard == 0.0:
-            return WILD * (ordered[-1] - ordered[0])
-        # The quartiles leave out a reading that has just raised an alarm, which must not widen its own margin.
-        return RESTART * max(self.guard, 3.0 * self.width())
-
-    def learn_first(self, first: list[float]) -> None:
-        """Learn the first block, for an owner that has no views of its own to show it to."""
-        for x in first:
-            self.see(x, 0.0, False)
-        if first:
-            self.close_block(trusted=True)
-
     def see(self, raw: float, gap: float, alarmed: bool) -> None:
         """Screen a reading, and show it to the views of the range."""
         wild = self.is_wild(raw)
         lowest = raw <= UNMOVED * self.width() - self.low.record and not wild
         self.runs.see(raw, gap, self.gap, lowest, alarmed)
         self.stops.see(0.0 if abs(raw) < STANDBY * self.high.mean else raw, gap, self.gap, lowest, alarmed)
+        if self.stops.watched > WEEKEND and self._may_be_dead():
+            self.stops.lose_patience()
         self.raw = x = judged = raw
         self.suspect = wild and self._is_sentinel(raw)
         if self.suspect:
@@ -205,10 +155,18 @@ class ChannelHabits(Stateful):
         self._follow(x, gap)
         counted = min(gap, LONGEST_GAP)
         self.age += counted
-        self._block_seconds += counted
+        self.block_seconds += counted
         self._block_readings += 1
         if not alarmed:
             self._learn()
+
+    def _may_be_dead(self) -> bool:
+        """Whether it ran for a fair share of its time, and has now been off for longer than ever before."""
+        stops, fair = self.stops, CYCLING * self.high.record
+        if stops.value != 0.0 or not stops.is_longest():
+            return False
+        squares = self.count * (self.variance + self.mean * self.mean)  # The stop has added next to nothing to them.
+        return squares > fair * fair * max(self.count - stops.repeats, 1.0)
 
     def _is_sentinel(self, x: float) -> bool:
         """Whether a wild value is the first on its side, or the same as the last. Real bursts differ."""
@@ -235,9 +193,9 @@ class ChannelHabits(Stateful):
             step *= math.sqrt(2.0 * self.gap / gap)  # After a gap it has had time to move further, as √time.
         if gap > 0.0:
             self.gap += (min(gap, max(2.0 * self.gap, LONGEST_GAP)) - self.gap) / BLOCK
-        self.jitter = min(step, self._earlier_step)
+        self.jitter = min(step, self.earlier_step)
         self.tamed = min(max(x, median - reach), median + reach)
-        self.step, self._earlier_step = step, self.step
+        self.step, self.earlier_step = step, self.step
 
     def _learn(self) -> None:
         self.count += 1.0
@@ -261,13 +219,16 @@ class ChannelHabits(Stateful):
         return self.hours.score
 
     def block_is_full(self) -> bool:
-        return is_block(self._block_readings, self._block_seconds, self.age)
+        return is_block(self._block_readings, self.block_seconds, self.age)
 
     def close_block(self, trusted: bool) -> None:
         self.count = min(self.count, max(self._block_readings, BLOCK) * MEMORY)
-        self._block_readings, self._block_seconds = 0, 0.0
+        self._block_readings, self.block_seconds = 0, 0.0
         self._sightings -= self._sightings / MEMORY
-        self.high.close_block(trusted)
+        if self.high.blocks > 0.0 and self._may_be_dead():
+            self.high.digest(trusted)  # Its block stays open, or it would forget how high it runs and what a stop is.
+        else:
+            self.high.close_block(trusted)
         self.low.close_block(trusted)
         self.runs.close_block(trusted)
         if self.age > DAY * (self.stops.anywhere.blocks + 2.0):  # Each of its blocks must hold a whole night.

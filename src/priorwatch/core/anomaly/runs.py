@@ -74,6 +74,14 @@ class RunHabits(Stateful):
     def score(self) -> float:
         return max(self.anywhere.score(), self.busy.score()) if self.repeats > 0.0 else 0.0
 
+    def is_longest(self) -> bool:
+        return self.anywhere.value > max(self.anywhere.record, self.anywhere.top) and not self.is_normal
+
+    def lose_patience(self) -> None:
+        """The present run has outlasted any routine, so it is judged with no allowance for how few have been seen."""
+        view = self.anywhere
+        view.record, view.margin = max(view.record, view.top), min(view.margin, RUN.share)
+
     def accept(self) -> None:
         """Accepting an alarm vouches for the present run, if that is longer than any before it."""
         if not self.is_normal:

@@ -4,8 +4,9 @@ import math
 from array import array
 from typing import Any, Final
 
-from priorwatch.core.anomaly.channel import ChannelHabits
+from priorwatch.core.anomaly.channel import LONGEST_GAP, ChannelHabits
 from priorwatch.core.anomaly.lifecycle import LEARN, LIFE_FIELDS, PRIOR_H1, AnomalyTest
+from priorwatch.core.anomaly.opening import gather, take_first
 from priorwatch.core.anomaly.released import adopt_channel, adopt_view
 from priorwatch.core.anomaly.views import (
     LASTING,
@@ -18,6 +19,8 @@ from priorwatch.core.anomaly.views import (
     packed,
     unpack,
 )
+from priorwatch.core.anomaly.words import WEEKEND
+from priorwatch.core.anomaly.youth import disown_absence, first_runs, has_come_round, has_switched, leap, own_absence
 from priorwatch.core.models.base import Model
 from priorwatch.core.reading import Reading
 from priorwatch.core.state import Layout, Saved
@@ -78,29 +81,39 @@ class Anomaly(AnomalyTest[float]):
         if channel.count == 0.0:
             return self._begin(reading.value, gap, alarmed)
         if self._away and self.judging:
-            channel.disown_absence()
-        self._away = not self.judging and self._has_left()
-        if not alarmed and not self._away and channel.block_is_full():
-            self._close_block(trusted=not self.judging)
+            disown_absence(channel)
+        outside = not self.judging and channel.range_score() > 1.0 and not has_switched(channel)
+        self._away = outside and self._average_is_outside()
+        if alarmed:
+            if LONGEST_GAP < self._seconds < WEEKEND and has_come_round(channel, self._step.top):
+                self._digest_all()
+                own_absence(channel)
+                self._fit()
+        elif channel.block_is_full() and not (self._away or (outside and self._step.top > leap(channel))):
+            self._close_block(trusted=not self.judging)  # Not just after a leap, which the average has yet to follow.
         score = self._see(reading.value, gap, alarmed)
         score = max(score, channel.hours_score(reading.time + reading.utc_offset, alarmed))
         falls = self._step.score() > 1.0 and channel.has_stopped_early()
         self._cut_out = falls or (self._cut_out and alarmed and channel.idle)
         return score
 
-    def _has_left(self) -> bool:
-        return self._average_is_outside() and self._channel.range_score() > 1.0 and not self._channel.has_switched()
+    def _digest_all(self) -> None:
+        for view in self._channel.views() + self._views():
+            view.digest(trusted=True)
 
     def _average_is_outside(self) -> bool:
         return self._above.value > self._channel.high.bound() or self._below.value > self._channel.low.bound()
 
     def _begin(self, x: float, gap: float, alarmed: bool) -> float:
         channel = self._channel
-        if first := channel.gather(x, gap, alarmed):
+        if gather(channel, x, gap, alarmed):
+            block, rest = take_first(channel)
             self._above.value = channel.mean
-            for value in first:
+            for value in block:
                 self._see(value, 0.0, False)
             self._close_block(trusted=True)
+            for value in rest:
+                self._see(value, 0.0, False)
         return channel.range_score()
 
     def _see(self, x: float, gap: float, alarmed: bool) -> float:
@@ -162,7 +175,7 @@ class Anomaly(AnomalyTest[float]):
         return any(view.held_score() > 1.0 for view in [self._channel.high, self._above, self._noise])
 
     def is_stopped(self) -> bool:
-        return self._channel.idle and self._channel.cycles() and not self._channel.first_runs()
+        return self._channel.idle and self._channel.cycles() and not first_runs(self._channel)
 
     def awaits_return(self) -> bool:
         return self._cut_out or self._channel.hours.awaits_return()
@@ -173,8 +186,7 @@ class Anomaly(AnomalyTest[float]):
     def end_alarm(self, ending: Ending) -> None:
         self._cut_out = False
         if ending is Ending.RECURRED and self._channel.expects_bursts():
-            for view in self._channel.views() + self._views():
-                view.digest(trusted=True)
+            self._digest_all()
         for side, average in [(self._channel.high, self._above), (self._channel.low, self._below)]:
             if ending is Ending.RECURRED and average.surprise > 0.0 and average.top > average.bound():
                 side.memory = MEMORY  # This is a routine, which may be weekly, and not a spike.
@@ -200,7 +212,7 @@ class Anomaly(AnomalyTest[float]):
         self._channel = ChannelHabits(
             guard=max(channel.width(), channel.jitter if channel.count > 0.0 else channel.guard)
         )
-        self._channel.gather(channel.raw, 0.0, False)
+        gather(self._channel, channel.raw, 0.0, False)
         self.numbers = packed([AnomalyView(view.kind) for view in self._views()])
         return True
 

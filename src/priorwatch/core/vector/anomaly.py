@@ -10,9 +10,11 @@ from priorwatch.core.anomaly.channel import BLOCK, ChannelHabits
 from priorwatch.core.anomaly.distances import Distances
 from priorwatch.core.anomaly.lifecycle import LEARN, LIFE_FIELDS, PRIOR_H1, TAIL, AnomalyTest
 from priorwatch.core.anomaly.moments import JUMP, SPIKE, WINDOW
+from priorwatch.core.anomaly.opening import gather, learn_first
 from priorwatch.core.anomaly.relations import Relations
 from priorwatch.core.anomaly.views import FLAT, SUDDEN, AnomalyView, Ending, most_telling
 from priorwatch.core.anomaly.words import WEEKEND, listed
+from priorwatch.core.anomaly.youth import GONE, HOME, disown_absence, has_switched, whereabouts
 from priorwatch.core.models.base import Model
 from priorwatch.core.reading import Reading, Vector, show
 from priorwatch.core.state import Layout, Saved, restore
@@ -44,7 +46,7 @@ class VectorAnomaly(AnomalyTest[Vector]):
     """
 
     layout = Layout(
-        "vector anomaly", 2, LIFE_FIELDS + " _relations _distances _channels _gaps _errors _distance _row _lesson"
+        "vector anomaly", 2, LIFE_FIELDS + " _relations _distances _channels _gaps _errors _distance _row _lesson _away"
     )
 
     def __init__(
@@ -74,6 +76,7 @@ class VectorAnomaly(AnomalyTest[Vector]):
         self._distance = math.nan
         self._row = [0.0] * size  # The last reading, completed.
         self._lesson = 0  # For so many more readings, the relations are learned and not judged.
+        self._away: list[int] = []  # Each channel's whereabouts. It is empty while all are home.
 
     def has_distance(self) -> bool:
         return True
@@ -93,9 +96,12 @@ class VectorAnomaly(AnomalyTest[Vector]):
         if not alarmed:
             self._distances.pass_time(gap, relations.normal)
         score = self._see_channels(reading, gap, alarmed)
+        learning = self._lesson > 0 or not self.judging
+        young = learning or self.seen < 2 * self.learn  # What began slowly while it learned shows only now.
+        if young or self._away:
+            score = max(score, self._follow_absences(young, learning, alarmed))
         if self._is_suspect():
             return score  # A sentinel is no measurement, and says nothing of how the channels relate.
-        learning = self._lesson > 0 or not self.judging
         if self._lesson == 1 or (self.seen == self.learn and not self.judging):
             relations.learn_block(eager=True)
         self._lesson = max(self._lesson - 1, 0)
@@ -134,13 +140,33 @@ class VectorAnomaly(AnomalyTest[Vector]):
             if x is None:
                 channel.suspect = False
             elif channel.count == 0.0:
-                channel.learn_first(channel.gather(x, elapsed, alarmed=False))
+                if gather(channel, x, elapsed, alarmed=False) and learn_first(channel) and not self.judging:
+                    self._away = self._away or [HOME] * len(self.names)
+                    self._away[i] = GONE
             else:
-                if not alarmed and channel.block_is_full():
+                if not alarmed and channel.block_is_full() and not (self._away and self._away[i] != HOME):
                     channel.close_block(trusted=not self.judging)
                 channel.see(x, elapsed, alarmed)
                 score = max(score, self._channel_score(i, local_time, alarmed))
         return score * self._share
+
+    def _follow_absences(self, young: bool, learning: bool, alarmed: bool) -> float:
+        """The relations learn whatever comes first, so a channel that is gone is judged by its own range."""
+        away, score = self._away or [HOME] * len(self.names), 0.0
+        for i, channel in enumerate(self._channels):
+            held = self._held[i]
+            outside = not held and channel.count > 0.0 and channel.range_score() > 1.0
+            if (held and channel.finest < math.inf) or (outside and has_switched(channel) and not alarmed):
+                self._away = []  # A new setting, a start or a stop moves the other channels too.
+                return 0.0
+            if (young and outside) or away[i] != HOME:
+                away[i] = whereabouts(channel, away[i], learning, alarmed)
+                score = max(score, channel.range_score() if away[i] == GONE else 0.0)
+        self._away = away if max(away) != HOME else []
+        return score
+
+    def _gone(self) -> list[ChannelHabits]:
+        return [self._channels[i] for i, where in enumerate(self._away) if where == GONE]
 
     def _channel_score(self, i: int, local_time: float, alarmed: bool) -> float:
         channel = self._channels[i]
@@ -153,10 +179,10 @@ class VectorAnomaly(AnomalyTest[Vector]):
 
     def culprit(self) -> AnomalyView:
         """The channels' relations say most, unless one of the channels is stuck."""
-        views = list(self._distances.views)
+        views, gone = list(self._distances.views), self._gone()
         for channel in self._measured():
             if channel.count > 0.0:
-                views += channel.views()[0 if channel.suspect else 2 :]
+                views += channel.views()[0 if channel.suspect or channel in gone else 2 :]
         view, joint = most_telling(views), most_telling(self._distances.views)
         if view.kind.rank == FLAT or joint.held_score() <= 1.0 or self._is_suspect():
             return view
@@ -210,6 +236,7 @@ class VectorAnomaly(AnomalyTest[Vector]):
     def is_gross(self) -> bool:
         views = self._distances.views
         lasting = min(views[SPIKE].score(), views[-1].score()) > 1.0
+        lasting = lasting or any(channel.range_score() > 1.0 for channel in self._gone())
         return lasting or any(channel.is_gross() for channel in self._measured())
 
     def is_too_high(self) -> bool:
@@ -233,12 +260,19 @@ class VectorAnomaly(AnomalyTest[Vector]):
         if not self._relations.end_alarm(ending):
             self._distances.end_alarm(ending)
         self._distances.restart()
+        gone = self._gone()
         for channel in self._channels:
+            if channel in gone:
+                disown_absence(channel)
             channel.end_alarm(ending)
+        if gone:  # The relations took the fault for normal, so they are learned again.
+            size = len(self.names)
+            self._relations, self._distances = Relations(size), Distances(size)
+            self._lesson, self._away = self.learn, []
 
     def move(self) -> bool:
         suspect, views = self._is_suspect(), self._distances.views
-        if not self._relations.is_ready() or not (suspect or views[SPIKE].score() > 1.0):
+        if self._gone() or not self._relations.is_ready() or not (suspect or views[SPIKE].score() > 1.0):
             return False
         wild = any(channel.is_wild(channel.raw) for channel in self._channels)
         if not self._relations.move(self._row, wild):
@@ -249,6 +283,7 @@ class VectorAnomaly(AnomalyTest[Vector]):
                 self._channels[i] = ChannelHabits()
             else:
                 channel.end_alarm(Ending.ACCEPTED)
+        self._away = []
         return True
 
     def upgrade(self, saved: Saved) -> dict[str, Any]:
