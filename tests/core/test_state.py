@@ -1,8 +1,12 @@
 """Saved state can gain fields and versions, and anything else that does not fit is a clear error."""
 
+import math
+from array import array
+
 import pytest
 
 from priorwatch import Anomaly, Limit, Mean, Normal, Stream, Tracking
+from priorwatch.core.anomaly.hours import HourlyHabits
 from priorwatch.core.state import BadState, Reader, Saved, Writer, restore
 from tests.rig.saving import copy_state
 
@@ -55,3 +59,10 @@ def test_bytes_that_are_no_component_are_refused(spoil):
     blob = writer.dump(Normal())
     with pytest.raises(BadState):
         Reader(writer.layouts).load(Normal(), spoil(blob))
+
+
+def test_a_week_that_was_saved_in_full_precision_keeps_its_hours():
+    week = array("d", [101325.0 + slot % 24 / 100 if slot < 60 else math.nan for slot in range(168)])
+    hours = HourlyHabits()
+    restore(hours, Saved("hourly habits", 1, {"week": week, "hour": 7.0}))
+    assert hours.usual_now() == pytest.approx(101325.07, abs=1e-7)

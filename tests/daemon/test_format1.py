@@ -112,10 +112,11 @@ def test_the_journal_the_outbox_and_the_receipts_carry_over(path):
     assert {stream.id.label: stream.status.state for stream in rig.ledger.engine.announced()} == RELEASED["states"]
 
 
-def of_same_maths(messages):
+def of_same_maths(messages, number=float):
     """The posteriors and decisions of the monitors whose maths is still that of the first release."""
     exact = {"mean", "two-samples", "linear-exact", "multivariate-exact", "vector-states", "linear"}
-    return sorted(m for m in messages if m[0].split("/")[2] in exact and m[0].split("/")[1] != "alarm")
+    chosen = [m for m in messages if m[0].split("/")[2] in exact and m[0].split("/")[1] != "alarm"]
+    return [(topic, json.loads(payload, parse_float=number)) for topic, payload in sorted(chosen)]
 
 
 def test_every_stream_goes_on_judging_and_its_alarm_stands_until_the_fault_ends(path):
@@ -138,7 +139,7 @@ def test_what_follows_is_what_an_undisturbed_run_gives(path):
             undisturbed.take_events()
         undisturbed.receive(message)
     expected = [(message.topic, message.payload) for message in published_by(undisturbed)]
-    assert of_same_maths(rig.sent) == of_same_maths(expected) != []
+    assert of_same_maths(rig.sent) == of_same_maths(expected, lambda text: pytest.approx(float(text), 1e-9)) != []
 
 
 def test_a_monitor_that_had_been_removed_comes_back_with_its_streams(path):

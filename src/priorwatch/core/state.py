@@ -23,8 +23,9 @@ from priorwatch.core.copyable import Copyable
 Layouts = dict[str, tuple[int, list[str]]]
 """For each kind of component, its version and the names of its fields. Many saved streams share one of these."""
 
-_FLOATS: Final = 1
+_DOUBLES: Final = 1
 _NUMPY: Final = 2
+_SINGLES: Final = 3
 
 
 class BadState(ValueError):
@@ -98,7 +99,7 @@ class Writer:
                 self.layouts[layout.kind] = layout.version, list(layout.attributes)
             return {"": layout.read(value)}
         if isinstance(value, array):
-            return msgspec.msgpack.Ext(_FLOATS, value.tobytes())
+            return msgspec.msgpack.Ext(_DOUBLES if value.typecode == "d" else _SINGLES, value.tobytes())
         if not value.shape:
             return value.item()  # One of numpy's numbers.
         return numpy_array(list(value.shape), value.astype("<f8", copy=False).tobytes())
@@ -110,8 +111,8 @@ def numpy_array(shape: list[int], floats: bytes) -> Any:
 
 
 def _array(code: int, content: Any) -> Any:
-    if code == _FLOATS:
-        return array("d", bytes(content))[:]  # The copy has no room to spare.
+    if code != _NUMPY:
+        return array("d" if code == _DOUBLES else "f", bytes(content))[:]  # The copy has no room to spare.
     import numpy as np  # A scalar daemon never comes here, and is spared its memory.
 
     shape, floats = msgspec.msgpack.decode(content)

@@ -4,6 +4,9 @@ import math
 from datetime import UTC, datetime, timedelta
 from typing import Any, Final
 
+HOUR: Final = 3600.0
+DAY: Final = 24 * HOUR
+
 LATEST: Final = 1e11
 """Epoch numbers beyond this, the year 5138, are in ms, µs or ns."""
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, tzinfo
 
 from priorwatch.core.reading import show
+from priorwatch.core.times import DAY
 from priorwatch.engine.decode.numbers import printable
 from priorwatch.engine.decode.times import show_duration
 from priorwatch.engine.engine import Engine
@@ -11,7 +12,6 @@ from priorwatch.engine.monitor import Monitor
 from priorwatch.engine.output.sentences import counted
 from priorwatch.replay.alarms import AlarmLog, AlarmRecord
 
-DAY = 86400.0
 MOST_NOISY = 5
 MOST_UNWATCHED = 5
 

@@ -7,9 +7,10 @@ from typing import Final
 from priorwatch.core.anomaly.hours import DAYS, HourlyHabits
 from priorwatch.core.anomaly.runs import FEW_REPEATS, RunHabits
 from priorwatch.core.anomaly.views import FLAT, MEMORY, SUDDEN, WILD, AnomalyView, Ending, ViewKind, packed, unpack
-from priorwatch.core.anomaly.words import DAY, WEEKEND, span
+from priorwatch.core.anomaly.words import WEEKEND, span
 from priorwatch.core.reading import SMALLEST_VARIANCE, show
 from priorwatch.core.state import Layout, Stateful
+from priorwatch.core.times import DAY
 
 BLOCK: Final = 32
 BLOCKS_PER_AGE: Final = 8.0

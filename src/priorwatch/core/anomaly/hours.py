@@ -6,11 +6,12 @@ stays up for as long as the fault does, nights included, and falls with the firs
 
 import math
 from array import array
-from typing import Final
+from typing import Any, Final
 
 from priorwatch.core.anomaly.views import DOUBT, LASTING, AnomalyView, Ending, ViewKind, packed, unpack
-from priorwatch.core.anomaly.words import HOUR, amount, duration
-from priorwatch.core.state import Layout, Stateful
+from priorwatch.core.anomaly.words import amount, duration
+from priorwatch.core.state import Layout, Saved, Stateful
+from priorwatch.core.times import HOUR
 
 HOURS: Final = 24
 DAYS: Final = 7
@@ -21,6 +22,9 @@ WEEKS_REMEMBERED: Final = 3.0
 
 GROSS: Final = 4.0
 """No season moves a level by this many times its scatter from day to day, or so fast that it is wrong for its hour."""
+
+FARTHEST: Final = 3e38
+"""The most that a 32-bit float holds."""
 
 TIMELY: Final = "unusual for the hour"
 
@@ -51,8 +55,8 @@ class HourlyHabits(Stateful):
 
     layout = Layout(
         "hourly habits",
-        1,
-        "numbers score _means _departures _week _usual _drift _agreement _contrast _hour _seconds _sum _spoiled "
+        2,
+        "numbers score _means _departures _week _unit _usual _drift _agreement _contrast _hour _seconds _sum _spoiled "
         "_last _time _block_hours _release _release_sign",
     )
 
@@ -61,7 +65,9 @@ class HourlyHabits(Stateful):
         self.score = 0.0
         self._means = array("d", [math.nan] * HOURS)  # The latest first.
         self._departures = array("d", [math.nan] * HOURS)  # Of those means from what is usual for their hour.
-        self._week = array("d", [math.nan] * WEEK)
+        # Each hour's usual mean, as the share by which it differs from the unit, which needs only half the digits.
+        self._week = array("f", [math.nan] * WEEK)
+        self._unit = 0.0  # The first mean that was not 0.
         self._usual = math.nan  # For the last hour that was closed.
         self._drift = 0.0  # How far recent days have been from the week's means.
         self._agreement = 0.0  # These two give the slope with which weekdays' differences have repeated themselves.
@@ -101,11 +107,11 @@ class HourlyHabits(Stateful):
         """The mean of the open hour of the day, over the days of the week. It is NaN until one has been seen."""
         same_hours: list[float] = self._week[int(self._hour % HOURS) :: HOURS].tolist()
         known = [x for x in same_hours if not math.isnan(x)]
-        return sum(known) / len(known) if known else math.nan
+        return self._unit * (1.0 + sum(known) / len(known)) if known else math.nan
 
     def _close_hour(self, mean: float, alarmed: bool) -> bool:
         slot = int(self._hour % WEEK)
-        own: float = self._week[slot]
+        own: float = self._unit * (1.0 + self._week[slot])
         daily = self.usual_now()
         slope = min(max(self._agreement / self._contrast, 0.0), 1.0) if self._contrast > 0.0 else 0.0
         self._usual = daily + slope * (own - daily) + self._drift
@@ -114,9 +120,9 @@ class HourlyHabits(Stateful):
             return False
 
         if math.isnan(own):
-            self._week[slot] = mean
+            self._remember(slot, mean)
         else:
-            self._week[slot] = own + (mean - own) / WEEKS_REMEMBERED
+            self._remember(slot, own + (mean - own) / WEEKS_REMEMBERED)
             gain = 1.0 / (WEEKS_REMEMBERED * WEEK)
             self._agreement += gain * ((own - daily) * (mean - daily - self._drift) - self._agreement)
             self._contrast += gain * ((own - daily) * (own - daily) - self._contrast)
@@ -126,6 +132,10 @@ class HourlyHabits(Stateful):
             for view in self.views:
                 view.close_block(trusted=False)
         return self._block_hours == 0
+
+    def _remember(self, slot: int, mean: float) -> None:
+        self._unit = self._unit or mean
+        self._week[slot] = max(-FARTHEST, min(mean / self._unit - 1.0, FARTHEST)) if self._unit else -1.0
 
     def _judge(self, mean: float, alarmed: bool) -> None:
         _push(self._means, mean)
@@ -194,6 +204,14 @@ class HourlyHabits(Stateful):
         level, usual = (amount(kind.sign * x, view.margin, unit) for x in (view.value, view.record))
         way = "down" if kind.sign > 0.0 else "up"
         return f"has stayed {side} {level} for {lasted}; in that time it usually comes {way} to {usual}"
+
+    def upgrade(self, saved: Saved) -> dict[str, Any]:
+        """Version 1 kept the week's means as they are."""
+        fields = dict(saved.fields)
+        for slot, mean in enumerate(fields.pop("week")):
+            if not math.isnan(mean):
+                self._remember(slot, mean)
+        return fields
 
 
 def _stayed_beyond(latest: list[float], kind: ViewKind) -> float:

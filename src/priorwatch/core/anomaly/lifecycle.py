@@ -6,11 +6,12 @@ from typing import Final
 from priorwatch.core.anomaly.channel import LONGEST_GAP
 from priorwatch.core.anomaly.hours import WEEK
 from priorwatch.core.anomaly.views import SUDDEN, AnomalyView, Ending
-from priorwatch.core.anomaly.words import DAY, HOUR, WEEKEND
+from priorwatch.core.anomaly.words import WEEKEND
 from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.models.base import Model
 from priorwatch.core.reading import Reading, X
 from priorwatch.core.special import logit
+from priorwatch.core.times import DAY, HOUR
 
 PRIOR_H1: Final = 0.05
 LEARN: Final = 100

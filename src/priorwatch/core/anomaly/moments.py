@@ -8,8 +8,8 @@ from scipy import linalg
 
 from priorwatch.core.anomaly.channel import LONGEST_GAP, UNMOVED
 from priorwatch.core.anomaly.views import WILD
-from priorwatch.core.anomaly.words import DAY
 from priorwatch.core.state import Layout, Stateful
+from priorwatch.core.times import DAY
 from priorwatch.core.vector.arrays import Array, cholesky, whitener
 
 SPIKE: Final = 0

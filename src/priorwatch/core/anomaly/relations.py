@@ -13,6 +13,9 @@ from priorwatch.core.vector.arrays import Array, squared
 LONGEST_WAIT: Final = 2000.0
 """The most readings for which a new yardstick waits."""
 
+STALE: Final = 1 / 16
+"""A young stream gets a new yardstick whenever this share of its readings is new."""
+
 MATURE: Final = 4.0
 """The experience from which a stream is taken to have shown its range."""
 
@@ -84,7 +87,8 @@ class Relations(Stateful):
         normal = self.normal
         normal.learn(rows if self.is_ready() and not eager else normal.screened(rows), fresh, seconds)
         self._waited += fresh
-        if eager or not self.is_ready() or normal.experience() < MATURE:
+        is_stale = self._waited >= STALE * normal.weight
+        if eager or not self.is_ready() or (is_stale and normal.experience() < MATURE):
             self._renew()
         elif self._waited >= min(normal.weight / 3, LONGEST_WAIT):
             self.yardstick, self._waiting, self._waited = self._waiting, normal.yardstick(self._news), 0

@@ -4,9 +4,8 @@ import math
 from typing import Final
 
 from priorwatch.core.reading import show
+from priorwatch.core.times import DAY, HOUR
 
-HOUR: Final = 3600.0
-DAY: Final = 24 * HOUR
 WEEKEND: Final = 3 * DAY
 
 

@@ -3,7 +3,7 @@
 from typing import Final
 
 from priorwatch.core.anomaly.channel import CYCLING, LONGEST_GAP, STANDBY, UNMOVED, ChannelHabits
-from priorwatch.core.anomaly.words import DAY
+from priorwatch.core.times import DAY
 
 LEAP: Final = 3.0
 """What wanders does not move by this many of its ranges in one step."""

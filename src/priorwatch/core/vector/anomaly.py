@@ -124,7 +124,10 @@ class VectorAnomaly(AnomalyTest[Vector]):
         predicted = model.predicted() if model.takes_partial() else None
         if predicted is None or not present:
             return present if len(present) == len(value) else None
-        x = np.array(value, dtype=np.float64)
+        x = np.array(value, np.float64)
+        if len(present) == len(value) and not math.isnan(squared(self._errors)):
+            self._errors = x - predicted
+            return present
         missing, unheard = np.isnan(x), np.isnan(self._errors)
         if self._relations.count > WINDOW + len(x) and (unheard & ~missing).any():
             self._relations, self._lesson = Relations(len(x)), self.learn  # They said nothing of this channel.

@@ -99,7 +99,7 @@ class Multivariate(VectorModel):
     def _shift(self, offset: Array) -> None:
         self.n += 1
         self.weight += 1.0
-        self.mean = self.mean + offset / self.weight
+        self.mean = blas.daxpy(offset, self.mean, len(offset), 1.0 / self.weight)  # mean + offset/weight
 
     def _track(self, departure: Departure) -> None:
         noise = self._noise

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from priorwatch.core.reading import show
+from priorwatch.core.times import DAY
 from priorwatch.daemon.history.episodes import Episode
 from priorwatch.daemon.web.parts import Parts
 from priorwatch.engine.lifecycle import TROUBLE, UNHEARD
@@ -19,7 +20,6 @@ FEW_POINTS = 30
 
 MOST_MARKS = 1200
 MOST_EPISODES = 200
-DAY = 86400.0
 
 Row = tuple[float, float, float | None, float | None, float | None, float | None, bool, float, float, bool]
 """A point of a chart: time, value, estimate, its low and high, P(H1), alarm, expected low and high, gap."""

@@ -4,8 +4,8 @@ import math
 from typing import Final
 
 from priorwatch.core.state import Layout, Stateful
+from priorwatch.core.times import DAY
 
-DAY: Final = 86400.0
 WEEK: Final = 7 * DAY
 
 LEEWAY: Final = 2 * 3600.0

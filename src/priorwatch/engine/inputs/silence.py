@@ -4,8 +4,9 @@ import math
 from typing import Final
 
 from priorwatch.core.state import Layout, Stateful
+from priorwatch.core.times import DAY
 from priorwatch.engine.inputs.pace import Pace
-from priorwatch.engine.inputs.rest import DAY, Rest, learn_rest
+from priorwatch.engine.inputs.rest import Rest, learn_rest
 
 AUTO: Final = -1.0
 """As `silent_after`: learn it from the gaps."""

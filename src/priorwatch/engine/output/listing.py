@@ -18,7 +18,7 @@ SEVERITIES: Final = ["info", "warning", "critical"]
 _NUMBER: Final = re.compile("[0-9]+")
 _STROKES: Final = str.maketrans("øłđı", "oldi")  # Unicode does not take these apart.
 
-Census = dict[str, list[WatchedStream]]
+ByState = dict[str, list[WatchedStream]]
 
 
 def announced_state(stream: WatchedStream) -> str:
@@ -43,9 +43,9 @@ def folded(text: str) -> str:
     return "".join([letter for letter in letters if not unicodedata.combining(letter)])
 
 
-def census(engine: Engine, search: str) -> Census:
+def census(engine: Engine, search: str) -> ByState:
     """The streams whose labels hold this text, by the state that is shown."""
-    found: Census = {state: [] for state in SHOWN_STATES}
+    found: ByState = {state: [] for state in SHOWN_STATES}
     wanted = folded(search)
     for monitor in engine.monitors.values():
         for stream in monitor.streams.values():
@@ -60,7 +60,7 @@ class Listing:
     def __init__(self) -> None:
         self._keys: dict[str, str] = {}
 
-    def one_page(self, streams: Census, state: str, skip: int, size: int) -> list[WatchedStream]:
+    def one_page(self, streams: ByState, state: str, skip: int, size: int) -> list[WatchedStream]:
         """Trouble comes first, by urgency; the other states follow, by name. A `state` leaves the rest out."""
         groups = [[state]] if state else [[ALARM, SILENT], [PENDING], [PAUSED], [OK], [LEARNING]]
         page: list[WatchedStream] = []
