@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from priorwatch import Normal, Stream
 from priorwatch.core.anomaly.lifecycle import log_bayes_factor
 from priorwatch.core.anomaly.scalar import Anomaly
-from priorwatch.core.anomaly.words import DAY, HOUR
 from priorwatch.core.reading import LARGEST, Reading
+from priorwatch.core.times import DAY, HOUR
 from tests.rig.saving import copy_state, saved
 
 REASONS = {"spike", "level up", "level down", "noisier", "stuck", "unusual for the hour"}

@@ -17,12 +17,12 @@ from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
 from priorwatch.core.reading import show
+from priorwatch.core.times import DAY
 from priorwatch.engine.decode.numbers import printable
 from priorwatch.engine.decode.times import show_duration
 from priorwatch.engine.output.sentences import counted
 from priorwatch.replay.alarms import AlarmRecord
 from priorwatch.replay.curves import Curve
-from priorwatch.replay.summary import DAY
 
 Array = NDArray[np.float64]
 
