@@ -203,3 +203,36 @@ def test_a_glitch_waits_for_a_reading_that_is_sure_to_come_soon(rng):
     values = noise(rng, -18, 0.3, 400)
     values[100::50] = 85
     assert Story(FREEZER, sent(np.cumsum(rng.uniform(5, 15, 400) * MINUTE), values)).raises() == 0
+
+
+def thrice(messages):
+    return [(time + delay, topic, value) for time, topic, value in messages for delay in (0, 0.4, 1.8)]
+
+
+@pytest.mark.parametrize("reports", ["auto", "on_change"])
+@pytest.mark.parametrize("gap", [10, 170])
+def test_a_glitch_that_a_radio_sends_thrice_wakes_nobody(rng, reports, gap):
+    messages = every(gap, np.r_[noise(rng, -18, 0.3, 20), 85, -18, -18.1])
+    for heard in (thrice(messages), messages[:20] + thrice(messages[20:])):
+        story = Story(FREEZER | {"reports": reports}, heard)
+        assert (story.raises(), len(story.payloads("decision"))) == (0, len(heard))
+
+
+def test_a_step_that_a_radio_sends_thrice_alarms(rng):
+    healthy = thrice(every(MINUTE, noise(rng, -18, 0.3, 20)))
+    thaw, flood = thrice(every(MINUTE, [-5] * 3, start=20 * MINUTE)), every(0.01, [-5] * 12, start=20 * MINUTE)
+    assert Story(FREEZER, healthy + thaw).raises(21 * MINUTE, 22 * MINUTE) == 1
+    assert Story(FREEZER, healthy + thaw[:3], HOUR).starts("alarm") == [pytest.approx(24.25 * MINUTE, abs=2)]
+    assert Story(FREEZER, healthy + flood).raises() == 1
+
+
+def test_a_fast_sensor_that_repeats_its_value_sends_no_copies():
+    assert Story(FREEZER, every(1, [-18] * 20 + [-5] * 5)).raises(20, 22) == 1
+
+
+@pytest.mark.parametrize(("healthy", "gap", "wait"), [(0, 170, 180), (20, 110, 180 + 1.25 * 110)])
+def test_a_first_glitch_or_one_before_a_lost_packet_has_the_stated_time_to_be_taken_back(rng, healthy, gap, wait):
+    """Until a later reading comes, it is the same story as that of a pump which sends 0 W and dies."""
+    messages, at = every(gap, np.r_[noise(rng, -18, 0.3, healthy), 85]), healthy * gap
+    assert Story(FREEZER, messages + every(gap, [-18] * 5, start=at + wait - 5)).raises() == 0
+    assert Story(FREEZER, messages, DAY).starts("alarm") == [pytest.approx(at + wait)]

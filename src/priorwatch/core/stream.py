@@ -16,6 +16,11 @@ from priorwatch.core.times import seconds_and_offset
 STREAK: Final = 10
 """This many readings in a row beyond a limit are believed, whatever the posterior makes of them."""
 
+QUIET: Final = 5.0
+ECHO: Final = 2.5
+MOST_COPIES: Final = 5
+"""A radio sends each report several times. After QUIET seconds, the same value again within ECHO confirms nothing."""
+
 
 class Decision(Copyable):
     """The verdict on one reading. `p_h1` is None while the stream is learning."""
@@ -39,7 +44,7 @@ class Stream(Stateful):
     If the sensor reports `on_change`, each reading is taken at its word, since no other will come to confirm it.
     """
 
-    layout = Layout("stream", 1, "seq model test alarm _time _side _plain _streak _evidence")
+    layout = Layout("stream", 1, "seq model test alarm _time _side _plain _streak _evidence _suspect")
 
     def __init__(
         self,
@@ -61,6 +66,7 @@ class Stream(Stateful):
         self._plain = False  # whether it did so by its own value and not by the posterior,
         self._streak = 0  # and how many in a row have spoken against the alarm's state.
         self._evidence = 0.0
+        self._suspect: float | None = None  # Its value, if that is beyond a limit and copies of it may follow.
 
     def update(self, value: Any, time: Any = None, utc_offset: Any = None) -> Decision:
         """Decide on a number or a vector.
@@ -76,7 +82,11 @@ class Stream(Stateful):
         model, test, alarm = self.model, self.test, self.alarm
         reading = Reading(test.observe(value), time, utc_offset)
         x = reading.value
-        if test.reads_posterior:
+        before, stood = self._side, max(reading.time - self._time, 0.0)
+        is_copy = self._suspect is not None and self._is_copy(x, stood)
+        if is_copy:
+            log_odds = test.reweigh(model, x)
+        elif test.reads_posterior:
             model.update(x)
             log_odds = test.weigh(model, reading, alarm.tripped)
         else:
@@ -84,7 +94,6 @@ class Stream(Stateful):
             model.update(x)
         self.seq += 1
 
-        before, stood = self._side, max(reading.time - self._time, 0.0)
         h1, p_h1 = self._verdict(x, log_odds)
         self._streak = self._streak + 1 if self._side != alarm.tripped else 0
         if self._plain and self._overrules():
@@ -92,9 +101,20 @@ class Stream(Stateful):
             h1, p_h1 = self._verdict(x, math.inf if test.side(model, x) else -math.inf)
             self._evidence = 1.0 if self._side else 0.0
         reason = test.reason() if h1 else None
-        self._tell_alarm(reading.time, stood if self._side == before and self.seq > 1 else 0.0)
+        if not is_copy:
+            self._tell_alarm(reading.time, stood if self._side == before and self.seq > 1 else 0.0)
+            suspect = self._plain and self._side and not alarm.tripped and stood >= QUIET and self.seq > 1
+            self._suspect = self._observed(x) if suspect else None
         accepted = alarm.tripped and test.overdue() and self.accept()
         return self.decision(h1, None if log_odds is None else p_h1, reason, accepted)
+
+    def _is_copy(self, x: Any, stood: float) -> bool:
+        """Copies add to the streak, and only its first few can be copies, so a value that stays is believed in time."""
+        return stood <= ECHO and 0 < self._streak < MOST_COPIES and self._observed(x) == self._suspect
+
+    def _observed(self, x: Any) -> float | None:
+        subject = self.test.subject()
+        return None if subject is None else self.model.observed(x, subject)
 
     def _verdict(self, x: Any, log_odds: float | None) -> tuple[bool, float]:
         """The decision and P(H1). Note what the alarm is to go by, which differs within its margin."""
