@@ -3,7 +3,8 @@
     python -m benchmarks.within [--seed N] [--runs N]
 
 The line is what Prometheus's `predict_linear` offers. Its window is chosen in hindsight, for the least median error.
-Both are asked at 12 moments from two horizons to a quarter of a horizon before the true level crosses the limit.
+Both are asked at 12 moments from two horizons to a quarter of a horizon before the true value, daily swing
+included, first crosses the limit.
 """
 
 import argparse
@@ -24,7 +25,7 @@ WARNS_AT = 1 / 21  # Where a miss costs 20 false alarms.
 
 
 class Drain(NamedTuple):
-    """Readings that end when the true level falls to the limit."""
+    """Readings, and when their true value first falls to the limit."""
 
     times: np.ndarray
     values: np.ndarray
@@ -42,6 +43,12 @@ def daily_swing(rng, times):
     return np.sin(angle) + rng.uniform(0, 0.4) * np.sin(2 * angle + rng.uniform(0, 6))
 
 
+def first_crossing(times, margin, end):
+    """When a margin that starts above 0 first falls to it, or else `end`."""
+    i = np.argmax(margin <= 0)
+    return np.interp(0, margin[[i, i - 1]], times[[i, i - 1]]) if i else end
+
+
 def drain(kind, rng):
     """A level that falls from about 80 to 20 in 30 to 90 days, read every 10 minutes to 3 hours."""
     life = rng.uniform(30, 90) * DAY
@@ -56,7 +63,9 @@ def drain(kind, rng):
         used = np.expm1(growth * times / life) / np.expm1(growth) if rng.random() < 0.5 else (times / life) ** 2
         left = 1 - used
     elif kind == "daily swing":
-        noise += rng.uniform(2, 8) * daily_swing(rng, times)
+        swing = rng.uniform(2, 8) * daily_swing(rng, times)
+        noise += swing
+        end = first_crossing(times, 60 * left + swing, end)
     elif kind == "refills":
         left, filled = (end - times) / life, end - rng.uniform(0.25, 0.8) * life
         while filled > 0:

@@ -116,8 +116,7 @@ def test_the_chance_the_eta_and_the_band_tell_one_story():
 
 DRAINS = {
     "exact": TANK,
-    "daily swing": TANK + 8 * SWING + noise(),
-    "square swing": TANK + 3 * np.sign(np.sin(2 * np.pi * DAYS + 1)) + 0.2 * noise(),
+    "daily swing": TANK + 7.6 + 8 * np.sin(2 * np.pi * DAYS - 1) + noise(),
     "accelerating": 80 - DAYS**2 / 60 + 0.3 * noise(),
     "glitches": np.where(noise(1) > 2, -127, TANK + noise()),
     "a glitch first": np.where(DAYS == 0, 6553, TANK + noise()),
@@ -145,6 +144,35 @@ def test_the_warning_comes_about_a_horizon_ahead_and_ends_with_a_refill():
     assert chance[DAYS < 49].max() < WARNS_AT
     assert chance[(DAYS > 53.8) & (DAYS <= 54.2)].min() > 0.5
     assert chance[DAYS > 54.6].max() < 0.001
+
+
+@pytest.mark.parametrize("zone", [0, 7 * HOUR])
+def test_a_limit_is_first_crossed_at_the_daily_peak_also_after_a_refill(zone):
+    """The level alone takes 9.4 days more. With the swing, the limit is crossed after 3.7."""
+    forecast, values = Forecast(WEEK, above=-20.0), -(TANK + 4.4 + 6 * SWING + 0.3 * noise() - 25 * (DAYS < 48.4))
+    for time, x in zip(TIMES.tolist(), values.tolist(), strict=True):
+        forecast.update(x, time, time + zone)
+    median, early, late = forecast.eta()
+    assert median == pytest.approx(3.7 * DAY, abs=2 * HOUR)
+    assert early < median < late < 6 * DAY
+    assert forecast.chance() > 0.99
+
+
+def test_a_square_swing_is_foretold_to_a_few_hours():
+    values = TANK + 2.8 + 3 * np.sign(np.sin(2 * np.pi * DAYS - 0.5)) + 0.2 * noise()
+    assert feed(tank(), TIMES, values).eta()[0] == pytest.approx(4.8 * DAY, abs=5 * HOUR)
+
+
+def test_a_trough_that_has_passed_gives_way_to_the_next():
+    values = TANK + 6 * SWING + 0.1 * noise()  # The trough at 54.75 days is the first below the limit.
+    assert feed(tank(), TIMES, values).eta()[0] == pytest.approx(0.66 * DAY, abs=HOUR)
+
+
+@pytest.mark.parametrize("hours", [3, 6])
+def test_a_daily_cycle_is_not_counted_both_as_a_trend_and_as_a_swing(hours):
+    times = np.arange(0, 7 * DAY, HOUR / 3)
+    values = np.where((times / DAY + 0.4) % 1 < 0.3, -0.6, 0.4) - times / DAY / 100 + 0.01 * noise(size=len(times))
+    assert chances(Forecast(hours * HOUR, above=1.0, below=-1.0), times, values)[times > 3 * DAY].max() < WARNS_AT
 
 
 def test_a_knee_is_seen_coming():
@@ -255,7 +283,7 @@ def test_what_was_learned_serves_edited_settings():
 
 
 def test_restarts_change_no_answer():
-    values = np.where(noise(1) > 2, -127, DRAINS["refills"])
+    values = np.where(noise(1) > 2, -127, DRAINS["refills"] + 7 * SWING)
     steady, restarted = tank(), tank()
     for part in np.array_split(np.arange(len(TIMES)), 60):
         feed(steady, TIMES[part], values[part])

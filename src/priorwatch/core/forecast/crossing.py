@@ -4,13 +4,14 @@ import math
 from typing import Final
 
 from priorwatch.core.forecast.cycle import runaway
-from priorwatch.core.forecast.outlook import Outlook
+from priorwatch.core.forecast.outlook import STEP, Outlook
 from priorwatch.core.forecast.past import Past
 from priorwatch.core.forecast.series import Series
 from priorwatch.core.state import Layout, Stateful
 
 FEWEST_BINS: Final = 6
 CLEAR_TREND: Final = 0.5
+QUANTILES: Final = [0.5, 0.025, 0.975]
 
 
 class Forecast(Stateful):
@@ -50,7 +51,7 @@ class Forecast(Stateful):
     def chance(self) -> float:
         """The chance that the trend crosses a limit within `within` of the last reading. It is 0 with no trend."""
         outlook = self._heading()
-        return 0.0 if outlook is None else outlook.chance_by(self._limit(outlook), self.now + self.within)
+        return 0.0 if outlook is None else outlook.chance_by(self._limit(outlook), self.now, self.now + self.within)
 
     def eta(self) -> tuple[float, float, float] | None:
         """The seconds from the last reading to the crossing: the median, then the ends of the 95% interval.
@@ -62,8 +63,11 @@ class Forecast(Stateful):
             return None
         limit = self._limit(outlook)
         if limit != self._crossing_limit:
-            self._crossing = [outlook.crossing(limit, chance) for chance in [0.5, 0.025, 0.975]]
-            self._crossing_limit = limit
+            self._crossing, self._crossing_limit = [-math.inf] * 3, limit
+        since = self.now - self.now % STEP
+        for i in range(3):
+            if self._crossing[i] < since:  # A peak that has passed gives way to the next day's.
+                self._crossing[i] = outlook.crossing(limit, QUANTILES[i], since)
         median, early, late = self._crossing
         if median == math.inf:
             return None
@@ -106,13 +110,13 @@ class Forecast(Stateful):
 
     def _fit(self, for_chart: bool) -> Outlook:
         """The outlook of the whole past or, if that has no clear trend, of a run that is about to reach a limit."""
-        bins, resolution = self.past.bins, self.past.resolution
-        whole = Outlook(Series(bins, resolution), self.within, for_chart)
+        bins, resolution, days = self.past.bins, self.past.resolution, self.past.days
+        whole = Outlook(Series(bins, resolution), days, self.within, for_chart)
         if whole.belief < CLEAR_TREND:
             for sign, limit in [(1.0, self.above), (-1.0, self.below)]:
                 run = runaway(bins, sign, limit)
                 if len(run) >= FEWEST_BINS:
-                    outlook = Outlook(Series(run, resolution), self.within, False, is_run=True)
+                    outlook = Outlook(Series(run, resolution), days, self.within, False, is_run=True)
                     if outlook.sign == sign and outlook.belief > CLEAR_TREND and outlook.sees(limit):
                         return outlook
         return whole

@@ -9,6 +9,7 @@ from priorwatch.core.forecast.swing import Swing
 REVISED: Final = 16  # Only this many of the newest bins are judged. The older ones keep their marks.
 COMPARED: Final = 32
 LONGEST_OPEN_JUMP: Final = 4  # A fast move that is still going on after this many bins is a trend.
+WIDE_FROM: Final = 2.0 * DAY  # With a horizon this long, a bin is 3 hours wide.
 
 
 def _usual_wobble(bins: list[Bin], swing: Swing) -> float:
@@ -17,12 +18,16 @@ def _usual_wobble(bins: list[Bin], swing: Swing) -> float:
     return math.sqrt(max(variances[len(variances) // 2], 0.0))
 
 
-def mark_jumps(bins: list[Bin], resolution: float, within: float) -> None:
-    """Sets `jumped` on the newest bins, and removes those that hold only a burst of glitches."""
+def mark_jumps(bins: list[Bin], resolution: float, within: float, daily: list[float]) -> None:
+    """Sets `jumped` on the newest bins, and removes those that hold only a burst of glitches.
+
+    `daily` is the swing that the last days agree on, if they do. Wide bins need it, or a refill is lost in the swing.
+    """
     size = len(bins)
     if size < 6:
         return
-    swing = Swing(bins)
+    known = daily if within >= WIDE_FROM else []
+    swing = Swing(bins, known)
     first = max(1, size - COMPARED)
     moves = [swing.level(bins[i]) - swing.level(bins[i - 1]) for i in range(first, size)]
     gaps = [bins[i].time - bins[i - 1].time for i in range(first, size)]
@@ -42,7 +47,7 @@ def mark_jumps(bins: list[Bin], resolution: float, within: float) -> None:
         if i >= max(oldest, size - REVISED // 2):
             bins[i].jumped = False
         end, net = i, 0.0
-    _unmark_habits(bins, within)
+    _unmark_habits(bins, Swing([], known), within)
     _unmark_spikes(bins, swing, within)
 
 
@@ -55,23 +60,24 @@ def _mark_run(bins: list[Bin], start: int, end: int, came_back: bool, is_over: b
             bins[i].jumped = is_over or end - start <= LONGEST_OPEN_JUMP
 
 
-def _unmark_habits(bins: list[Bin], within: float) -> None:
+def _unmark_habits(bins: list[Bin], swing: Swing, within: float) -> None:
     """Jumps are how the stream moves if they come often, as a thermostat's do, or if they add up, as files do.
 
     Often is measured in horizons. A battery that is charged daily still runs down, if the horizon is an hour or two.
     """
     lately = max(3.0 * within, min(8.0 * within, DAY))
-    for i in [i for i in range(1, len(bins)) if bins[i].jumped and _is_habit(bins, i, lately)]:
+    for i in [i for i in range(1, len(bins)) if bins[i].jumped and _is_habit(bins, swing, i, lately)]:
         bins[i].jumped = False
 
 
-def _is_habit(bins: list[Bin], at: int, lately: float) -> bool:
-    jump = bins[at].value - bins[at - 1].value
+def _is_habit(bins: list[Bin], swing: Swing, at: int, lately: float) -> bool:
+    levels = [swing.level(each) for each in bins]
+    jump = levels[at] - levels[at - 1]
     alike = recent = 0
     undone = 0.0  # How far the level has moved against such jumps.
     was_alike = reversed_once = False
     for i in range(1, len(bins)):
-        move = math.copysign(1.0, jump) * (bins[i].value - bins[i - 1].value)
+        move = math.copysign(1.0, jump) * (levels[i] - levels[i - 1])
         is_alike = move > 0.3 * abs(jump)
         if not is_alike:
             undone -= move
@@ -81,7 +87,7 @@ def _is_habit(bins: list[Bin], at: int, lately: float) -> bool:
             recent += bins[-1].time - bins[i].time < lately
             apart = abs(bins[i].time - bins[at].time)
             is_daily = lately > DAY and 0.8 * DAY < apart < 1.2 * DAY
-            if is_daily and abs(bins[i].value - bins[at].value) < 0.5 * abs(jump):
+            if is_daily and abs(levels[i] - levels[at]) < 0.5 * abs(jump):
                 return True  # What comes at the same time of day need only be seen twice.
         was_alike = is_alike
     return recent >= 3 or (alike >= 3 and undone < 0.5 * abs(jump) and not reversed_once)

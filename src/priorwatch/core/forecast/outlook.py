@@ -6,6 +6,7 @@ from typing import Final
 from priorwatch.core.copyable import Copyable
 from priorwatch.core.forecast.accounts import Accounts, normalise
 from priorwatch.core.forecast.bins import DAY
+from priorwatch.core.forecast.days import HOUR, Days
 from priorwatch.core.forecast.series import Series
 from priorwatch.core.forecast.trend import FLAT, Trend
 
@@ -15,9 +16,9 @@ FARTHEST: Final = 1000.0  # A crossing that is more spans away than this is none
 # comes from 1.2 to 2.2 times as far as it has ever gone back.
 DOUBTFUL: Final = 1.2
 ONE_SIDED: Final = 2.2
-HOUR: Final = 3600.0
 GROWN_UP: Final = 2.1 * DAY  # Whatever happens daily has then been seen twice.
 YOUNG_SIGHT: Final = 0.45  # A young trend is followed for this share of the way that it has come.
+STEP: Final = 1800.0  # The daily swing is followed in steps of this many seconds.
 
 
 class Outlook(Copyable):
@@ -27,8 +28,13 @@ class Outlook(Copyable):
     A series that `is_run` is only the latest run of a cycle, and is followed no farther than a young stream.
     """
 
-    def __init__(self, series: Series, within: float, for_chart: bool, is_run: bool = False) -> None:
+    def __init__(self, series: Series, days: Days, within: float, for_chart: bool, is_run: bool = False) -> None:
         self.end, self.span, self.origin, self.unit = series.end, series.span, series.origin, series.unit
+        # Where the level itself runs through the daily cycle, as a battery's does between charges, none is to be added.
+        self.days = Days() if is_run or series.jumps_within(2.0 * GROWN_UP) > 1 else days
+        self.peak = 0.0  # The farthest that the daily swing goes in the direction `sign`,
+        self.peak_at = 0.0  # and a time at which it does.
+        self.doubt = self.days.doubt / self.unit
         self.sign = 1.0
         self.belief = 0.0  # The chance that there is a trend at all.
         self.reach = 0.0  # A trend is followed for at most this many times as long as it has been seen.
@@ -57,14 +63,29 @@ class Outlook(Copyable):
         self.sight = YOUNG_SIGHT * travelled * self.stretch if is_young else math.inf
         self.credit = min(travelled * (one_sidedness - 1.0) / 5.0, 0.5 * self.sight)
         self.trends = _likely(moving if self.belief > 0.0 else trends)
+        if self.days.swing:
+            self.peak, self.peak_at = max([(self._lead(i * STEP), i * STEP) for i in range(int(DAY / STEP))])
 
-    def chance_by(self, limit: float, time: float) -> float:
-        """The chance that there is a trend, and that it has crossed `limit` by this time."""
-        level, h = (limit - self.origin) / self.unit, (time - self.end) / self.span
+    def chance_by(self, limit: float, now: float, time: float) -> float:
+        """The chance that there is a trend, and that with the daily swing it crosses `limit` from `now` to `time`."""
+        chance = self._chance_at(limit, time)
+        last_peak = time - (time - self.peak_at) % DAY
+        return max(chance, self._chance_at(limit, max(last_peak, now))) if self.peak > 0.0 else chance
+
+    def _lead(self, time: float) -> float:
+        """How far the daily swing is ahead of the level. Its other half excuses no level that is beyond a limit."""
+        return max(self.sign * self.days.at(time), 0.0)
+
+    def _level_for(self, limit: float, lead: float) -> float:
+        """The level, in the series' units, at which a swing with this lead touches `limit`."""
+        return (limit - self.sign * lead - self.origin) / self.unit
+
+    def _chance_at(self, limit: float, time: float) -> float:
+        level, h = self._level_for(limit, self._lead(time)), (time - self.end) / self.span
         chance = 0.0
         for trend in self.trends:
             farthest = min(self.reach, trend.reach) * min(trend.age, self.stretch)
-            chance += trend.weight * trend.beyond(level, self.sign, min(h, farthest))
+            chance += trend.weight * trend.beyond(level, self.sign, min(h, farthest), self.doubt)
         distance = self.sign * level
         trust = _ramp(self.credit / distance, 0.5, 1.0) if distance > 0.0 else 1.0
         return min(self.belief * trust * chance, 1.0)
@@ -73,9 +94,23 @@ class Outlook(Copyable):
         """Whether there is a trend, and a limit near enough to speak of."""
         return self.belief > 0.0 and self.sign * (limit - self.origin) / self.unit < self.sight
 
-    def crossing(self, limit: float, chance: float) -> float:
-        """The time by which the trend has crossed `limit` with this chance, or infinity."""
-        level = (limit - self.origin) / self.unit
+    def crossing(self, limit: float, chance: float, since: float) -> float:
+        """When `limit` is next crossed with this chance, or infinity. It looks from `since`, a multiple of STEP."""
+        earliest = max(self._reaches(self._level_for(limit, self.peak), chance), since)
+        if self.peak == 0.0 or earliest == math.inf:
+            return earliest
+        # From then on the day's peak is beyond the limit, so the crossing comes on the way up to the next one.
+        start = earliest - earliest % STEP
+        before = 0.0
+        for i in range(int(DAY / STEP) + 2):
+            time = start + i * STEP
+            beyond = self._beyond(self._level_for(limit, self._lead(time)), self.sign, (time - self.end) / self.span)
+            if beyond >= chance:
+                return time - STEP * (beyond - chance) / (beyond - before) if i > 0 else time
+            before = beyond
+        return earliest
+
+    def _reaches(self, level: float, chance: float) -> float:
         if self._beyond(level, self.sign, 0.0) >= chance:
             return self.end
         early, late = 0.0, 1.0 / 256.0
@@ -109,7 +144,7 @@ class Outlook(Copyable):
     def _beyond(self, level: float, sign: float, h: float) -> float:
         chance = 0.0
         for trend in self.trends:
-            chance += trend.weight * trend.beyond(level, sign, h)
+            chance += trend.weight * trend.beyond(level, sign, h, self.doubt)
         return chance
 
 

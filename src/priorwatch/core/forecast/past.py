@@ -4,6 +4,7 @@ import math
 from typing import Final
 
 from priorwatch.core.forecast.bins import DAY, Bin
+from priorwatch.core.forecast.days import Days
 from priorwatch.core.forecast.jumps import mark_jumps
 from priorwatch.core.state import Layout, Stateful
 
@@ -18,7 +19,7 @@ class Past(Stateful):
     """Takes in readings, drops glitches, and keeps the rest in bins. A jump starts a new bin."""
 
     layout = Layout(
-        "binned past", 1, "bins filling closed_at resolution smallest_step last_value last_time deviation doubted"
+        "binned past", 1, "bins filling closed_at resolution smallest_step last_value last_time deviation doubted days"
     )
 
     def __init__(self) -> None:
@@ -31,7 +32,8 @@ class Past(Stateful):
         self.last_time = 0.0
         self.deviation = 0.0  # How far a reading usually is from the mean of the newest bin.
         self.doubted: list[float] = []  # The value, time and local time of each reading that awaits confirmation.
-        self.revision = 0  # Rises whenever `bins` changes.
+        self.days = Days()
+        self.revision = 0  # Rises whenever `bins` or the daily swing changes.
 
     def blank(self, field: str) -> Stateful:
         return Bin()
@@ -79,6 +81,8 @@ class Past(Stateful):
         ):
             self.smallest_step = step
         self.filling.add(x, time, local_time, self.last_value)
+        if self.days.update(x, time, local_time):
+            self.revision += 1
         self.last_value, self.last_time = x, time
         if (time - self.closed_at >= width or self._jumps_on(time, width)) and time > self.closed_at:
             self._close(within)
@@ -103,7 +107,7 @@ class Past(Stateful):
             bins[-1].merge(full)
             return
         bins.append(full)
-        mark_jumps(bins, self.resolution, within)
+        mark_jumps(bins, self.resolution, within, self.days.swing)
         if len(bins) > MOST_BINS:
             self._make_room(within)
 

@@ -98,6 +98,11 @@ class Series:
             longest = max(longest, point.time - start)
         return longest
 
+    def jumps_within(self, seconds: float) -> int:
+        """How often the level has jumped lately. One jump may take several bins."""
+        bins = [each for each in self.bins if self.end - each.time < seconds]
+        return len([i for i in range(1, len(bins)) if bins[i].jumped and not bins[i - 1].jumped])
+
     def one_sidedness(self, sign: float, shortest: float) -> float:
         """How many times farther the level has come in the direction `sign` than it has ever gone back.
 

@@ -10,11 +10,13 @@ RIDGE: Final = 0.02
 
 
 class Swing:
-    """The swing that best explains how each bin departs from the line through its two neighbours."""
+    """The swing that best explains how each bin departs from the line through its two neighbours, unless `known`."""
 
-    def __init__(self, bins: list[Bin]) -> None:
+    def __init__(self, bins: list[Bin], known: list[float] | None = None) -> None:
         self.cos1 = self.sin1 = self.cos2 = self.sin2 = 0.0
-        if len(bins) > 2 and bins[-1].time - bins[0].time >= SEEN_AFTER:
+        if known:
+            self.cos1, self.sin1, self.cos2, self.sin2 = known
+        elif len(bins) > 2 and bins[-1].time - bins[0].time >= SEEN_AFTER:
             self._fit(bins)
 
     def level(self, of: Bin) -> float:

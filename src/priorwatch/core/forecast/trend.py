@@ -78,10 +78,10 @@ class Trend(Copyable):
         doubt = RATE_DOUBT * abs(rise - bent) + BEND_DOUBT * abs(bent)
         return self.x + rise, math.sqrt(max(self.scale * (known + new), 1e-18) + doubt * doubt)
 
-    def beyond(self, limit: float, sign: float, h: float) -> float:
-        """The chance that the level is past `limit`, in the direction `sign`, at `h` after the last point."""
+    def beyond(self, limit: float, sign: float, h: float, doubt: float) -> float:
+        """The chance that the level is past `limit`, give or take `doubt`, in the direction `sign`, at time `h`."""
         centre, scale = self.predict(h)
-        return t_tail(sign * (limit - centre) / scale, self.dof)
+        return t_tail(sign * (limit - centre) / math.sqrt(scale * scale + doubt * doubt), self.dof)
 
     def _filter(self, series: Series, noise: Disturbances, bend: int, vague: float) -> None:
         points, wander, strength, degree = series.points, self.wander, self.strength, self.degree
