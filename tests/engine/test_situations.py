@@ -189,7 +189,7 @@ def test_a_tank_will_be_empty_within_a_week(rng):
     swing = 3 * np.sin(2 * np.pi * times / DAY) + noise(rng, 0, 1, len(times))
     story = Story(monitor, sent(times, np.round(80 - times / DAY + swing, 1)))
     decision = story.payloads("decision")[50 * 12]
-    assert 58 * DAY <= seconds(decision["eta"]) <= 62 * DAY
+    assert 57 * DAY <= seconds(decision["eta"]) <= 58 * DAY  # At a trough. The level itself takes 60 days.
     assert seconds(decision["eta_interval"][0]) < seconds(decision["eta"]) < seconds(decision["eta_interval"][1])
     assert (story.raises(0, 47 * DAY), story.stands(55 * DAY, 58 * DAY)) == (0, True)
     assert "m/a falls towards its limit of 20 %, and will reach it in about " in story.last(55 * DAY)["message"]
