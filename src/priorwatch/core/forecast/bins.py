@@ -1,11 +1,9 @@
 """A summary of consecutive readings that can be merged with its neighbour without loss."""
 
 import math
-from typing import Final
 
 from priorwatch.core.state import Layout, Stateful
-
-DAY: Final = 86400.0
+from priorwatch.core.times import DAY
 
 
 class Bin(Stateful):

@@ -3,10 +3,9 @@
 import math
 from typing import Final
 
-from priorwatch.core.forecast.bins import DAY
 from priorwatch.core.state import Layout, Stateful
+from priorwatch.core.times import DAY, HOUR
 
-HOUR: Final = 3600.0
 TURN: Final = 2.0 * math.pi / DAY
 LONGEST_GAP: Final = 7 * HOUR
 FEWEST_DAYS: Final = 4

@@ -3,8 +3,9 @@
 import math
 from typing import Final
 
-from priorwatch.core.forecast.bins import DAY, Bin
+from priorwatch.core.forecast.bins import Bin
 from priorwatch.core.forecast.swing import Swing
+from priorwatch.core.times import DAY
 
 REVISED: Final = 16  # Only this many of the newest bins are judged. The older ones keep their marks.
 COMPARED: Final = 32

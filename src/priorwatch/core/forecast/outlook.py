@@ -5,10 +5,10 @@ from typing import Final
 
 from priorwatch.core.copyable import Copyable
 from priorwatch.core.forecast.accounts import Accounts, normalise
-from priorwatch.core.forecast.bins import DAY
-from priorwatch.core.forecast.days import HOUR, Days
+from priorwatch.core.forecast.days import Days
 from priorwatch.core.forecast.series import Series
 from priorwatch.core.forecast.trend import FLAT, Trend
+from priorwatch.core.times import DAY, HOUR
 
 LEAST_WEIGHT: Final = 0.005
 FARTHEST: Final = 1000.0  # A crossing that is more spans away than this is none.

@@ -3,10 +3,11 @@
 import math
 from typing import Final
 
-from priorwatch.core.forecast.bins import DAY, Bin
+from priorwatch.core.forecast.bins import Bin
 from priorwatch.core.forecast.days import Days
 from priorwatch.core.forecast.jumps import mark_jumps
 from priorwatch.core.state import Layout, Stateful
+from priorwatch.core.times import DAY
 
 MOST_BINS: Final = 48
 MOST_JUMPED: Final = 16

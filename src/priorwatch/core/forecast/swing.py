@@ -3,7 +3,8 @@
 import math
 from typing import Final
 
-from priorwatch.core.forecast.bins import DAY, Bin
+from priorwatch.core.forecast.bins import Bin
+from priorwatch.core.times import DAY
 
 SEEN_AFTER: Final = 1.25 * DAY
 RIDGE: Final = 0.02
