@@ -207,3 +207,37 @@ def test_a_fault_from_the_time_of_learning_outlasts_a_restart_and_can_be_accepte
         assert repr(restarted.update(x, 60.0 * k)) == repr(steady.update(x, 60.0 * k))
         on.append(steady.alarm.on)
     assert on == [False] * 100 + [True] * 100 + [False] * 250 + [True] * 50
+
+
+def freezer(seed, hours, warmth):
+    """A freezer whose thermostat cycles, beside the room that it stands in, each minute. `warmth` is by the hour."""
+    rng, hour = np.random.default_rng(seed), np.arange(60 * hours) / 60
+    inside = -18 + 0.5 * np.sin(2 * np.pi * hour * rng.uniform(1, 2)) + warmth(hour)
+    room = 21 + np.sin(2 * np.pi * hour / 24 + rng.uniform(0, 6))
+    return np.round(np.c_[inside, room] + rng.normal(0, 0.1, (len(hour), 2)), 1)
+
+
+def alarmed(stream, readings):
+    return np.array([feed(stream, [x]) and stream.alarm.on for x in readings])
+
+
+@pytest.mark.parametrize("start", [5, 9, 20])
+def test_a_slow_thaw_on_the_first_day_stands_until_the_repair_and_the_next_is_found(start):
+    hours = start + np.array([0, 12, 24, 25, 40, 52])
+    readings = freezer(start, start + 52, lambda hour: np.interp(hour, hours, [0, 20, 20, 0, 0, 20]))
+    before, _, thawed, _, repaired, _, again = np.split(
+        alarmed(watching(["inside", "room"]), readings), 60 * (start + np.array([0, 5, 24, 27, 40, 45]))
+    )
+    assert not before.any() and thawed.all() and not repaired.any() and again.all()
+
+
+def test_a_slow_change_on_the_first_day_can_be_accepted():
+    stream = watching(["inside", "room"])
+    readings = freezer(1, 60, lambda hour: np.interp(hour, [9, 15], [0, 10]))
+    assert alarmed(stream, readings[: 60 * 18])[-1] and stream.accept()
+    assert not alarmed(stream, readings[60 * 18 :]).any()
+
+
+def test_a_daily_defrost_alarms_only_twice():
+    readings = freezer(1, 6 * 24, lambda hour: np.interp(hour % 24, [22.8, 23.2, 23.9], [0, 15, 0]))
+    assert not alarmed(watching(["inside", "room"]), readings)[60 * 50 :].any()

@@ -8,6 +8,9 @@ from priorwatch.core.times import DAY
 LEAP: Final = 3.0
 """What wanders does not move by this many of its ranges in one step."""
 
+STEADY_BLOCKS: Final = 5.0
+"""In fewer blocks than this, one that wanders may also cover most of its range in each."""
+
 HOME: Final = 0
 OUT: Final = 1
 GONE: Final = 2
@@ -25,6 +28,12 @@ def has_switched(channel: ChannelHabits) -> bool:
 
 def leap(channel: ChannelHabits) -> float:
     return LEAP * max(channel.width(), UNMOVED * abs(channel.high.record), channel.least_margin())
+
+
+def is_steady(channel: ChannelHabits) -> bool:
+    """Whether, for some hours, its usual block has covered most of its range, as under a thermostat."""
+    seasoned = channel.high.blocks >= STEADY_BLOCKS and channel.age - channel.block_seconds >= LONGEST_GAP / 2.0
+    return seasoned and channel.high.mean + channel.low.mean > channel.width() / 2.0
 
 
 def first_runs(channel: ChannelHabits) -> bool:
@@ -52,6 +61,11 @@ def own_absence(channel: ChannelHabits) -> None:
     channel.fit()
 
 
+def has_learned_absence(channel: ChannelHabits) -> bool:
+    """Whether its sd is larger than readings within its range could make it."""
+    return channel.variance > (channel.width() / 2.0) ** 2
+
+
 def disown_absence(channel: ChannelHabits) -> None:
     """Take out of the averages what they learned outside the range, as far as that can be told."""
     channel.mean = min(max(channel.mean, -channel.low.record), channel.high.record)
@@ -59,18 +73,23 @@ def disown_absence(channel: ChannelHabits) -> None:
 
 
 def whereabouts(channel: ChannelHabits, was: int, learning: bool, alarmed: bool) -> int:
-    """A channel is gone if it is far out, and either leapt there while `learning` or has not been back for a day.
+    """Where a channel is now. Its owner closes no block until it is home.
 
-    Its owner closes no block until it is home, which it also is once it has stayed out that long but near.
+    It is gone if it is far out, and leapt there while `learning`, crept there after being steady, or has not been back
+    for a day. If it stays out that long but near, it is home. A steady one is out as soon as it passes its record, or
+    each block would learn a little more of a thaw.
     """
     if alarmed and was == GONE:
         return GONE
-    if channel.range_score() <= 1.0:
+    steady = is_steady(channel) and not alarmed
+    if channel.range_score() <= (0.0 if steady else 1.0):
         return HOME
-    high, low, far = channel.high, channel.low, 2.0 * leap(channel)  # Any one of several channels may wander off.
+    high, low, moved = channel.high, channel.low, channel.step + channel.earlier_step
+    crept = steady and moved < leap(channel) and not channel.suspect
+    far = leap(channel) if crept else 2.0 * leap(channel)  # Any one of several channels may wander off.
     out, peak = max(high.value - high.record, low.value - low.record), max(high.top - high.record, low.top - low.record)
-    leapt = was == GONE or (learning and channel.step + channel.earlier_step > far)
+    leapt = was == GONE or (learning and moved > far)
     stayed = channel.block_seconds > DAY + LONGEST_GAP
-    if (leapt or stayed) and out > max(far, peak / 2.0):
+    if (leapt or crept or stayed) and out > max(far, peak / 2.0):
         return GONE
     return HOME if stayed else OUT

@@ -14,10 +14,19 @@ from priorwatch.core.anomaly.opening import gather, learn_first
 from priorwatch.core.anomaly.relations import Relations
 from priorwatch.core.anomaly.views import FLAT, SUDDEN, AnomalyView, Ending, most_telling
 from priorwatch.core.anomaly.words import WEEKEND, listed
-from priorwatch.core.anomaly.youth import GONE, HOME, disown_absence, has_switched, whereabouts
+from priorwatch.core.anomaly.youth import (
+    GONE,
+    HOME,
+    disown_absence,
+    has_learned_absence,
+    has_switched,
+    is_steady,
+    whereabouts,
+)
 from priorwatch.core.models.base import Model
 from priorwatch.core.reading import Reading, Vector, show
 from priorwatch.core.state import Layout, Saved, restore
+from priorwatch.core.times import DAY
 from priorwatch.core.vector.arrays import Array, checked_channels, squared
 from priorwatch.core.vector.base import VectorModel
 
@@ -97,9 +106,7 @@ class VectorAnomaly(AnomalyTest[Vector]):
             self._distances.pass_time(gap, relations.normal)
         score = self._see_channels(reading, gap, alarmed)
         learning = self._lesson > 0 or not self.judging
-        young = learning or self.seen < 2 * self.learn  # What began slowly while it learned shows only now.
-        if young or self._away:
-            score = max(score, self._follow_absences(young, learning, alarmed))
+        score = max(score, self._follow_absences(learning, alarmed))
         if self._is_suspect():
             return score  # A sentinel is no measurement, and says nothing of how the channels relate.
         if self._lesson == 1 or (self.seen == self.learn and not self.judging):
@@ -153,8 +160,12 @@ class VectorAnomaly(AnomalyTest[Vector]):
                 score = max(score, self._channel_score(i, local_time, alarmed))
         return score * self._share
 
-    def _follow_absences(self, young: bool, learning: bool, alarmed: bool) -> float:
-        """The relations learn whatever comes first, so a channel that is gone is judged by its own range."""
+    def _follow_absences(self, learning: bool, alarmed: bool) -> float:
+        """Young relations learn whatever comes first or slowly, so a channel that is gone is judged by its range."""
+        young = learning or self.seen < 2 * self.learn  # What began slowly while it learned shows only now.
+        may_creep = self._relations.normal.age < WEEKEND and not alarmed
+        if not (young or may_creep or self._away):
+            return 0.0
         away, score = self._away or [HOME] * len(self.names), 0.0
         for i, channel in enumerate(self._channels):
             held = self._held[i]
@@ -162,7 +173,7 @@ class VectorAnomaly(AnomalyTest[Vector]):
             if (held and channel.finest < math.inf) or (outside and has_switched(channel) and not alarmed):
                 self._away = []  # A new setting, a start or a stop moves the other channels too.
                 return 0.0
-            if (young and outside) or away[i] != HOME:
+            if away[i] != HOME or (young and outside) or (may_creep and not held and is_steady(channel)):
                 away[i] = whereabouts(channel, away[i], learning, alarmed)
                 score = max(score, channel.range_score() if away[i] == GONE else 0.0)
         self._away = away if max(away) != HOME else []
@@ -264,14 +275,17 @@ class VectorAnomaly(AnomalyTest[Vector]):
             self._distances.end_alarm(ending)
         self._distances.restart()
         gone = self._gone()
+        spoiled = any(has_learned_absence(channel) for channel in gone)
+        no_routine = ending is not Ending.ACCEPTED and self._seconds > DAY / 2.0  # It is away more than at home.
+        self._away = [] if gone else self._away
         for channel in self._channels:
             if channel in gone:
                 disown_absence(channel)
-            channel.end_alarm(ending)
-        if gone:  # The relations took the fault for normal, so they are learned again.
+            channel.end_alarm(Ending.REPAIRED if channel in gone and no_routine else ending)
+        if spoiled:  # The relations took the fault for normal, so they are learned again.
             size = len(self.names)
             self._relations, self._distances = Relations(size), Distances(size)
-            self._lesson, self._away = self.learn, []
+            self._lesson = self.learn
 
     def move(self) -> bool:
         suspect, views = self._is_suspect(), self._distances.views
