@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from priorwatch.core.costs import Costs
 from priorwatch.replay.alarms import MOST_SPANS, Spell
 from priorwatch.replay.labels import Score
 
@@ -92,6 +93,16 @@ def test_labels_price_every_row_at_the_configured_costs(replay):
     assert "plain threshold" not in table
 
 
+def test_a_stream_with_its_own_costs_scores_as_a_monitor_with_them_does(replay):
+    lines = hourly([{"v": v, "bad": bad} for v, bad in [(0, 0), (10, 0), (0, 1), (4.7, 1), (5, 0), (10, 1)]])
+    costs = {"costs": {"false_alarm": 2, "miss": 7}}
+    own, shared = (
+        list(scores(replay(lines, "--labels", "bad", value="v", **keys, **STATES).err).values())
+        for keys in ({"streams": {"a": costs}}, costs)
+    )
+    assert own == shared and [row[0] for row in own[::2]] == ["18", "16", "11"]
+
+
 def test_a_limit_beats_the_plain_threshold_on_noise(replay):
     rng = random.Random(1)
     rows = [(rng.gauss(1 if i >= 300 else -1, 1), i >= 300) for i in range(600)]
@@ -110,7 +121,7 @@ def test_labels_that_are_nowhere_are_an_error(replay):
 def test_streams_are_scored_apart():
     score = Score()
     for time, (stream, said, true) in enumerate([("a", 0, 1), ("b", 1, 0), ("b", 0, 0), ("a", 1, 1), ("a", 1, 0)]):
-        score.add(stream, time, bool(said), bool(true))
+        score.add(stream, time, bool(said), bool(true), Costs())
     assert (score.faults, score.found, score.delay, score.false_alarms) == (1, 1, 3, 1)
 
 

@@ -48,6 +48,7 @@ class Score:
 
     def __init__(self) -> None:
         self.counts = [[0, 0], [0, 0]]  # Readings, by what was said and what was true.
+        self.cost = 0.0
         self.false_alarms = 0  # Changes to H1 outside a fault.
         self.faults = 0
         self.found = 0
@@ -55,8 +56,9 @@ class Score:
         self._last: dict[str, tuple[bool, bool]] = {}
         self._unfound_since: dict[str, float] = {}
 
-    def add(self, stream: str, time: float, said: bool, true: bool) -> None:
+    def add(self, stream: str, time: float, said: bool, true: bool, costs: Costs) -> None:
         self.counts[said][true] += 1
+        self.cost += (costs.c11 if true else costs.c10) if said else (costs.c01 if true else costs.c00)
         said_before, true_before = self._last.get(stream, (False, False))
         if said == said_before and true == true_before:
             return
@@ -72,10 +74,6 @@ class Score:
     def readings(self) -> int:
         return sum(map(sum, self.counts))
 
-    def cost(self, costs: Costs) -> float:
-        (n00, n01), (n10, n11) = self.counts
-        return n00 * costs.c00 + n01 * costs.c01 + n10 * costs.c10 + n11 * costs.c11
-
 
 class Scores:
     """The scores of one monitor in one engine."""
@@ -86,10 +84,11 @@ class Scores:
 
 
 class Scorer:
-    """Scores the events of one engine."""
+    """Scores the events of one engine, at the costs that each stream has in the engine `priced_by`."""
 
-    def __init__(self, engine: Engine, field: Path) -> None:
-        self.scores = {name: Scores() for name in engine.monitors}
+    def __init__(self, priced_by: Engine, field: Path) -> None:
+        self.scores = {name: Scores() for name in priced_by.monitors}
+        self._monitors = priced_by.monitors
         self._field = field
 
     def take(self, events: list[Event]) -> None:
@@ -104,10 +103,11 @@ class Scorer:
         if true is None:
             scores.unread = scores.unread if label is None else str(label)
             return
-        scores.decision.add(name, event.time, event.decision.h1, true)
-        scores.alarm.add(name, event.time, event.in_alarm, true)
+        costs = self._monitors[rule.name].rule.for_stream(name).costs
+        scores.decision.add(name, event.time, event.decision.h1, true, costs)
+        scores.alarm.add(name, event.time, event.in_alarm, true, costs)
         if event.observed is not None and (beyond := rule.example.test.plain_verdict(event.observed)) is not None:
-            scores.threshold.add(name, event.time, beyond, true)
+            scores.threshold.add(name, event.time, beyond, true, costs)
 
 
 class Comparison:
@@ -122,7 +122,7 @@ class Comparison:
         self._engine = engine
         self.scorer = Scorer(engine, field)
         self.rivals = [_with_miss_times(settings, factor).engine(Detail()) for factor in MISS_FACTORS]
-        self._rival_scorers = [Scorer(rival, field) for rival in self.rivals]
+        self._rival_scorers = [Scorer(engine, field) for _ in self.rivals]
 
     def take(self, events: list[Event]) -> None:
         """Score the engine's events, and those that the rivals have made of the same readings."""
@@ -134,7 +134,8 @@ class Comparison:
         return any(scores.decision.readings() for scores in self.scorer.scores.values())
 
     def report(self, monitor: str) -> Iterator[str]:
-        scores, costs = self.scorer.scores[monitor], self._settings.monitors[monitor].costs.build()
+        scores, settings = self.scorer.scores[monitor], self._settings.monitors[monitor]
+        costs = settings.costs.build()
         labelled = scores.decision.readings()
         if unlabelled := self._engine.monitors[monitor].stats.readings - labelled:
             example = f"; {excerpt(scores.unread)} is not a label such as 0, 1, true or false" if scores.unread else ""
@@ -148,23 +149,28 @@ class Comparison:
             rows[f"decisions at miss {show(factor * costs.miss)}"] = scorer.scores[monitor].decision
             rows[f"alarm at miss {show(factor * costs.miss)}"] = scorer.scores[monitor].alarm
         prices = f"a false H1 costs {show(costs.false_alarm)} and a miss {show(costs.miss)}"
+        if any(own.costs for own in settings.streams.values()):
+            prices += ", except where a stream has its own costs"
         yield f"  labelled   {counted(labelled, 'reading')}; in every row, {prices}"
-        yield from aligned(
-            [_HEADINGS, *(_cells(name, score, costs) for name, score in rows.items())], "<>>>>>>", "    "
-        )
+        yield from aligned([_HEADINGS, *(_cells(name, score) for name, score in rows.items())], "<>>>>>>", "    ")
 
 
 def _with_miss_times(settings: Settings, factor: float) -> Settings:
+    def scaled(own: CostSettings) -> dict[str, Any]:
+        costs = own.build()
+        return {"costs": CostSettings.model_construct(false_alarm=costs.false_alarm, miss=factor * costs.miss)}
+
     def changed(monitor: MonitorSettings) -> MonitorSettings:
-        costs = monitor.costs.build()
-        return monitor.model_copy(
-            update={"costs": CostSettings.model_construct(false_alarm=costs.false_alarm, miss=factor * costs.miss)}
-        )
+        streams = {
+            name: own.model_copy(update=scaled(own.costs)) if own.costs else own
+            for name, own in monitor.streams.items()
+        }
+        return monitor.model_copy(update=scaled(monitor.costs) | {"streams": streams})
 
     return settings.model_copy(update={"monitors": {name: changed(one) for name, one in settings.monitors.items()}})
 
 
-def _cells(name: str, score: Score, costs: Costs) -> tuple[str, ...]:
+def _cells(name: str, score: Score) -> tuple[str, ...]:
     counts = (f"{count:,}" for count in (score.counts[True][False], score.counts[False][True], score.false_alarms))
     delay = show_duration(score.delay / score.found) if score.found else "-"
-    return name, show(score.cost(costs)), *counts, f"{score.found:,} of {score.faults:,}", delay
+    return name, show(score.cost), *counts, f"{score.found:,} of {score.faults:,}", delay
