@@ -4,19 +4,20 @@ homeassistant: true
 monitors:
   leak:
     topic: zigbee2mqtt/#
-    exclude: zigbee2mqtt/bridge/#
+    exclude: &not_devices
+      [zigbee2mqtt/bridge/#, zigbee2mqtt/+/set, zigbee2mqtt/+/+/set, zigbee2mqtt/+/get, zigbee2mqtt/+/+/get]
     value: water_leak
     test: {kind: equals, to: true}
     severity: critical
   door:
     topic: zigbee2mqtt/#
-    exclude: zigbee2mqtt/bridge/#
+    exclude: *not_devices
     value: contact
     test: {kind: equals, to: false}      # Zigbee2MQTT says false for a door that is open.
     alarm: {for: 10m}
   battery:
     topic: zigbee2mqtt/#
-    exclude: zigbee2mqtt/bridge/#
+    exclude: *not_devices
     value: battery
     unit: "%"
     test: {kind: limit, below: 15}

@@ -60,7 +60,7 @@ def test_two_densities_get_their_region_and_errors():
 def test_a_cold_chain_in_words():
     said = " ".join(run("check", ROOT / "examples/cold-chain.yaml").stdout.split())
     assert "Healthy (H0) means at most -15 °C" in said
-    assert "P(H1), is over 0.04762" in said
+    assert "P(H1), is over 4.762%" in said
     assert "after about 2 clearly unhealthy readings, but only once the trouble has lasted 15m" in said
     assert "not judged while shop/freezer/+/defrost is true, and for 20m after that. Judging resumes after 40m" in said
     assert "ice-cream-*: Healthy (H0) means at most -18 °C" in said

@@ -30,7 +30,7 @@ def test_the_tutorial_ends_with_an_alarm_on_the_phone(tmp_path, monkeypatch, bro
     def typed(commands):
         return subprocess.run(["bash", "-ec", commands], capture_output=True, text=True, check=True).stdout
 
-    assert "H0 is at most -15 °C" in typed(check)
+    assert "Healthy (H0) means at most -15 °C" in typed(check)
     assert len(phone.received) == 1
     running(Process(run.split(), tmp_path / "daemon.log"))
     client.expect("status")

@@ -38,7 +38,7 @@ def test_the_messages_have_the_documented_fields():
     bench = Bench(model={"kind": "mean", "sd": 1, "tracking": False}, test={"above": 0}, costs={"miss": 3})
     bench.send(0)
     header = {"monitor": "m", "stream": "", "time": "2025-06-04T10:05:00Z", "seq": 1}
-    doubt = "m reads 0, which is in doubt until the next reading."
+    doubt = "m reads 0, which is in doubt until later readings settle it."
     interval = pytest.approx([-1.959964, 1.959964])
     assert [(m.topic, m.qos, m.retain) for m in bench.published] == [
         ("priorwatch/posterior/m", 0, False),

@@ -65,9 +65,10 @@ class AnomalySettings(HypothesisSettings):
     def describe(self, stream: Stream, unit: str) -> Iterator[Line]:
         test: Any = getattr(stream.test, "test", stream.test)  # The test of a difference wraps a scalar test.
         time = f" and {show_duration(test.learn_seconds)}" if test.learn_seconds else ""
+        prior = f" (prior_h1 {test.prior_h1:g})" if "prior_h1" in self.model_fields_set else ""
         yield (
             "Test",
-            f"Trouble (H1) means anything unusual (prior_h1 {test.prior_h1:g}). It first learns from {test.learn} "
+            f"Trouble (H1) means anything unusual{prior}. It first learns from {test.learn} "
             f"readings{time}. {_acceptance(test.accept_readings, test.accept_seconds, test.accepts_gross)}",
         )
 

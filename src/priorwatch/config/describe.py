@@ -7,6 +7,7 @@ from priorwatch.config.hypothesis import Line
 from priorwatch.config.monitor import MonitorSettings, Overrides
 from priorwatch.config.settings import Settings
 from priorwatch.config.sources import SourceSettings
+from priorwatch.core.anomaly.words import listed
 from priorwatch.core.costs import Costs
 from priorwatch.core.reading import show
 from priorwatch.core.stream import Stream
@@ -52,7 +53,7 @@ def _source(source: SourceSettings) -> str:
         text = f"the increase per {show_duration(source.rate)} of {text}"
     parts = {
         f"{text} on {source.topic}": True,
-        f"except {' and '.join(source.exclude)}": source.exclude,
+        f"except {listed(source.exclude)}": source.exclude,
         f"from each record of {source.each}": source.each,
         "where " + " and ".join(f"{path} is {wanted or 'null'}" for path, wanted in source.where.items()): source.where,
         f"one stream for each {'/'.join(source.id)}": source.id,
@@ -73,34 +74,40 @@ def _model(monitor: MonitorSettings) -> str:
         return "share: how often the readings match" + (", the recent ones counting most" if rates else "")
     if rates is None:
         return f"{model.kind}: the exact posterior of all readings so far"
-    numbers = f"change_rate {rates.change_rate:g}, outlier_rate {rates.outlier_rate:g}"
-    return f"{model.kind}: it follows changes{' and ignores lone glitches' if rates.outlier_rate else ''} ({numbers})"
+    numbers = ", ".join(f"{key} {rate:g}" for key, rate in rates.model_dump(exclude_defaults=True).items())
+    glitches = " and ignores lone glitches" if rates.outlier_rate else ""
+    return f"{model.kind}: its estimate follows changes{glitches}" + (numbers and f" ({numbers})")
 
 
 def _alarm(stream: Stream, unit: str) -> str:
     alarm = stream.alarm
-    rise, fall = _after(alarm.raise_after, "unhealthy"), _after(alarm.clear_after, "healthy")
-    held = f", but only once the trouble has lasted {show_duration(alarm.hold)}, less any breaks" if alarm.hold else ""
+    rise, fall = _after("about", alarm.raise_after, "unhealthy"), _after("at least", alarm.clear_after, "healthy")
+    held = (
+        f", but only once the trouble has lasted {show_duration(alarm.hold)} longer than its breaks"
+        if alarm.hold
+        else ""
+    )
     margin = f", at least {show(alarm.margin, unit)} inside the limit" if alarm.margin else ""
     backs_off = " If it comes back soon, it waits longer before it clears again." if alarm.backs_off else ""
     return f"It raises {rise}{held}. It clears {fall}{margin}.{backs_off}"
 
 
-def _after(count: float, kind: str) -> str:
+def _after(roughly: str, count: float, kind: str) -> str:
     readings = counted(math.floor(count) + 1, f"clearly {kind} reading")
-    return f"after about {readings}" if count else f"at the first {kind} reading"
+    return f"after {roughly} {readings}" if count else f"at the first {kind} reading"
 
 
 def _silence(rule: Rule) -> str:
     if rule.silent_after == math.inf:
         return "Silence is never reported."
-    after = show_duration(rule.silent_after)
+    after, at_first = show_duration(rule.silent_after), ""
     if rule.silent_after == AUTO:
         least = UNLEARNED if all(rule.held) else SHORTEST
         after = f"{MARGIN:g} times its longest usual gap, and at least {show_duration(least)}"
+        at_first = " A new sensor is given a day." if least == SHORTEST else ""
     names = ", ".join(sorted(rule.expected))
     expected = f" It expects to hear from {names}." if names else ""
-    return f"A stream is reported as silent once it has sent no reading for {after}.{expected}"
+    return f"A stream is reported as silent once it has sent no reading for {after}.{at_first}{expected}"
 
 
 def _forgetting(rule: Rule) -> str:
@@ -126,7 +133,8 @@ def _variant(pattern: str, own: Overrides, monitor: MonitorSettings, rule: Rule)
 
 def _decision(costs: Costs) -> str:
     prices = f"a false alarm costs {costs.false_alarm:g} and a miss costs {costs.miss:g}"
-    return f"A reading is unhealthy if the chance of trouble, P(H1), is over {costs.threshold:.4g}, because {prices}."
+    least = f"{100 * costs.threshold:.4g}%"
+    return f"A reading is unhealthy if the chance of trouble, P(H1), is over {least}, because {prices}."
 
 
 def _pace(rule: Rule) -> str:

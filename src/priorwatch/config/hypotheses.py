@@ -49,7 +49,7 @@ class LimitSettings(Beyond, HypothesisSettings):
 
     def describe(self, stream: Stream, unit: str) -> Iterator[Line]:
         soon = f", now or within {show_duration(self.within)} at the present trend" if self.within else ""
-        yield "Test", f"Healthy (H0) means {stream.test.expected(unit)}. Trouble (H1) means anything beyond that{soon}."
+        yield "Test", f"Healthy (H0) means {stream.test.expected(unit)}. Trouble (H1) means anything else{soon}."
 
     def _unknown(self, model: AnyModel) -> Of:
         allowed = model.unknowns
@@ -91,7 +91,7 @@ class EqualsSettings(HypothesisSettings):
         return self.to
 
     def describe(self, stream: Stream, unit: str) -> Iterator[Line]:
-        yield "Test", f"Trouble (H1) means that the reading is {' or '.join(self.to)}, in capitals or not."
+        yield "Test", f"Trouble (H1) means that the reading is {' or '.join(self.to)}."
 
 
 class Density(Section):

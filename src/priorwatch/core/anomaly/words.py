@@ -44,4 +44,4 @@ def listed(items: list[str]) -> str:
     >>> listed(["flow"]), listed(["flow", "power", "heat"])
     ('flow', 'flow, power and heat')
     """
-    return " and ".join([", ".join(items[:-1]), items[-1]]) if len(items) > 1 else items[0]
+    return " and ".join([", ".join(items[:-1]), items[-1]]) if len(items) > 1 else "".join(items)

@@ -42,7 +42,7 @@ class Narrator:
         if alarm.is_pending():
             return f"{self._trouble()} The alarm will raise if that lasts."
         if self._last.h1 or self._maths.is_unsettled():
-            return f"{label} reads {value}, which is in doubt until the next reading."
+            return f"{label} reads {value}, which is in doubt until later readings settle it."
         if state == LEARNING:
             return f"{label} reads {value} and is still learning."
         return f"{label} reads {value}, {'back to normal' if recovered else 'as expected'}."
