@@ -194,10 +194,16 @@ class Connection:
             await asyncio.sleep(0)
 
     async def acknowledge(self, packets: list[Packet]) -> None:
-        """The client holds each answer back until the earlier ones are given, so last to first they go out together."""
+        """The client holds each answer back until the earlier ones are given, so the first sends them all, in order.
+
+        The others go straight to its engine, which saves a lock and an empty flush for each.
+        """
+        client = self._client
         with self._explained():
-            for packet in reversed(packets):
-                await self._client.ack(packet)
+            async with client._engine_lock:
+                for packet in packets[1:]:
+                    client._engine.ack(packet.mid or 0, message=packet)
+            await client.ack(packets[0])
 
     async def publish(self, parcel: Parcel, most: int | None = None) -> None:
         """Send what is unsent, waiting for room but not for answers."""
