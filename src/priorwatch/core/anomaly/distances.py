@@ -10,7 +10,7 @@ from priorwatch.core.anomaly.channel import BLOCK, LONGEST_GAP, is_block
 from priorwatch.core.anomaly.moments import FILTERS, JUMP, SHIFT, SPIKE, WINDOW, Moments, Yardstick
 from priorwatch.core.anomaly.views import DOUBT, LASTING, SUDDEN, AnomalyView, Ending, ViewKind, packed, unpack
 from priorwatch.core.state import Layout, Stateful
-from priorwatch.core.vector.arrays import Array
+from priorwatch.core.vector.arrays import Array, squared_rows
 
 CHANGE: Final = ViewKind("change", LASTING, 1.0, 0.9, 0.35)
 JOINT_KINDS: Final = [*[ViewKind(reason, SUDDEN, 1.0, 1.0, 0.9) for reason in ("spike", "jump")], CHANGE, CHANGE]
@@ -72,7 +72,7 @@ class Distances(Stateful):
         window[:-1] = window[1:]
         window[-1] = row
         self.whitened = (FILTERS.dot(window) - yardstick.centres)[:, None] @ yardstick.whiteners
-        sizes: list[float] = np.vecdot(self.whitened, self.whitened).ravel().tolist()
+        sizes = squared_rows(self.whitened)
         sudden = max(views[SPIKE].see(math.sqrt(sizes[SPIKE]) - usual, alarmed), 0.0)
         sudden = max(views[JUMP].see(math.sqrt(sizes[JUMP]) - usual, alarmed), sudden)
         self._lone, self._spiked = sudden > 1.0 and not self._spiked, sudden > 1.0

@@ -169,11 +169,12 @@ class VectorAnomaly(AnomalyTest[Vector]):
         away, score = self._away or [HOME] * len(self.names), 0.0
         for i, channel in enumerate(self._channels):
             held = self._held[i]
-            outside = not held and channel.count > 0.0 and channel.range_score() > 1.0
+            beyond = channel.range_score() if channel.count > 0.0 and not held else 0.0
+            outside = beyond > 1.0
             if (held and channel.finest < math.inf) or (outside and has_switched(channel) and not alarmed):
                 self._away = []  # A new setting, a start or a stop moves the other channels too.
                 return 0.0
-            if away[i] != HOME or (young and outside) or (may_creep and not held and is_steady(channel)):
+            if away[i] != HOME or (young and outside) or (may_creep and beyond > 0.0 and is_steady(channel)):
                 away[i] = whereabouts(channel, away[i], learning, alarmed)
                 score = max(score, channel.range_score() if away[i] == GONE else 0.0)
         self._away = away if max(away) != HOME else []

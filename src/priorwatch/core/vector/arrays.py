@@ -90,3 +90,12 @@ def whitener(cov: Array, level: Array | None = None) -> Array:
 
 def squared(vector: Array) -> float:
     return float(_dot(vector, vector))
+
+
+def squared_rows(array: Array) -> list[float]:
+    """
+    >>> squared_rows(np.array([[3.0, 4.0], [1.0, 0.0]]))
+    [25.0, 1.0]
+    """
+    flat, size = array.ravel(), array.shape[-1]
+    return [_dot(flat, flat, size, start, 1, start, 1) for start in range(0, len(flat), size)]

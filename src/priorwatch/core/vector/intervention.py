@@ -11,7 +11,7 @@ import numpy as np
 
 from priorwatch.core.special import logistic, logit
 from priorwatch.core.state import Layout, Stateful
-from priorwatch.core.vector.arrays import Array
+from priorwatch.core.vector.arrays import Array, squared_rows
 
 GAINS: Final = np.array([[1.0], [1 / 3], [1 / 10], [1 / 40]])
 """Errors are averaged at several speeds: large changes show at once, and small ones in time."""
@@ -80,8 +80,7 @@ class Intervention(Stateful):
         else:
             averages[:, present] += GAINS * (error - averages[:, present])
         moves = averages.dot(whiten.T)
-        squares: list[float] = np.vecdot(moves, moves).tolist()
-        sizes = [WEIGHTS[i] * square for i, square in enumerate(squares)]  # Each χ² under noise alone.
+        sizes = [WEIGHTS[i] * square for i, square in enumerate(squared_rows(moves))]  # Each χ² under noise alone.
         likeliest = self._chance(max(sizes), len(whiten))
         self.changed = likeliest > 0.5
         if likeliest < NEGLIGIBLE:
