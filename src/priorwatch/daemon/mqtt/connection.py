@@ -158,7 +158,7 @@ class Connection:
 
         This must always be running: while messages wait unread, so do the broker's answers.
         """
-        with self._explained():
+        with self._explained(), _skipping_the_queue(self._client, receive):
             async for packet in self._client.messages():
                 receive(packet)
             await asyncio.sleep(0.05)  # The cause follows the end of the messages.
@@ -312,6 +312,18 @@ class _HollowStore(MemoryInflightStore):
 
     def complete_in(self, mid: int, expected_state: InboundQoSState) -> Any:
         return self._in.pop(mid) if mid in self._in and self._in[mid].state is expected_state else None
+
+
+@contextlib.contextmanager
+def _skipping_the_queue(client: AsyncClient, receive: Callable[[Packet], None]) -> Iterator[None]:
+    """Take messages at once unless older ones wait. The client's own callbacks do not go with acknowledging by hand."""
+    delivery = client._delivery
+    enqueue, is_empty = delivery._accept_iterator, delivery.messages_queue.empty
+    delivery._accept_iterator = lambda packet, size: receive(packet) if is_empty() else enqueue(packet, size)
+    try:
+        yield
+    finally:
+        delivery._accept_iterator = enqueue
 
 
 def _tolerate_bad_messages(client: AsyncClient, has_properties: bool) -> None:
