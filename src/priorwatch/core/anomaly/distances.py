@@ -72,7 +72,7 @@ class Distances(Stateful):
         window[:-1] = window[1:]
         window[-1] = row
         self.whitened = (FILTERS.dot(window) - yardstick.centres)[:, None] @ yardstick.whiteners
-        sizes = squared_rows(self.whitened)
+        sizes = squared_rows(self.whitened[:, 0])
         sudden = max(views[SPIKE].see(math.sqrt(sizes[SPIKE]) - usual, alarmed), 0.0)
         sudden = max(views[JUMP].see(math.sqrt(sizes[JUMP]) - usual, alarmed), sudden)
         self._lone, self._spiked = sudden > 1.0 and not self._spiked, sudden > 1.0

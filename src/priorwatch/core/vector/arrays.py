@@ -93,9 +93,16 @@ def squared(vector: Array) -> float:
 
 
 def squared_rows(array: Array) -> list[float]:
-    """
+    """Compiled, this loop is quicker than a call to numpy for up to some tens of channels.
+
     >>> squared_rows(np.array([[3.0, 4.0], [1.0, 0.0]]))
     [25.0, 1.0]
     """
-    flat, size = array.ravel(), array.shape[-1]
-    return [_dot(flat, flat, size, start, 1, start, 1) for start in range(0, len(flat), size)]
+    rows: list[list[float]] = array.tolist()
+    sums = []
+    for row in rows:
+        total = 0.0
+        for x in row:
+            total += x * x
+        sums.append(total)
+    return sums
