@@ -205,3 +205,15 @@ def test_each_stream_publishes_its_own_covariance_as_it_changes():
         cov = watched.engine.find(f"m/{i % 2}").maths.model.posterior().params["cov"]
         covariances.append(None if cov is None else cov.tolist())
     assert [posterior["params"]["cov"] for posterior in watched.published("posterior")] == covariances
+
+
+def test_among_too_many_streams_only_those_looked_at_or_alarmed_keep_points():
+    watched = Watched(shared_points=100)
+    for stream in range(100):
+        watched.send([1, 2], stream)
+    assert watched.history.size() == 0
+    assert [point.value for point in watched.points("7")] == [2]
+    watched.send([3, 4], "7")
+    watched.send([90] * 5, "8")
+    assert [point.value for point in watched.points("7")] == [3, 4]
+    assert len(watched.points("8")) > 1 and len(watched.points("9")) == 1

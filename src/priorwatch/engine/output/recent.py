@@ -13,6 +13,9 @@ MOST_POINTS: Final = 300
 SHARED_POINTS: Final = 120_000
 """Divided among the streams: 8 MB."""
 
+FEWEST_POINTS: Final = 3
+"""A smaller share draws no curve, and costs more to hold than its points do. Only the favourites then have traces."""
+
 SHORTEST_GAP: Final = 0.05
 POINTS_A_SECOND: Final = 2000.0
 """Over all streams, once their traces are full."""
@@ -64,7 +67,7 @@ class RecentPoints:
             elif isinstance(event, StreamRemoved):
                 self._traces.pop(event.stream.label, None)
                 self._interrupted.discard(event.stream.label)
-        if not 0.8 * self._shared_among - 16 <= len(self._traces) <= 1.25 * self._shared_among + 16:
+        if not 0.8 * self._shared_among - 16 <= self._streams() <= 1.25 * self._shared_among + 16:
             self._share_room()
 
     def note_gap(self) -> None:
@@ -97,7 +100,7 @@ class RecentPoints:
         gap = label in self._interrupted
         if gap:
             self._interrupted.remove(label)
-        if not event.has_band and alarm == was_alarm and not gap:
+        if room == 0 or (not event.has_band and alarm == was_alarm and not gap):
             return
         if len(trace) >= room:
             if alarm == was_alarm and not gap and not (h1 and trace[-1] == 0):
@@ -134,12 +137,18 @@ class RecentPoints:
     def _trim(self, label: str) -> None:
         trace = self._traces.get(label, b"")
         if len(trace) > self._room * _SIZE and not self._is_favoured(label):
-            self._traces[label] = trace[-self._room * _SIZE :]
+            if self._room:
+                self._traces[label] = trace[-self._room * _SIZE :]
+            else:
+                del self._traces[label]
+
+    def _streams(self) -> int:
+        return max(1, sum([len(monitor.streams) for monitor in self._engine.monitors.values()]))
 
     def _share_room(self) -> None:
-        self._shared_among = len(self._traces)
-        streams = max(1, sum([len(monitor.streams) for monitor in self._engine.monitors.values()]))
-        self._room = max(1, min(MOST_POINTS, self._shared_points // streams))
+        streams = self._shared_among = self._streams()
+        share = self._shared_points // streams
+        self._room = min(MOST_POINTS, share) if share >= FEWEST_POINTS else 0
         self._gap = max(SHORTEST_GAP, streams / POINTS_A_SECOND)
         for label in list(self._traces):
             self._trim(label)
