@@ -2,6 +2,7 @@
 
 import asyncio
 import subprocess
+from contextlib import suppress
 
 import pytest
 
@@ -134,6 +135,18 @@ async def test_a_topic_that_the_client_refuses_is_mended_and_can_be_acknowledged
     await connection.subscribe(["s/+"])
     received = await asyncio.wait_for(packets.get(), 60)
     assert (received.topic, received.payload, received.mid) == ("s/\ufffd\ufffd\ufffd", b"21.5", 7)
+    await connection.acknowledge([])
     await connection.acknowledge([received])
     listening.cancel()
+    await connection.close()
+
+
+async def test_a_fault_in_taking_a_message_is_not_blamed_on_the_broker():
+    message = packet(0x30, b"\0\x03s/a\0" + b"21.5")
+    connection = await connect_to_script(lambda request: granted(request) + message)
+    listening = asyncio.create_task(connection.listen(lambda received: {}[received.topic]))
+    with suppress(BrokerError):
+        await connection.subscribe(["s/+"])
+    with pytest.raises(KeyError, match="s/a"):
+        await asyncio.wait_for(listening, 60)
     await connection.close()

@@ -198,6 +198,8 @@ class Connection:
 
         The others go straight to its engine, which saves a lock and an empty flush for each.
         """
+        if not packets:
+            return
         client = self._client
         with self._explained():
             async with client._engine_lock:
@@ -319,11 +321,25 @@ def _skipping_the_queue(client: AsyncClient, receive: Callable[[Packet], None]) 
     """Take messages at once unless older ones wait. The client's own callbacks do not go with acknowledging by hand."""
     delivery = client._delivery
     enqueue, is_empty = delivery._accept_iterator, delivery.messages_queue.empty
-    delivery._accept_iterator = lambda packet, size: receive(packet) if is_empty() else enqueue(packet, size)
+    faults: list[Exception] = []  # The client would hang up on one of ours, and blame the network.
+
+    def accept(packet: Packet, size: int | None) -> Awaitable[bool | None] | None:
+        if not is_empty():
+            return enqueue(packet, size)
+        try:
+            receive(packet)
+        except Exception as fault:
+            faults.append(fault)
+            raise
+        return None
+
+    delivery._accept_iterator = accept
     try:
         yield
     finally:
         delivery._accept_iterator = enqueue
+        if faults:
+            raise faults[0]
 
 
 def _tolerate_bad_messages(client: AsyncClient, has_properties: bool) -> None:
