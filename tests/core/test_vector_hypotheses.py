@@ -231,6 +231,12 @@ def test_a_slow_thaw_on_the_first_day_stands_until_the_repair_and_the_next_is_fo
     assert not before.any() and thawed.all() and not repaired.any() and again.all()
 
 
+def test_a_thaw_soon_after_a_repair_is_found():
+    readings = freezer(1, 50, lambda hour: np.interp(hour, [9, 15, 24, 25, 27, 37], [0, 20, 20, 0, 0, 20]))
+    on = alarmed(watching(["inside", "room"]), readings)
+    assert not on[60 * 26] and on[60 * 32 :].all()
+
+
 def test_a_slow_change_on_the_first_day_can_be_accepted():
     stream = watching(["inside", "room"])
     readings = freezer(1, 60, lambda hour: np.interp(hour, [9, 15], [0, 10]))

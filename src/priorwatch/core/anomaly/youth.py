@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from priorwatch.core.anomaly.channel import CYCLING, LONGEST_GAP, STANDBY, UNMOVED, ChannelHabits
+from priorwatch.core.anomaly.channel import BLOCK, CYCLING, LONGEST_GAP, STANDBY, UNMOVED, ChannelHabits
 from priorwatch.core.times import DAY
 
 LEAP: Final = 3.0
@@ -32,7 +32,7 @@ def leap(channel: ChannelHabits) -> float:
 
 def is_steady(channel: ChannelHabits) -> bool:
     """Whether, for some hours, its usual block has covered most of its range, as under a thermostat."""
-    seasoned = channel.high.blocks >= STEADY_BLOCKS and channel.age - channel.block_seconds >= LONGEST_GAP / 2.0
+    seasoned = channel.age - channel.block_seconds >= max(STEADY_BLOCKS * BLOCK * channel.gap, LONGEST_GAP / 2.0)
     return seasoned and channel.high.mean + channel.low.mean > channel.width() / 2.0
 
 
