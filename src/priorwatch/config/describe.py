@@ -81,7 +81,7 @@ def _model(monitor: MonitorSettings) -> str:
 
 def _alarm(stream: Stream, unit: str) -> str:
     alarm = stream.alarm
-    rise, fall = _after("about", alarm.raise_after, "unhealthy"), _after("at least", alarm.clear_after, "healthy")
+    rise, fall = _after(alarm.raise_after, "unhealthy"), _after(alarm.clear_after, "healthy")
     held = (
         f", but only once the trouble has lasted {show_duration(alarm.hold)} longer than its breaks"
         if alarm.hold
@@ -92,9 +92,9 @@ def _alarm(stream: Stream, unit: str) -> str:
     return f"It raises {rise}{held}. It clears {fall}{margin}.{backs_off}"
 
 
-def _after(roughly: str, count: float, kind: str) -> str:
+def _after(count: float, kind: str) -> str:
     readings = counted(math.floor(count) + 1, f"clearly {kind} reading")
-    return f"after {roughly} {readings}" if count else f"at the first {kind} reading"
+    return f"after about {readings}" if count else f"at the first {kind} reading"
 
 
 def _silence(rule: Rule) -> str:

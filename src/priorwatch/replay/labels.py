@@ -150,7 +150,7 @@ class Comparison:
             rows[f"alarm at miss {show(factor * costs.miss)}"] = scorer.scores[monitor].alarm
         prices = f"a false H1 costs {show(costs.false_alarm)} and a miss {show(costs.miss)}"
         if any(own.costs for own in settings.streams.values()):
-            prices += ", except where a stream has its own costs"
+            prices += ", except where a stream has its own costs, which the last rows scale alike"
         yield f"  labelled   {counted(labelled, 'reading')}; in every row, {prices}"
         yield from aligned([_HEADINGS, *(_cells(name, score) for name, score in rows.items())], "<>>>>>>", "    ")
 
