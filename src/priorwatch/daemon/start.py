@@ -27,7 +27,7 @@ async def started(config: Config, trusting: bool = False) -> AsyncIterator[Servi
         with explained(path):
             service = Service(config, store)
             history, notifier = History(service, store), Notifier(service, store)
-        streams = sum(len(monitor.streams) for monitor in service.engine.monitors.values())
+        streams = service.engine.stream_count()
         log.info(
             "%s, %s, state in %s", counted(len(service.engine.monitors), "monitor"), counted(streams, "stream"), path
         )

@@ -224,6 +224,9 @@ class Engine:
         for monitor in self.monitors.values():
             yield from monitor.streams.values()
 
+    def stream_count(self) -> int:
+        return sum([len(monitor.streams) for monitor in self.monitors.values()])
+
     def announced(self) -> list[WatchedStream]:
         """The streams that have a status to show."""
         return [stream for stream in self.streams() if stream.status.state != UNHEARD]

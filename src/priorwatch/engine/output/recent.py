@@ -67,7 +67,7 @@ class RecentPoints:
             elif isinstance(event, StreamRemoved):
                 self._traces.pop(event.stream.label, None)
                 self._interrupted.discard(event.stream.label)
-        if not 0.8 * self._shared_among - 16 <= self._streams() <= 1.25 * self._shared_among + 16:
+        if not 0.8 * self._shared_among - 16 <= max(1, self._engine.stream_count()) <= 1.25 * self._shared_among + 16:
             self._share_room()
 
     def note_gap(self) -> None:
@@ -142,11 +142,8 @@ class RecentPoints:
             else:
                 del self._traces[label]
 
-    def _streams(self) -> int:
-        return max(1, sum([len(monitor.streams) for monitor in self._engine.monitors.values()]))
-
     def _share_room(self) -> None:
-        streams = self._shared_among = self._streams()
+        streams = self._shared_among = max(1, self._engine.stream_count())
         share = self._shared_points // streams
         self._room = min(MOST_POINTS, share) if share >= FEWEST_POINTS else 0
         self._gap = max(SHORTEST_GAP, streams / POINTS_A_SECOND)
