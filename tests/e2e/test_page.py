@@ -193,6 +193,7 @@ def test_the_expected_band_and_the_forecast_are_drawn(start, client, page):
     expect(page.locator("#one .legend")).to_contain_text(re.compile(r"expected1\d\.?\d* to 2\d"))
     page.goto(f"http://127.0.0.1:{daemon.port}/#search=room")
     expect(page.locator("#streams .stream")).to_have_count(1)
+    expect(page.locator("#streams .legend")).to_contain_text("expected")  # A row comes before its chart.
     assert pixels(page.locator("#streams"), "a < 50 && g > r + 50 && g > b") > 10
     page.get_by_role("searchbox").fill("tank")
     expect(page.locator("#streams .legend")).to_contain_text("forecast")
