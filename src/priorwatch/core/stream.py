@@ -33,6 +33,8 @@ class Decision(Copyable):
         self.distance: float | None = None  # Its Mahalanobis distance, for tests that have one.
         self.expected: tuple[float, float] | None = None  # The range in which it would have been ordinary.
         self.eta: tuple[float, float, float] | None = None  # Seconds until a limit is crossed, and their interval.
+        self.channel: int | None = None  # In an anomaly of a vector, the channel that is most to blame.
+        self.direction = 0  # In an anomaly: +1 if it is too high, −1 if it is too low, and 0 if it is neither.
 
     def __repr__(self) -> str:
         return f"Decision(h1={self.h1}, p_h1={self.p_h1}, reason={self.reason!r})"
@@ -183,6 +185,8 @@ class Stream(Stateful):
         decision = Decision(h1, p_h1, reason, accepted)
         decision.distance, decision.expected = self.test.distance(), self.test.usual_range()
         decision.eta = self.test.eta()
+        if h1:
+            decision.channel, decision.direction = self.test.blamed_channel(), self.test.direction_of_fault()
         return decision
 
     def accept(self) -> bool:

@@ -162,6 +162,12 @@ class Anomaly(AnomalyTest[float]):
     def expected(self, unit: str) -> str:
         return self._channel.expected(self.culprit(), unit)
 
+    def direction_of_fault(self) -> int:
+        view = self.culprit()
+        if view is self._step:
+            return 1 if self._channel.raw > self._channel.before else -1
+        return 0 if view.kind.reason in ("stuck", "noisier") else int(view.kind.sign)
+
     def tell(self, view: AnomalyView, unit: str) -> str:
         return self._channel.story(view, unit)
 

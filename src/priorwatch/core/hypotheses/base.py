@@ -100,6 +100,14 @@ class HypothesisTest(Stateful, Generic[X]):
         """The last reading's Mahalanobis distance, for tests that have one."""
         return None
 
+    def blamed_channel(self) -> int | None:
+        """The channel of a vector that speaks most for H1 in the last reading, for tests that can tell."""
+        return None
+
+    def direction_of_fault(self) -> int:
+        """+1 if the last reading is above what was learned to be usual, −1 if it is below, and otherwise 0."""
+        return 0
+
     def overdue(self) -> bool:
         """Whether the present alarm has lasted so long that it should be accepted."""
         return False

@@ -218,6 +218,9 @@ class VectorAnomaly(AnomalyTest[Vector]):
         blamed = self._distances.blamed(self._distances.views.index(view), self._relations.yardstick)
         return [i for i in blamed if not self._held[i]] or blamed  # A setting is what it is.
 
+    def blamed_channel(self) -> int | None:
+        return self._blamed(self.culprit())[0] if self._relations.is_ready() else None
+
     def tag(self, view: AnomalyView) -> str:
         if view in self._distances.views and not self._relations.is_ready():
             return "learning"
