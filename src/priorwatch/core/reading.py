@@ -16,12 +16,16 @@ SMALLEST_VARIANCE: Final = 1e-100
 
 
 class Reading(Generic[X]):
-    """A value and its time in seconds; `time + utc_offset` is the local time, for the daily cycle."""
+    """A value and its time in seconds; `time + utc_offset` is the local time, for the daily cycle.
 
-    def __init__(self, value: X, time: float, utc_offset: float = 0.0) -> None:
+    `signals` are what the value is compared with, such as the load or the peers' median. An unknown one is None.
+    """
+
+    def __init__(self, value: X, time: float, utc_offset: float = 0.0, signals: Vector = ()) -> None:
         self.value = value
         self.time = time
         self.utc_offset = utc_offset
+        self.signals = signals
 
 
 def show(value: float, unit: str = "", digits: int = 6) -> str:

@@ -8,7 +8,7 @@ from priorwatch.core.copyable import Copyable
 from priorwatch.core.costs import Costs
 from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.models.base import NOISE, Model
-from priorwatch.core.reading import Reading
+from priorwatch.core.reading import Reading, Vector, checked
 from priorwatch.core.special import logistic
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.times import seconds_and_offset
@@ -70,19 +70,20 @@ class Stream(Stateful):
         self._evidence = 0.0
         self._suspect: float | None = None  # Its value, if that is beyond a limit and copies of it may follow.
 
-    def update(self, value: Any, time: Any = None, utc_offset: Any = None) -> Decision:
+    def update(self, value: Any, time: Any = None, utc_offset: Any = None, given: Any = ()) -> Decision:
         """Decide on a number or a vector.
 
         `time` is a datetime of Python, numpy or pandas, or an epoch number in s, ms, µs or ns. Without one, readings
         are a second apart. `utc_offset` is in seconds, and gives the daily cycle local time; a datetime has its own.
+        `given` has a number, or None, for each signal that an anomaly test was told of.
         """
         seconds, offset = (float(self.seq), 0.0) if time is None else seconds_and_offset(time)
-        return self.judge(value, seconds, offset if utc_offset is None else float(utc_offset))
+        return self.judge(value, seconds, offset if utc_offset is None else float(utc_offset), checked(given))
 
-    def judge(self, value: Any, time: float, utc_offset: float) -> Decision:
+    def judge(self, value: Any, time: float, utc_offset: float, signals: Vector = ()) -> Decision:
         """`update`, for a time that is known to be in seconds."""
         model, test, alarm = self.model, self.test, self.alarm
-        reading = Reading(test.observe(value), time, utc_offset)
+        reading = Reading(test.observe(value), time, utc_offset, signals)
         x = reading.value
         before, stood = self._side, max(reading.time - self._time, 0.0)
         is_copy = self._suspect is not None and self._is_copy(x, stood)

@@ -2,6 +2,7 @@
 
 import math
 from array import array
+from collections.abc import Sequence
 from typing import Any, Final
 
 from priorwatch.core.anomaly.channel import LONGEST_GAP, ChannelHabits
@@ -53,8 +54,12 @@ class Anomaly(AnomalyTest[float]):
         learn: int = LEARN,
         accept_readings: float | None = None,
         accept_seconds: float | None = None,
+        given: Sequence[str] = (),
+        peers: bool = False,
     ) -> None:
         super().__init__(prior_h1, learn, accept_readings, accept_seconds)
+        self.given = list(given)
+        self.peers = peers  # Their median is the last of a reading's signals.
         self._channel = ChannelHabits()
         self._step = AnomalyView(STEP)
         self._noise = AnomalyView(NOISE)
