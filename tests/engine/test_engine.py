@@ -52,7 +52,8 @@ def test_the_messages_have_the_documented_fields():
         | {"learning": False, "reason": "above the limit"},
         header
         | {"state": "ok", "value": 0, "p_h1": 0.5, "reason": None, "message": doubt}
-        | {"since": header["time"], "cause": None, "severity": "warning", "acknowledged": None, "muted_until": None},
+        | {"since": header["time"], "cause": None, "severity": "warning", "acknowledged": None, "muted_until": None}
+        | {"escalations": 0},
     ]
 
 

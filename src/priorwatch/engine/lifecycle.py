@@ -28,13 +28,14 @@ class Status(Stateful):
 
     A stream is `quiet` while it is silent, also if its state is `alarm`. `cause` is what speaks for H1 in an alarm.
     The message is `tentative` where it speaks of a suspicion or a doubt, and is replaced once that is settled.
+    `escalations` counts how often the episode's trouble has turned into another, or has become several times worse.
     """
 
     layout = Layout(
         "status",
         1,
         "state quiet time seq value p_h1 reason message since cause tentative severity "
-        "acknowledged_by acknowledged_at muted_until",
+        "acknowledged_by acknowledged_at muted_until escalations",
     )
 
     def __init__(self, state: str = UNHEARD, quiet: bool = False, reason: str | None = None) -> None:
@@ -51,6 +52,7 @@ class Status(Stateful):
         # What the life cycle fills in.
         self.time = 0.0
         self.since = 0.0
+        self.escalations = 0
         self.severity = "warning"
         self.acknowledged_by: str | None = None
         self.acknowledged_at: float | None = None
@@ -100,6 +102,7 @@ class LifeCycle(Stateful):
         status.time, status.since, status.severity = time, self.status.since if goes_on else time, severity
         status.acknowledged_by, status.acknowledged_at = self._acknowledged_by, self._acknowledged_at
         status.muted_until = self.muted_until
+        status.escalations = self.status.escalations if goes_on else 0
         self.status, self._pending = status, False
 
     def acknowledge(self, by: str | None, time: float) -> None:

@@ -178,6 +178,7 @@ def _alarm(stream: StreamId, status: Status) -> AlarmPayload:
         message=status.message,
         since=_moment(status.since),
         cause=status.cause,
+        escalations=status.escalations,
         severity=status.severity,
         acknowledged=None if acknowledged is None else Acknowledgement(status.acknowledged_by, acknowledged),
         muted_until=_moment(status.muted_until),

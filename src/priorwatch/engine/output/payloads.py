@@ -58,6 +58,7 @@ class AlarmPayload(Payload):
     message: str
     since: datetime | None
     cause: str | None
+    escalations: int
     severity: str
     acknowledged: Acknowledgement | None
     muted_until: datetime | None
