@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 from setuptools import Extension, setup
@@ -16,6 +17,22 @@ ALSO_COMPILED = """
     replay/feeding replay/jsonl replay/player replay/terminal
 """
 """Besides `core` and `engine`, the files that work on every reading."""
+
+UNIT_BYTES = 1 << 20
+"""So much C is given to one compiler. More takes more memory, and less has the headers read more often."""
+
+MOST_COMPILERS = 4
+"""A small machine may have many more cores than it has memory for."""
+
+FLAGS = [
+    "-O2",
+    "-fno-plt",  # Most of the calls go to the interpreter, and this saves each of them a jump.
+    "-ffp-contract=off",  # Fusing a multiplication and an addition would round differently from the interpreter.
+    "-Wno-error",
+    "-Werror=implicit-function-declaration",  # That would link, and fail only on import.
+]
+
+FALLBACK = "cannot compile ({}); installing plain Python, which is slower"
 
 
 class BuildAfresh(build):
@@ -33,10 +50,45 @@ class BuildAllOrNone(build_ext):
         try:
             super().run()
         except (BaseError, CCompilerError) as error:
-            self.warn(f"cannot compile ({error}); installing plain Python, which is slower")
+            self.warn(FALLBACK.format(error))
             for extension in self.extensions:
                 Path(self.get_ext_fullpath(extension.name)).unlink(missing_ok=True)
             self.extensions = []
+
+    def build_extensions(self) -> None:
+        self.parallel = self.parallel or min(os.cpu_count() or 1, MOST_COMPILERS)
+        for extension in self.extensions:
+            if len(extension.sources) > 1:
+                self._compile_side_by_side(extension)
+        super().build_extensions()
+
+    def _compile_side_by_side(self, extension: Extension) -> None:
+        """setuptools builds several extensions at once, but would take the sources of each in turn."""
+        sources = [Path(source) for source in extension.sources]
+        extension.include_dirs = [*extension.include_dirs, *sorted({str(source.parent) for source in sources})]
+        *others, last = write_units(sources, Path(self.build_temp))
+
+        def compile_unit(unit: str) -> str:
+            flags = extension.extra_compile_args
+            return self.compiler.compile([unit], include_dirs=extension.include_dirs, extra_postargs=flags)[0]
+
+        with ThreadPoolExecutor(self.parallel) as pool:
+            extension.extra_objects = list(pool.map(compile_unit, others))
+        extension.sources = [last]
+
+
+def write_units(sources: list[Path], folder: Path) -> list[str]:
+    """Write C files that each include some of the sources. Neighbours stay together, so their calls can be inlined."""
+    units: list[list[Path]] = [[]]
+    for source in sources:
+        if sum(path.stat().st_size for path in units[-1]) >= UNIT_BYTES:
+            units.append([])
+        units[-1].append(source)
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [folder / f"unit{number}.c" for number in range(len(units))]
+    for path, unit in zip(paths, units, strict=True):
+        path.write_text("".join(f'#include "{os.path.relpath(source, folder)}"\n' for source in unit))
+    return [str(path) for path in paths]
 
 
 def compiled() -> list[Extension]:
@@ -49,11 +101,17 @@ def compiled() -> list[Extension]:
     modules += [package / f"{name}.py" for name in ALSO_COMPILED.split()]
     options = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]  # The build needs only numpy.
     paths = sorted(str(path) for path in modules if path.name not in ("__init__.py", "payloads.py"))
-    extensions = mypycify([*options, *paths], debug_level="0", group_name="priorwatch.compiled")
+    try:
+        with ProcessPoolExecutor(1) as pool:  # mypy's memory is given back before the compilers need theirs.
+            settings = {"debug_level": "0", "group_name": "priorwatch.compiled", "multi_file": True}
+            extensions = pool.submit(mypycify, [*options, *paths], **settings).result()
+    except (BrokenExecutor, MemoryError):
+        print(FALLBACK.format("mypyc was killed, or ran out of memory"), file=sys.stderr)
+        return []
     for extension in extensions:
-        # Fusing a multiplication and an addition would round differently from the interpreter.
-        extension.extra_compile_args += ["-ffp-contract=off", "-Wno-error"]
+        extension.extra_compile_args = [*extension.extra_compile_args, *FLAGS]  # They all share one list.
     return extensions
 
 
-setup(ext_modules=compiled(), cmdclass={"build": BuildAfresh, "build_ext": BuildAllOrNone})
+if __name__ == "__main__":
+    setup(ext_modules=compiled(), cmdclass={"build": BuildAfresh, "build_ext": BuildAllOrNone})
