@@ -41,9 +41,10 @@ def load(path: Path, connects: bool = True) -> Config:
     section = "mqtt"
     try:
         settings = Settings.model_validate(document.data, context=path.absolute().parent)
-        for address in settings.mqtt.addresses() if connects else ():
-            settings.mqtt.login(address)
-            settings.mqtt.ssl_context(address)
+        for broker in (settings.mqtt, settings.output) if connects else ():
+            if not isinstance(broker, bool):
+                section = broker.section
+                broker.check_files()
         section = "http"
         if connects and settings.http:
             settings.http.read_password()

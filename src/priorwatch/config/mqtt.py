@@ -1,15 +1,24 @@
-"""The `mqtt` section."""
+"""The `mqtt` and `output` sections."""
 
 import os
 import ssl
 from pathlib import Path
 from string import punctuation
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 from urllib.parse import quote, unquote, urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Discriminator,
+    Field,
+    SecretStr,
+    Tag,
+    ValidationInfo,
+    model_validator,
+)
 
-from priorwatch.config.fields import Invalid, Section, checked_by, one_or_more
+from priorwatch.config.fields import Invalid, Section, checked_by, is_off, is_on, one_or_more
 from priorwatch.engine.routing.topics import UNSENDABLE, check_filter
 
 PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
@@ -72,6 +81,7 @@ def _check_sendable(text: str) -> None:
 ConfigPath = Annotated[Path, AfterValidator(_from_config_folder)]
 PlainTopic = Annotated[str, checked_by(_check_plain_topic)]
 Url = Annotated[str, checked_by(Address.parse)]
+Urls = Annotated[list[Url], one_or_more(str), Field(min_length=1, repr=False)]
 
 
 class TlsSettings(Section):
@@ -102,8 +112,13 @@ class TlsSettings(Section):
         return context
 
 
-class MqttSettings(Section):
-    url: Annotated[list[Url], one_or_more(str), Field(min_length=1, repr=False)] = ["mqtt://localhost:1883"]
+class BrokerSettings(Section):
+    """How to reach a broker."""
+
+    section: ClassVar[str]
+    """The top-level key that these settings stand under."""
+
+    url: Urls
     """The broker's URL. If there are several, they are tried in turn."""
     username: str | None = None
     password: SecretStr | None = None
@@ -115,10 +130,6 @@ class MqttSettings(Section):
     ] = "auto"
     client_id: Annotated[str, checked_by(_check_sendable)] | None = None
     """Left out, one is made and kept in the state file."""
-    prefix: PlainTopic = "priorwatch"
-    """The root of all output topics."""
-    status_topic: PlainTopic | None = None
-    """Where the daemon says whether it is online. Daemons that share a prefix each need their own."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -134,9 +145,6 @@ class MqttSettings(Section):
     def addresses(self) -> list[Address]:
         return [Address.parse(url) for url in self.url]
 
-    def status(self) -> str:
-        return self.status_topic or f"{self.prefix}/status"
-
     def login(self, address: Address) -> tuple[str | None, bytes | None]:
         """The user name and the password. A password file is read afresh each time."""
         username, secret = self.username or address.username, self.password or address.password
@@ -149,3 +157,51 @@ class MqttSettings(Section):
 
     def ssl_context(self, address: Address) -> ssl.SSLContext | None:
         return (self.tls or TlsSettings()).context() if address.secure else None
+
+    def check_files(self) -> None:
+        """Raise Invalid unless the password file and the certificates can be read."""
+        for address in self.addresses():
+            self.login(address)
+            self.ssl_context(address)
+
+
+class MqttSettings(BrokerSettings):
+    """The broker that the readings come from, and the names of the daemon's own topics."""
+
+    section = "mqtt"
+
+    url: Urls = ["mqtt://localhost:1883"]
+    """The broker's URL. If there are several, they are tried in turn."""
+    prefix: PlainTopic = "priorwatch"
+    """The root of all output topics."""
+    status_topic: PlainTopic | None = None
+    """Where the daemon says whether it is online. Daemons that share a prefix each need their own."""
+
+    def status(self) -> str:
+        return self.status_topic or f"{self.prefix}/status"
+
+
+class OutputSettings(BrokerSettings):
+    """A second broker, for all that the daemon publishes and for its commands. It takes no login from `mqtt`."""
+
+    section = "output"
+
+    @classmethod
+    def _remedy(cls, key: str, valid: list[str]) -> str:
+        if key in MqttSettings.model_fields:
+            return "it belongs under mqtt, and holds for the output broker too"
+        return super()._remedy(key, valid)
+
+
+def _as_output(value: Any) -> Any:
+    if is_on(value) or is_off(value):
+        return is_on(value)
+    return value if isinstance(value, dict) else {"url": value}
+
+
+Output = Annotated[
+    Annotated[bool, Tag("switch")] | Annotated[OutputSettings, Tag("broker")],
+    Discriminator(lambda value: "switch" if isinstance(value, bool) else "broker"),
+    BeforeValidator(_as_output, json_schema_input_type=bool | str | list[str] | OutputSettings),
+]
+"""True is the broker in `mqtt`, and false is nowhere."""

@@ -13,7 +13,7 @@ from tzlocal import get_localzone
 from priorwatch.config.fields import Invalid, Section, checked_by, duration_or
 from priorwatch.config.http import Http
 from priorwatch.config.monitor import MonitorSettings
-from priorwatch.config.mqtt import ConfigPath, MqttSettings
+from priorwatch.config.mqtt import ConfigPath, MqttSettings, Output
 from priorwatch.config.notify import Destinations
 from priorwatch.engine.decode.times import Zone
 from priorwatch.engine.engine import Engine
@@ -39,6 +39,8 @@ class Settings(Section):
     """The config of priorwatch."""
 
     mqtt: MqttSettings = Field(default_factory=MqttSettings)
+    output: Output = True
+    """Where outputs are published: left out, to the broker in `mqtt`; `false`, nowhere; or a second broker."""
     state: ConfigPath = Field(
         default_factory=lambda: Path(os.environ.get("PRIORWATCH_STATE") or "priorwatch.db"),
         validate_default=True,
