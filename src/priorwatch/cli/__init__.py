@@ -34,15 +34,17 @@ app = typer.Typer(cls=Commands, add_completion=False, no_args_is_help=True, pret
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
+        from priorwatch.daemon.release import release
 
-        print(version("priorwatch"))
+        print(release())
         raise typer.Exit
 
 
 @app.callback()
 def options(
-    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version and the build.")
+    ] = False,
 ) -> None:
     """Bayesian monitoring for MQTT sensors: readings in, posteriors and decisions out."""
 

@@ -8,6 +8,7 @@ from priorwatch.config.load import Config
 from priorwatch.daemon.history.keeper import History
 from priorwatch.daemon.logs import log
 from priorwatch.daemon.notify.notifier import Notifier
+from priorwatch.daemon.release import release
 from priorwatch.daemon.service import Service
 from priorwatch.daemon.state.file import explained, open_state
 from priorwatch.engine.output.sentences import counted
@@ -21,6 +22,7 @@ async def started(config: Config, trusting: bool = False) -> AsyncIterator[Servi
 
     If it is `trusting`, the page's actions need no password.
     """
+    log.info("priorwatch %s", release())
     path = config.settings.state
     async with contextlib.AsyncExitStack() as stack:
         store = stack.enter_context(open_state(path))

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
+from priorwatch.daemon.release import release
 from priorwatch.daemon.web.parts import Parts
 from priorwatch.daemon.web.streams import episode_rows, stream_card
 from priorwatch.engine.lifecycle import TROUBLE
@@ -24,6 +25,7 @@ def daemon_status(parts: Parts) -> dict[str, Any]:
     broken = [monitor for monitor in service.engine.monitors.values() if _is_broken(monitor)]
     return {
         "time": service.clock(),
+        "release": release(),
         "health": asdict(service.health) | {"problem": service.health.problem()},
         "undelivered": [courier.problem for courier in parts.notifier.couriers.values() if courier.problem],
         "warnings": [*_explain(broken), *_warnings(parts)],

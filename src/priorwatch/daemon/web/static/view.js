@@ -26,6 +26,7 @@ export function showHealth(status, paused) {
     line.dataset.state = state;
     writeSentence(line, text);
   });
+  write(byId("release"), `priorwatch ${status.release}`);
   writeSentence(byId("read-only"), status.read_only ?? "");
 }
 
