@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.engine.test_formats import BIRTH, DATA, session
+from tests.engine.test_formats import BIRTH, DATA
 from tests.rig.daemons import PRIORWATCH
+from tests.rig.sparkplug import session
 
 CHILLER = {"topic": "spBv1.0/plant/DDATA/e1/+", "format": "sparkplug", "where": {"name": "Brine/Temp"}}
 

@@ -1,7 +1,6 @@
 """SenML, Influx line protocol and Sparkplug B, and the signs that a config reads less than is sent."""
 
 import base64
-import struct
 
 import pytest
 from hypothesis import given
@@ -11,8 +10,8 @@ from priorwatch.engine.events import Notice
 from priorwatch.engine.messages import Message
 from tests.rig.bench import NOW, Bench
 from tests.rig.ledgers import Rig
+from tests.rig.sparkplug import FLOAT, INT8, INT16, INT32, INT64, TEMPLATE, UINT32, metric, session, wire
 
-INT8, INT16, INT32, INT64, UINT32, FLOAT, TEMPLATE = 1, 2, 3, 4, 7, 9, 19
 LIMIT = {"test": {"above": 1e9}}
 
 
@@ -59,33 +58,6 @@ def test_influx_lines_are_records_and_a_broken_one_costs_nothing_else():
     assert bench.send(lines) == [("cold store", 4, NOW - 5), ("hall", 19.5, NOW)]
     assert (bench.stats.rejections, bench.stats.bad_clocks) == (1, 0)
     assert "'air t' is not Influx line protocol" in bench.stats.last_cause
-
-
-def varint(number):
-    return bytes([number & 127 | 128]) + varint(number >> 7) if number > 127 else bytes([number])
-
-
-def wire(*fields):
-    """Protobuf's encoding of (number, value) pairs, written out here so that it checks the schema."""
-    out = b""
-    for number, value in fields:
-        if isinstance(value, float):
-            out += varint(number << 3 | 5) + struct.pack("<f", value)
-        elif isinstance(value, int):
-            out += varint(number << 3) + varint(value)
-        elif value is not None:
-            content = value.encode() if isinstance(value, str) else value
-            out += varint(number << 3 | 2) + varint(len(content)) + content
-    return out
-
-
-def metric(value, name=None, alias=None, datatype=None):
-    field = 12 if isinstance(value, float) else 18 if isinstance(value, bytes) else 11 if datatype == INT64 else 10
-    return 2, wire((1, name), (2, alias), (4, datatype), (field, value))
-
-
-def session(number):
-    return wire(metric(number, "bdSeq", datatype=INT64))
 
 
 BIRTH = wire(metric(2**32 - 8, "Brine/Temp", 7, INT32), metric(4.1, "Pressure", 8, FLOAT))

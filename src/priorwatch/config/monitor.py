@@ -142,6 +142,10 @@ class MonitorSettings(SourceSettings):
             return
         if self.pause.topic is None and self.inputs:
             raise Invalid("pause", text="needs a `topic`, since `inputs` arrive in separate messages")
+        try:
+            self.pause.build(self.sources()[0])
+        except Invalid as error:
+            raise Invalid("pause", *error.key, text=str(error)) from None
         levels = (self.pause.topic or "").split("/")
         if levels.count("+") + levels.count("#") > most_levels:
             remedy = "use as many as the monitor's topic has, or none to pause every stream"
@@ -185,7 +189,7 @@ class MonitorSettings(SourceSettings):
         variants = self.variants()
         states = [state for one in (self, *variants.values()) for state in one.test.states()]
         sources = [source.source(StateReader(states) if states else None) for source in self.sources()]
-        pause = self.pause.build() if self.pause else None
+        pause = self.pause.build(self.sources()[0]) if self.pause else None
 
         def rule_of(own: MonitorSettings, variants: dict[str, Rule]) -> Rule:
             return Rule(

@@ -5,8 +5,9 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from priorwatch.config.fields import NEVER, Beyond, Duration, FieldPath, Section, TopicFilter, as_list, duration_or
-from priorwatch.config.sources import Scalar
-from priorwatch.engine.decode.json import JSON
+from priorwatch.config.formats import Format
+from priorwatch.config.signals import signal_of
+from priorwatch.config.sources import Scalar, SourceSettings
 from priorwatch.engine.decode.times import show_duration
 from priorwatch.engine.inputs.pause import PauseRule
 
@@ -21,7 +22,9 @@ class PauseSettings(Section):
     topic: TopicFilter | None = None
     """The signal's topic. Its wildcards name the stream; with none, all pause. Left out, each record has the signal."""
     value: FieldPath = "."
-    """The path to the signal."""
+    """The path to the signal. In Sparkplug it is the name of a metric, and in SenML it may be that of a record."""
+    format: Format | None = None
+    """How the payloads on `topic` are written. Left out, it is the monitor's own format."""
     condition: Annotated[
         Annotated[list[str], Field(min_length=1)] | Beyond,
         BeforeValidator(_condition, json_schema_input_type=Scalar | list[Scalar] | Beyond),
@@ -38,10 +41,12 @@ class PauseSettings(Section):
             raise ValueError("needs the signal's `topic`, or the `value` of a field in the same record")
         return self
 
-    def build(self) -> PauseRule:
+    def build(self, readings: SourceSettings) -> PauseRule:
+        """For a monitor whose first source is `readings`."""
+        signal = signal_of(self.topic, self.value, self.format, readings)
         if isinstance(self.condition, Beyond):
-            return PauseRule(self.topic, JSON, self.value, [], *self.condition.bounds(), self.settle, self.at_most)
-        return PauseRule(self.topic, JSON, self.value, self.condition, settle=self.settle, at_most=self.at_most)
+            return PauseRule(signal, self.value, [], *self.condition.bounds(), self.settle, self.at_most)
+        return PauseRule(signal, self.value, self.condition, settle=self.settle, at_most=self.at_most)
 
     def describe(self) -> str:
         signal = " on ".join(part for part in (self.value.removeprefix("."), self.topic) if part)

@@ -50,6 +50,8 @@ class SourceSettings(Section):
     """For counters: use the increase per this duration."""
     reports: Literal["auto", "regular", "on_change"] = "auto"
     """With `on_change`, a value counts as current until the next one arrives, even if it was a retained message."""
+    rebirth: bool = True
+    """For Sparkplug: ask a node for its births when one may have been missed, at most once a minute."""
 
     @model_validator(mode="before")
     @classmethod
@@ -59,6 +61,8 @@ class SourceSettings(Section):
     @model_validator(mode="after")
     def _topic_fits_format(self) -> Self:
         check_topic(self.format, self.topic)
+        if "rebirth" in self.model_fields_set and self.format != "sparkplug":
+            raise Invalid("rebirth", text="is only for `format: sparkplug`")
         return self
 
     def source(self, words: StateReader | None = None) -> Source:

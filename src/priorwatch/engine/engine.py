@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, Final
 
 import msgspec
@@ -10,42 +11,23 @@ from priorwatch.engine.commands import parse_command
 from priorwatch.engine.context import Context
 from priorwatch.engine.decode.decoder import Decoder
 from priorwatch.engine.decode.numbers import excerpt
-from priorwatch.engine.decode.sparkplug import Report, SparkplugDecoder
-from priorwatch.engine.decode.sparkplug_topics import Senders
+from priorwatch.engine.decode.sparkplug import own_time
 from priorwatch.engine.decode.times import Zone
 from priorwatch.engine.events import Detail, Event, HomeAssistantStarted, Notice
+from priorwatch.engine.inputs.pause import PauseRule
 from priorwatch.engine.lifecycle import UNHEARD
 from priorwatch.engine.messages import Arrival, Message, Rejected
 from priorwatch.engine.monitor import Monitor
+from priorwatch.engine.routes import ReadingsFollower, Route, SignalFollower, SignalRoute
 from priorwatch.engine.routing.own import BIRTH_TOPIC, OwnTopics
 from priorwatch.engine.routing.subscriptions import covers, disjoint
 from priorwatch.engine.routing.topics import LONGEST_NAME, Router
 from priorwatch.engine.rule import Rule
+from priorwatch.engine.sparkplug_host import SparkplugHost
 from priorwatch.engine.watched import WatchedStream
 
 MOST_KNOWN_TOPICS: Final = 4096
 """The first so many topics are matched only once."""
-
-
-class Route:
-    """One input of one monitor."""
-
-    def __init__(self, monitor: Monitor, index: int) -> None:
-        self.monitor = monitor
-        self.index = index
-        self.source = monitor.rule.sources[index]
-        is_sparkplug = isinstance(self.source.decoder, SparkplugDecoder)
-        self.senders = Senders(self.source.filter.text) if is_sparkplug else None
-        self.filters = self.senders.filters() if self.senders else [self.source.filter.text]
-
-    def take_report(self, report: Report, message: Message) -> None:
-        """Give the monitor what a Sparkplug message says of the senders that it watches."""
-        senders = self.senders
-        assert senders is not None
-        if report.died:
-            self.monitor.declare_dead(senders.name(report.sender))
-        elif report.records and senders.include(report.sender) and not self.source.excludes(report.data_levels()):
-            self.monitor.read(self.index, senders.name(report.sender), report.records, message)
 
 
 class Match:
@@ -67,19 +49,27 @@ class Engine:
         self.monitors = {rule.name: Monitor(rule, self._context) for rule in rules}
         self.routes = [Route(m, i) for m in self.monitors.values() for i in range(len(m.rule.sources))]
         self._router: Router[Route] = Router()
-        self.sparkplug = SparkplugDecoder()  # All monitors share its births, and it is saved with the streams.
-        for route in self.routes:
-            if route.senders:
-                route.source.decoder = self.sparkplug
-            for text in route.filters:
-                self._router.add(text.split("/"), route)
         self._known_topics: dict[str, list[Match]] = {}
-        self._pausers: Router[Monitor] | None = None
+        self._signal_routes: list[SignalRoute] = []
+        self._signal_router: Router[SignalRoute] = Router()
+        self.sparkplug = SparkplugHost(self._context)  # All monitors share its births, and they are saved.
         for monitor in self.monitors.values():
-            if monitor.rule.pause is not None and monitor.rule.pause.filter is not None:
-                self._pausers = self._pausers or Router()
-                self._pausers.add(monitor.rule.pause.filter.levels, monitor)
+            pause = monitor.rule.pause
+            if pause is not None and pause.signal is not None:
+                self._listen(SignalRoute(monitor, pause.signal, partial(_tell, monitor, pause)))
+        for route in self.routes:  # After the signals, which a message may hold together with readings.
+            if route.is_sparkplug:
+                self.sparkplug.add(ReadingsFollower(route))
+            else:
+                self._router.add(route.source.filter.levels, route)
         self._started = False
+
+    def _listen(self, route: SignalRoute) -> None:
+        if route.is_sparkplug:
+            self.sparkplug.add(SignalFollower(route))
+        else:
+            self._signal_routes.append(route)
+            self._signal_router.add(route.signal.source.filter.levels, route)
 
     def want(self, detail: Detail) -> None:
         """Change how much the events say of each reading. Decisions and states do not depend on it."""
@@ -110,6 +100,7 @@ class Engine:
     def start(self) -> None:
         """Count afresh and set the timers going, once the clock has a time and saved streams are restored."""
         self._started = True
+        self.sparkplug.start()
         for monitor in self.monitors.values():
             monitor.start()
 
@@ -127,7 +118,9 @@ class Engine:
         ):
             self._context.emit(HomeAssistantStarted([stream.id for stream in self.announced()]))
 
-        changed = self._pausers is not None and self._signal(self._pausers, message)
+        changed = bool(self._signal_routes) and self._signal(message)
+        if self.sparkplug.filters:
+            changed |= self.sparkplug.receive(message)
         decoder: Decoder | None = None
         document: Any = None
         for match in self._matches(message.topic):
@@ -135,28 +128,17 @@ class Engine:
             if route.source.decoder is not decoder:
                 decoder = route.source.decoder
                 document = _decoded(decoder, message)
-            if isinstance(document, Rejected) and route.senders:  # Only a payload could name its streams.
-                route.monitor.stats.reject(message.topic, str(document))
-            elif isinstance(document, Rejected):
+            if isinstance(document, Rejected):
                 changed |= route.monitor.reject(route.index, match.name, str(document), message)
-            elif isinstance(document, Report):
-                route.take_report(document, message)
-                changed = True
             else:
                 changed |= route.monitor.read(route.index, match.name, document, message)
         return changed
 
-    def _signal(self, pausers: Router[Monitor], message: Message) -> bool:
-        """Tell monitors what their pause's topic says. Return whether it said anything."""
-        said, levels = False, message.topic.split("/")
-        for monitor in pausers.match(levels):
-            pause = monitor.rule.pause
-            assert pause is not None and pause.filter is not None
-            document = _decoded(pause.decoder, message)
-            field = None if isinstance(document, Rejected) else pause.value.find(document)
-            if field is not None or not isinstance(document, dict):  # Else this message is about something else.
-                monitor.signal(pause.filter.name(levels), pause.is_on(field))
-                said = True
+    def _signal(self, message: Message) -> bool:
+        """Tell monitors what their pauses' topics say. Return whether they said anything."""
+        said = False
+        for route in self._signal_router.match(message.topic.split("/")):
+            said |= route.take(message)
         return said
 
     def doubt(self, cause: str) -> None:
@@ -184,13 +166,14 @@ class Engine:
 
     def own_time(self, message: Message) -> float:
         """The latest `time` that the message's readings give, or NaN: for recordings with no time of arrival."""
+        if self.sparkplug.follows(message.topic):
+            return own_time(message)
         sources = [match.route.source for match in self._matches(message.topic)]
         times = []
         try:
             for source in sources:
                 if source.time is not None:
-                    document = source.decoder.decode(message)
-                    for record in document.records if isinstance(document, Report) else source.records(document):
+                    for record in source.records(source.decoder.decode(message)):
                         times.append(self.zone.timestamp(source.time.find(record), self.clock.wall()))
         except Rejected:
             return math.nan
@@ -201,7 +184,7 @@ class Engine:
         if matches is None:
             levels = topic.split("/")
             routes = [route for route in self._router.match(levels) if not route.source.excludes(levels)]
-            matches = [Match(route, "" if route.senders else route.source.filter.name(levels)) for route in routes]
+            matches = [Match(route, route.source.filter.name(levels)) for route in routes]
             if len(self._known_topics) < MOST_KNOWN_TOPICS and len(topic) <= LONGEST_NAME:
                 self._known_topics[topic] = matches
         return matches
@@ -238,12 +221,15 @@ class Engine:
 
     def subscriptions(self) -> list[str]:
         wanted = [text for route in self.routes for text in route.filters]
-        pauses = [monitor.rule.pause for monitor in self.monitors.values()]
-        wanted += [pause.filter.text for pause in pauses if pause is not None and pause.filter is not None]
+        wanted += [route.signal.source.filter.text for route in self._signal_routes] + self.sparkplug.filters
         filters = disjoint([*wanted, BIRTH_TOPIC] if self.topics.homeassistant else wanted)
         # Widening a filter to keep clear of the commands could bring in all the broker's traffic.
         commands = f"{self.topics.commands}#"
         return filters if any(covers(text, commands) for text in filters) else [*filters, commands]
+
+
+def _tell(monitor: Monitor, pause: PauseRule, name: str, field: Any) -> None:
+    monitor.signal(name, pause.is_on(field))
 
 
 def _decoded(decoder: Decoder, message: Message) -> Any:

@@ -102,6 +102,14 @@ class HomeAssistantStarted(Event):
         self.streams = streams
 
 
+class RebirthRequested(Event):
+    """A Sparkplug node, named GROUP/NODE, is to be asked for its births, on the broker that its readings come from."""
+
+    def __init__(self, node: str, time: float) -> None:
+        self.node = node
+        self.time = time
+
+
 class Detail:
     """What the consumers need of each reading besides its decision. These parts take time to work out."""
 

@@ -6,6 +6,7 @@ from typing import Any, Final
 from priorwatch.core.state import Saved, restore
 from priorwatch.engine.commands import Accept, Acknowledge, Command, Forget, Mute
 from priorwatch.engine.context import Context
+from priorwatch.engine.decode.decoder import MOST_RECORDS
 from priorwatch.engine.decode.numbers import excerpt
 from priorwatch.engine.decode.source import ABSENT, EMPTY, UNWANTED, Sample, Source
 from priorwatch.engine.inputs.input import RETAINED
@@ -13,6 +14,7 @@ from priorwatch.engine.inputs.intake import REJECTED
 from priorwatch.engine.inputs.silence import SHORTEST
 from priorwatch.engine.lifecycle import ALARM, TROUBLE
 from priorwatch.engine.messages import Arrival, Rejected
+from priorwatch.engine.routing.branches import Branches, above
 from priorwatch.engine.routing.topics import check_name, is_name
 from priorwatch.engine.rule import PASSING, Rule
 from priorwatch.engine.stats import MonitorStats
@@ -20,7 +22,6 @@ from priorwatch.engine.watched import WatchedStream
 
 AHEAD: Final = 300.0
 BEHIND: Final = 365.25 * 86400
-MOST_RECORDS: Final = 50_000
 MOST_COVARIANCES: Final = 500_000
 """A posterior holds a number for each pair of channels. One message gives only as many posteriors as fit in this."""
 
@@ -35,6 +36,7 @@ class Monitor:
         self.signals_on: set[str] = set()  # The names for which the pause's topic last said that it is on.
         self._passing: dict[str, float] = {}  # The streams that may be passing by, and when each was last heard.
         self._reserved: set[str] = set()
+        self._branches: Branches | None = None  # Made when it is first needed.
         self._context = context
         self._forget = self.forget  # One bound method serves all the streams.
         self._messages = 0
@@ -167,9 +169,21 @@ class Monitor:
         if full and name not in self.rule.expected and not self._make_room():
             self._context.note_refusal(self.rule.name)
             raise Rejected(f"a new stream, but the monitor has its max_streams of {self.rule.max_streams}")
-        stream = self.streams[name] = self._new_stream(name)
+        stream = self._new_stream(name)
+        self._enter(stream)
         stream.signal(self.is_signalled(name))
         return stream
+
+    def _enter(self, stream: WatchedStream) -> None:
+        self.streams[stream.id.name] = stream
+        if self._branches is not None:
+            self._branches.add(stream.id.name)
+
+    def _take_out(self, name: str) -> WatchedStream:
+        self._passing.pop(name, None)
+        if self._branches is not None:
+            self._branches.remove(name)
+        return self.streams.pop(name)
 
     def _make_room(self) -> bool:
         """Forget the passing stream that has been quiet for longest, if there is one."""
@@ -184,22 +198,31 @@ class Monitor:
         return False
 
     def forget(self, name: str) -> None:
-        self.streams.pop(name).remove()
-        self._passing.pop(name, None)
+        self._take_out(name).remove()
         if name in self.rule.expected:
             self._add(name)
 
     def beneath(self, name: str) -> list[WatchedStream]:
         """The streams whose names are this one, or go on from it. An empty name stands for all of them."""
-        if name and name.count("/") + 1 >= self.rule.sources[0].name_levels()[1]:
-            return [self.streams[name]] if name in self.streams else []
-        start = f"{name}/" if name else ""
-        return [stream for key, stream in self.streams.items() if key == name or key.startswith(start)]
+        if self._branches is None:
+            self._branches = Branches(self.streams)
+        return [self.streams[key] for key in self._branches.beneath(name)]
 
     def declare_dead(self, name: str) -> None:
         """The streams of this name, or beneath it, are silent from now on."""
         for stream in self.beneath(name):
             stream.declare_dead()
+
+    def withdraw(self, index: int, name: str) -> None:
+        """What one input last read of the streams of this name, or beneath it, no longer stands."""
+        for stream in self.beneath(name):
+            stream.withdraw(index)
+
+    def doubt(self, name: str, cause: str) -> None:
+        """The streams of this name, or beneath it, may have missed a reading, unless they have only just had one."""
+        for stream in self.beneath(name):
+            if stream.last_heard() != self._context.clock.wall():
+                stream.doubt(cause)
 
     def signal(self, name: str, on: bool) -> None:
         """The pause's topic has spoken of the streams of this name, or beneath it."""
@@ -210,12 +233,10 @@ class Monitor:
         elif not on:
             return
         for stream in self.beneath(name):
-            stream.signal(on)
+            stream.signal(on or self.is_signalled(stream.id.name))
 
     def is_signalled(self, name: str) -> bool:
-        while name and name not in self.signals_on:
-            name = name.rpartition("/")[0]
-        return name in self.signals_on
+        return bool(self.signals_on) and not self.signals_on.isdisjoint(above(name))
 
     def command(self, name: str, command: Command) -> None:
         """Carry out a command for one stream, or for all that it makes sense for. Raise Rejected if it cannot be."""
@@ -250,8 +271,7 @@ class Monitor:
         """Bring back a saved stream, unless the rule no longer wants it. It was `unwatched` for so many seconds."""
         self._reserved.discard(name)
         if name in self.streams:
-            self.streams.pop(name).discard()
-            self._passing.pop(name, None)
+            self._take_out(name).discard()
         stream = self._new_stream(name)
         restore(stream, saved)
         if unwatched > 0.0:
@@ -261,7 +281,7 @@ class Monitor:
         if not wanted or any(source.excludes(topic.split("/")) for source, topic in heard):
             stream.discard()
             return
-        self.streams[name] = stream
+        self._enter(stream)
         if stream.intake.heard < PASSING:
             self._passing[name] = max([one.silence.heard for one in stream.inputs])
         stream.start()

@@ -7,6 +7,7 @@ from typing import Final
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.engine.clock import Timer
 from priorwatch.engine.context import Context
+from priorwatch.engine.decode.decoder import BAD
 from priorwatch.engine.decode.source import Sample
 from priorwatch.engine.events import ReadingJudged, StateChanged, StreamId, StreamRemoved
 from priorwatch.engine.inputs.intake import Intake
@@ -58,6 +59,8 @@ class WatchedStream(Stateful):
         judge, source = self.judge, self.inputs[index]
         values = self.intake.take(index, sample, arrival, message, self.maths.model.takes_partial())
         if values is None:
+            if sample.skip == BAD:
+                self.doubt(f"the latest is {BAD}")
             self._review(arrival.time)
             return self.intake.skip
         now = judge.time_of(source, sample, arrival.delayed)
@@ -171,6 +174,12 @@ class WatchedStream(Stateful):
         """Readings may have been lost, so it is not known to be fine until the next one."""
         if self.status.state == OK:
             self.last.doubt = cause
+            self._review(self._context.clock.wall())
+
+    def withdraw(self, index: int) -> None:
+        """What this input last read no longer stands."""
+        if self.inputs[index].silence.ever_heard:
+            self.inputs[index].withdraw(self._context.clock.now)
             self._review(self._context.clock.wall())
 
     def declare_dead(self) -> None:

@@ -81,7 +81,7 @@ class Fit:
         changes: dict[str, Any] = {"each": None} if self.is_for_tables() else {}
         if values:
             self._conditions |= source.where
-            changes["value"] = [path.text for path in values]
+            changes["format"], changes["value"] = "json", [path.text for path in values]
             changes["time"] = self.time.text if self.time else source.time
         if self.match or self.stream:
             self._levels = max(self._levels, min(source.source().name_levels()[1], MOST_LEVELS))

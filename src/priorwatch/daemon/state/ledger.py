@@ -28,6 +28,7 @@ from priorwatch.engine.lifecycle import LEARNING, OK
 from priorwatch.engine.messages import Message
 from priorwatch.engine.output.mqtt import MqttEncoder, cleared
 from priorwatch.engine.output.recent import SHORTEST_GAP
+from priorwatch.engine.sparkplug_host import rebirth_requests
 from priorwatch.engine.succession import hand_over
 
 # A checkpoint is due when the journal holds this many seconds of the engine's work, bytes, or seconds of time.
@@ -172,6 +173,7 @@ class Ledger:
     def connected(self, has_session: bool) -> None:
         """In a new session the packet ids start anew. The next commit records that."""
         self.receipts.connected()
+        self.engine.sparkplug.ask_all()
         self._doubted = -math.inf
         if not has_session:
             self.receipts.forget()
@@ -195,7 +197,7 @@ class Ledger:
         if self._must_checkpoint:
             events = _without_doubted_oks(events)
         self._events += events
-        self._outputs += self._encoder.encode(events)
+        self._outputs += self._encoder.encode(events) + rebirth_requests(events)
         promised = [message for message in self._outputs if message.qos]
         self._save(promised, checkpoint or self._must_checkpoint)
         events, outputs, self._events, self._outputs = self._events, self._outputs, [], []

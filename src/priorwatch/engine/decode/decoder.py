@@ -8,6 +8,11 @@ from priorwatch.engine.decode.numbers import BLANKS
 from priorwatch.engine.messages import Message, Rejected
 
 LARGEST_PAYLOAD: Final = 1 << 20
+MOST_RECORDS: Final = 50_000
+
+# Why a record is not the present value of its sensor.
+BAD: Final = "marked as bad, stale or null"
+LATE: Final = "late"
 
 _CONTROL: Final = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f]")
 
@@ -17,8 +22,7 @@ class Decoder:
 
     def decode(self, message: Message) -> Any:
         """The payload as dicts, lists, numbers and text. Raise Rejected if it is not in this format."""
-        if len(message.payload) > LARGEST_PAYLOAD:
-            raise Rejected("the payload is over 1 MiB")
+        check_size(message)
         return self.parse(message)
 
     def parse(self, message: Message) -> Any:
@@ -27,6 +31,15 @@ class Decoder:
     def unit_of(self, record: Any) -> str:
         """The unit that a record gives for its numbers, in formats that have a field for it."""
         return ""
+
+    def standing(self, record: Any) -> str:
+        """BAD or LATE if the record itself says so, in formats that have a field for it. Otherwise ""."""
+        return ""
+
+
+def check_size(message: Message) -> None:
+    if len(message.payload) > LARGEST_PAYLOAD:
+        raise Rejected("the payload is over 1 MiB")
 
 
 def as_text(payload: bytes) -> str:

@@ -21,7 +21,7 @@ class SenmlDecoder(Decoder):
 
     >>> pack = b'[{"bn": "pump:", "bt": 1.7e9, "n": "flow", "v": 3}, {"n": "head", "t": -5, "v": 18}]'
     >>> SENML.decode(Message("t", pack))[1]
-    {'n': 'pump:head', 't': 1699999995.0, 'v': 18}
+    {'n': 'pump:head', 't': 1699999995.0, 'v': 18, 'bn': 'pump:'}
     """
 
     def __init__(self, only_marked: bool) -> None:
@@ -79,7 +79,7 @@ def _resolve(record: dict[str, Any], base: dict[str, Any], now: float) -> None:
             raise Rejected("SenML with a name that is not text")
         if len(prefix) > LONGEST_NAME:
             raise Rejected(f"a SenML base name over {LONGEST_NAME} characters")
-        record["n"] = prefix + name
+        record["bn"], record["n"] = prefix, prefix + name
     if "bu" in base:
         record.setdefault("u", base["bu"])
     if "bt" in base or _is_number(record.get("t", 0)):

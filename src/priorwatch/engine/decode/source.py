@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, Final
 
-from priorwatch.engine.decode.decoder import Decoder
+from priorwatch.engine.decode.decoder import LATE, Decoder
 from priorwatch.engine.decode.numbers import to_number, within_range
 from priorwatch.engine.decode.paths import Path, unwrapped
 from priorwatch.engine.decode.times import show_duration
@@ -30,6 +30,7 @@ class Sample:
         self.skip = skip
         self.word: Any = None  # The value as it was sent, where that need not be a number.
         self.brief = False  # Whether its posterior is left out, to bound what one message costs.
+        self.is_stored = False  # Whether its sender kept it through an outage, so that it is late whatever its time.
         self.time = math.nan
         self.stamped = False  # Whether `time` is the sender's own, and not the time of arrival.
 
@@ -51,6 +52,7 @@ class Source:
         rate: float = 0.0,
         reports: str = "auto",
         words: StateReader | None = None,
+        rebirth: bool = True,
     ) -> None:
         self.filter = Filter(topic)
         self.decoder = decoder
@@ -66,6 +68,8 @@ class Source:
         self.on_change = reports == "on_change"
         self.words = words
         self.keeps_value = self.on_change or words is not None  # So that a retained message is the present value.
+        self.rebirth = rebirth
+        self.signal_names: set[str] = set()  # Of the records among its own that are the signals of pauses.
         self._invalid = frozenset(invalid)
         self._excluded: Router[str] | None = None
         for text in exclude:
@@ -109,7 +113,12 @@ class Source:
         for path, wanted in self.where:
             if not _same(path.find(record), wanted):
                 return Sample(record, stream, [], UNWANTED)
+        if standing := self.decoder.standing(record):
+            return self._not_the_present(record, stream, standing)
 
+        return self._read(record, stream)
+
+    def _read(self, record: Any, stream: str) -> Sample:
         if self.words is not None:
             return self._word_sample(record, stream, self.words)
         values: list[float | None] = []
@@ -125,6 +134,12 @@ class Source:
                 values.append(within_range(self._in_own_unit(number, record) if self.unit else number))
                 skip = ""
         return Sample(record, stream, values, skip)
+
+    def _not_the_present(self, record: Any, stream: str, standing: str) -> Sample:
+        """A stored reading keeps its values, as other late ones do."""
+        sample = self._read(record, stream) if standing == LATE else Sample(record, stream, [], standing)
+        sample.is_stored = standing == LATE
+        return sample
 
     def _in_own_unit(self, number: float, record: Any) -> float:
         stated = self.decoder.unit_of(record)

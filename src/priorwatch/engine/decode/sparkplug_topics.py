@@ -15,7 +15,7 @@ class Senders:
     >>> senders.name(["plant", "edge1", "chiller"]), senders.name(["plant", "edge1"])
     ('edge1/chiller', 'edge1')
     >>> senders.filters()[:3]
-    ['spBv1.0/plant/NBIRTH/+', 'spBv1.0/plant/NDEATH/+', 'spBv1.0/plant/DBIRTH/+/+']
+    ['spBv1.0/plant/NBIRTH/+', 'spBv1.0/plant/NDATA/+', 'spBv1.0/plant/NDEATH/+']
     """
 
     def __init__(self, text: str) -> None:
@@ -31,17 +31,23 @@ class Senders:
         self._levels = [levels[1], *levels[3:]]
 
     def filters(self) -> list[str]:
-        """All that has to be heard. A node's birth and death concern its devices too."""
-        types = ["NBIRTH", "NDEATH"] + ["NDATA"] * self._nodes + ["DBIRTH", "DDEATH", "DDATA"] * self._devices
-        return [topic_of(self._levels[: 2 if kind.startswith("N") else 3], kind) for kind in types]
+        """All that the nodes send. Each numbers its messages across all its devices, so a gap shows only in those."""
+        node = self._levels[:2]
+        return [topic_of(node, f"N{event}") for event in _EVENTS] + [
+            topic_of([*node, "+"], f"D{event}") for event in _EVENTS
+        ]
 
     def include(self, sender: list[str]) -> bool:
         """Whether the metrics of this sender, which one of the `filters` matched, are wanted."""
-        return self._nodes if len(sender) == 2 else self._devices
+        return self._nodes if len(sender) == 2 else self._devices and self._levels[2] in ("+", sender[2])
 
     def name(self, sender: list[str]) -> str:
         """What the wildcards stand for, less the type."""
         return "/".join([level for i, level in enumerate(sender) if self._levels[i] == "+"])
+
+
+def data_topic(sender: list[str]) -> str:
+    return topic_of(sender, "NDATA" if len(sender) == 2 else "DDATA")
 
 
 def topic_of(sender: list[str], kind: str) -> str:

@@ -5,6 +5,7 @@ from typing import Final
 
 from priorwatch.core.models.base import FLICKER, NOISE
 from priorwatch.core.state import Layout, Stateful
+from priorwatch.engine.decode.decoder import LATE
 from priorwatch.engine.decode.source import Sample, Source
 from priorwatch.engine.inputs.counter import Counter
 from priorwatch.engine.inputs.silence import SilenceDetector
@@ -13,7 +14,6 @@ from priorwatch.engine.inputs.silence import SilenceDetector
 RETAINED: Final = "retained replay"
 REPEAT: Final = "repeat"
 CACHED: Final = "repeat of one time and value"
-LATE: Final = "late"
 QUEUED: Final = "counter queued with no time"
 NO_RATE: Final = "counter start or reset"
 
@@ -55,6 +55,8 @@ class Input(Stateful):
 
     def admit(self, sample: Sample, message: int, now: float, delayed: bool) -> str:
         """Why this sample is no new reading, or "" if it is one."""
+        if sample.is_stored:
+            return LATE
         if sample.stamped and sample.time < self._stamp and not self._leapt_from < sample.time < self._leapt_to:
             self._late_since = min(self._late_since, now)
             if now - self._late_since < STEPPED_BACK:
@@ -93,6 +95,10 @@ class Input(Stateful):
     def rates_while_quiet(self, idle: float) -> list[float | None]:
         """The most that a counter which reports each change can be running at. Empty for any other input."""
         return [counter.most_while_quiet(idle) for counter in self._counters if self.source.on_change]
+
+    def withdraw(self, now: float) -> None:
+        """Its last reading no longer stands. Unless another comes soon, it is unreadable."""
+        self.silence.withdraw(now, now + GRACE)
 
     def is_news(self, sample: Sample, in_doubt: bool) -> bool:
         """Whether a retained message is one that was not seen before, or confirms a value that is `in_doubt`."""

@@ -5,9 +5,10 @@ from typing import Final
 
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.engine.clock import Clock
+from priorwatch.engine.decode.decoder import BAD, LATE
 from priorwatch.engine.decode.source import INVALID, UNWANTED, Sample
 from priorwatch.engine.inputs.assembly import Assembly
-from priorwatch.engine.inputs.input import CACHED, LATE, NO_RATE, Input
+from priorwatch.engine.inputs.input import CACHED, NO_RATE, Input
 from priorwatch.engine.inputs.silence import SilenceDetector
 from priorwatch.engine.messages import Arrival
 from priorwatch.engine.rule import PASSING, Rule
@@ -16,7 +17,7 @@ from priorwatch.engine.rule import PASSING, Rule
 WAITING: Final = "waiting for other channels"
 REJECTED: Final = "rejected"
 
-_UNREADABLE: Final = frozenset([REJECTED, INVALID, CACHED, LATE, UNWANTED])
+_UNREADABLE: Final = frozenset([REJECTED, INVALID, BAD, CACHED, LATE, UNWANTED])
 
 
 class Intake(Stateful):
@@ -41,7 +42,9 @@ class Intake(Stateful):
         self.heard = min(self.heard + 1, PASSING)
         skip = self.skip = sample.skip or source.admit(sample, message, clock.now, arrival.delayed)
         if skip and skip in _UNREADABLE:
-            source.silence.hear_unreadable(clock.now, faulty=skip != UNWANTED)
+            source.silence.hear_unreadable(clock.now, faulty=skip != UNWANTED and not sample.is_stored)
+            if skip == BAD:
+                source.withdraw(clock.now)
             return None
         values = None if skip else source.values(sample)
         if values is None:

@@ -5,25 +5,23 @@ from typing import Any, Final
 
 from priorwatch.core.hypotheses.equals import canonical
 from priorwatch.core.state import Layout, Stateful
-from priorwatch.engine.decode.decoder import Decoder
 from priorwatch.engine.decode.numbers import to_number
 from priorwatch.engine.decode.paths import Path
+from priorwatch.engine.decode.signals import Signal
 from priorwatch.engine.messages import Rejected
-from priorwatch.engine.routing.topics import Filter
 
 REMEMBERED: Final = 8
 
 
 class PauseRule:
-    """The signal is at `value`: on `topic`, or else in the reading's own record.
+    """The `signal` comes in records of its own. With none, it is at `value` in the reading's record.
 
     It is on while it is one of `words`, or `above` or `below` a number.
     """
 
     def __init__(
         self,
-        topic: str | None,
-        decoder: Decoder,
+        signal: Signal | None,
         value: str,
         words: list[str],
         above: float = math.inf,
@@ -31,8 +29,8 @@ class PauseRule:
         settle: float = 0.0,
         at_most: float = math.inf,
     ) -> None:
-        self.filter = Filter(topic) if topic else None
-        self.decoder = decoder
+        self.signal = signal
+        self.filter = None if signal is None else signal.source.filter
         self.value = Path(value)
         self.settle = settle
         self.at_most = at_most

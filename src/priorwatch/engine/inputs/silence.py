@@ -38,7 +38,7 @@ class SilenceDetector(Stateful):
         "silence",
         1,
         "pace heard _heard_at ever_heard silent gap _longest _gaps _since_silence _rests _resting _excused "
-        "_unreadable_at _faults _most_faults _given_up",
+        "_unreadable_at _faults _most_faults _given_up _withdrawn",
     )
 
     def __init__(self, silent_after: float, now: float, on_change: bool = False) -> None:
@@ -61,6 +61,7 @@ class SilenceDetector(Stateful):
         self._faults = 0  # Since the last reading,
         self._most_faults = 0  # and the most that have come between two readings that were on time.
         self._given_up = math.inf  # When it had sent more of them than can be usual.
+        self._withdrawn = math.inf  # When it is silent whatever the settings, as its last reading no longer stands.
 
     def beat(self, now: float, wall: float) -> None:
         gap = now - self.heard
@@ -75,6 +76,7 @@ class SilenceDetector(Stateful):
         for rest in self._rests:
             self._resting = max(self._resting, rest.allowance(wall))
         self.heard, self.ever_heard, self.silent, self._faults, self._given_up = now, True, False, 0, math.inf
+        self._withdrawn = math.inf
 
     def _learn(self, gap: float, wall: float) -> None:
         pace = self.pace
@@ -111,6 +113,9 @@ class SilenceDetector(Stateful):
             if self._faults == 3 + 4 * self._most_faults:
                 self._given_up = max(now, self.heard + SHORTEST)
 
+    def withdraw(self, now: float, deadline: float) -> None:
+        self._unreadable_at, self._withdrawn = now, min(self._withdrawn, deadline)
+
     def is_unreadable(self, now: float) -> bool:
         """Whether messages still come, though no readings do."""
         return self._unreadable_at >= self.heard and now < self._unreadable_at + self.patience()
@@ -129,6 +134,9 @@ class SilenceDetector(Stateful):
         """When it will next be different, if nothing more is heard. One that is `held` may say nothing for ever."""
         if self.silent:
             return self._unreadable_at + self.patience() if self.is_unreadable(now) else math.inf
+        return min(self._overdue(held), self._withdrawn)
+
+    def _overdue(self, held: bool) -> float:
         if held and self.ever_heard:
             return self._given_up if self._silent_after < math.inf else math.inf
         if self._silent_after != AUTO:
@@ -146,7 +154,7 @@ class SilenceDetector(Stateful):
         self.silent = self.silent or self.due(now, held) <= now
 
     def declare_dead(self) -> None:
-        self.silent = True
+        self.silent, self._unreadable_at = True, -math.inf
 
     def end_if_unwanted(self) -> bool:
         """After an edit: end a silence that the settings no longer call one. Return whether there was such a one."""
