@@ -4,6 +4,7 @@ import sqlite3
 
 import pytest
 
+from priorwatch.daemon.notify.notification import Medium
 from tests.rig import station as rig
 from tests.rig.station import COLD, FREEZERS, WARM
 
@@ -42,18 +43,18 @@ async def test_a_power_cut_is_one_message_that_names_every_freezer(station):
         await station.report(f"freezer/n{number}x", [-18], every=0.1)
     await station.wait(4 * MINUTE + 50)
     await station.wait(MINUTE)
-    assert box.titles() == ["60 streams silent"]
+    assert box.titles() == ["freezer: 60 streams silent"]
     assert all(f"freezer/n{number}x" in box.received[0].body for number in range(59))
 
 
 @pytest.mark.parametrize("room", [100, 160, 1000])
 async def test_a_body_fits_its_service_and_counts_what_it_leaves_out(station, room):
     box = start(station)
-    box.room = room
+    box.medium = Medium(room)
     for number in range(200):
         station.send(f"freezer/Küche{number}", *WARM)
     await station.wait(MINUTE)
-    [(_, body, _)] = box.received
+    [(_, body, *_)] = box.received
     assert len(body.encode()) <= room
     assert body.endswith(f"And {200 - body.count('freezer/Küche')} more.")
 
@@ -79,7 +80,7 @@ async def test_reminders_come_together_until_acknowledged(station):
     await station.wait(10 * MINUTE)
     station.send("freezer/b", *WARM)
     await station.wait(HOUR)
-    assert box.titles() == [RAISED, "freezer/b is in alarm", *["Reminder: 2 streams in alarm"] * 2]
+    assert box.titles() == [RAISED, "freezer/b is in alarm", *["Reminder: freezer: 2 streams in alarm"] * 2]
     station.command("freezer/b", "ack Ana")
     await station.wait(30 * MINUTE)
     assert box.titles() == [f"Reminder: {RAISED}"]
@@ -138,7 +139,7 @@ async def test_a_recovery_that_waits_is_sent_only_as_far_as_it_is_still_true(sta
     station.send("defrost/a", "true")
     station.command("freezer/b", "mute 1h")
     await station.wait(MINUTE)
-    assert box.titles() == ["2 streams in alarm", "freezer/a is no longer in alarm but paused"]
+    assert box.titles() == ["freezer: 2 streams in alarm", "freezer/a is no longer in alarm but paused"]
     assert box.received[-1].kind == "info"
 
 
@@ -149,7 +150,7 @@ async def test_each_destination_gets_its_monitors_and_severities(station):
     station.send("freezer/a", *WARM)
     await station.wait(MINUTE)
     titles = [station.mailbox(name).titles() for name in "abc"]
-    assert titles == [["2 streams in alarm"], ["critical/a is in alarm"], ["info/a is in alarm"]]
+    assert titles == [["a: 2 streams in alarm"], ["critical/a is in alarm"], ["info/a is in alarm"]]
 
 
 async def test_after_an_outage_comes_the_present_situation(station):
@@ -164,7 +165,7 @@ async def test_after_an_outage_comes_the_present_situation(station):
     assert 50 < box.tries < 70
     box.is_down = False
     await station.wait(2 * MINUTE)
-    assert (box.titles(), courier.problem) == (["1 stream in alarm, 1 no longer in alarm"], "")
+    assert (box.titles(), courier.problem) == ([f"{RAISED}; freezer/b was in alarm for 1s"], "")
 
 
 async def test_a_slow_endpoint_delays_no_other_and_misses_nothing(station):
@@ -266,6 +267,6 @@ async def test_a_name_cannot_ring_a_chat_room(station):
     box = start(station)
     station.send("freezer/@everyone <!channel>", *WARM)
     await station.wait(MINUTE)
-    [(title, body, _)] = box.received
+    [(title, body, *_)] = box.received
     assert all(mention not in title + body for mention in ("@everyone", "<!channel>"))
     assert title.replace("\u2060", "") == "freezer/@everyone <!channel> is in alarm"

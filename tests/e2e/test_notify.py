@@ -65,7 +65,7 @@ def test_an_endpoint_that_hangs_holds_up_nothing_and_is_sent_to_again(start, cli
     assert (daemon.stop(), stuck.asked) == (0, 1)
     stuck.answering.set()
     daemon.start().wait_for_log("notified notify[0]")
-    assert (stuck.titles()[1:], len(hook.received)) == (["2 streams in alarm"], 2)
+    assert (stuck.titles()[1:], len(hook.received)) == (["freezer: 2 streams in alarm"], 2)
 
 
 def test_one_command_tests_every_destination(tmp_path, running):

@@ -8,8 +8,8 @@ import pytest
 
 from priorwatch.config.load import load
 from priorwatch.daemon.history.keeper import History
+from priorwatch.daemon.notify.notification import Medium, Undelivered
 from priorwatch.daemon.notify.notifier import Notifier
-from priorwatch.daemon.notify.wording import Undelivered
 from priorwatch.daemon.service import Service
 from priorwatch.daemon.state.file import open_state
 from priorwatch.engine.messages import Message
@@ -24,13 +24,13 @@ WARM = [-5.1, -4.9, -5.0, -5.2] * 3
 class Mailbox:
     """Stands in for an Apprise endpoint."""
 
-    room = 3500
+    medium = Medium(3500)
 
     def __init__(self, name):
         self.name, self.received, self.tries, self.is_down, self.delay = name, [], 0, False, 0
         self._read = 0
 
-    async def send(self, notification):
+    async def send(self, notification, skip):
         self.tries += 1
         await asyncio.sleep(self.delay)
         if self.is_down:

@@ -12,12 +12,14 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
+from priorwatch.config.secret import Censor, holds_secret
+
 Key = tuple[str | int, ...]
 
 LARGEST_FILE = 8 << 20
 MOST_NODES = 1_000_000
+QUOTE_OR_BLANK = "Put a blank after each key's colon, and the value in single quotes"
 _VARIABLE = re.compile(r"\$\$\{|\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
-_SECRET = re.compile(r"password|://[^/\s]*:.*@", re.IGNORECASE)
 
 
 class ConfigError(Exception):
@@ -30,6 +32,7 @@ class Document:
         self._lines: dict[Key, int] = {(): 1}
         self._nodes = self._characters = 0
         self._text: list[str] = []
+        self._censor = Censor()
         try:
             with path.open("rb") as file:
                 content = file.read(LARGEST_FILE + 1)
@@ -48,35 +51,37 @@ class Document:
             raise ConfigError(f"{path}: is nested too deeply, or has an alias that contains itself") from None
 
     def problem(self, key: Key, text: str) -> str:
-        """Word a problem as `file:line: key: text`. A key that is not in the file gets the line of its section."""
+        """Word a problem as `file:line: key: text`. A key that is not in the file gets the line of its section.
+
+        Every problem with a key is worded here, so this is where secrets are kept out of them.
+        """
         known = key
         while known not in self._lines:
             known = known[:-1]
         line = self._lines[known]
-        if key[:1] == ("mqtt",) and text.startswith(("unknown key", "repeats")) and self._is_secret(line - 1):
-            key = key[:-1]  # A comma or a missing blank can turn a piece of a password into a key.
-        name = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key).lstrip(".")
-        return f"{self.path}:{line}: {name + ': ' if name else ''}{text}"
+        shown = self._censor.key(key)
+        if shown != key:
+            text = f"has a key that may be part of a secret, and is not shown ({text}). {QUOTE_OR_BLANK}"
+        name = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in shown).lstrip(".")
+        return f"{self.path}:{line}: {name + ': ' if name else ''}{self._censor.text(text)}"
 
     def has(self, key: Key) -> bool:
         return key in self._lines
 
-    def _is_secret(self, index: int) -> bool:
-        return any(_SECRET.search(text) for text in self._text[index : index + 1])
-
     def _syntax_problem(self, error: MarkedYAMLError) -> str:
         index = error.problem_mark.line
+        began = error.context_mark.line if error.context_mark else index
         text = "".join(self._text[index : index + 1])
         if "\t" in text:
             cause = "YAML does not allow tabs: use spaces"
         elif "\xa0" in "".join(self._text[max(index - 1, 0) : index + 1]):
             cause = "this line or the one before has a no-break space, as copied from a web page: type a plain one"
-        elif self._is_secret(index):
-            cause = "not valid YAML: put the value in single quotes"
+        elif any(map(holds_secret, [text, *self._text[began : began + 1]])):  # YAML's own words may quote it.
+            cause = f"not valid YAML{f', from line {began + 1} on' if began != index else ''}. {QUOTE_OR_BLANK}"
         else:
             cause = f"not valid YAML ({error.problem}): check the indentation, and quote values with : [ {{ # % or *"
-            if error.context_mark and error.context_mark.line != index:
-                cause += f", from line {error.context_mark.line + 1} on"
+            if began != index:
+                cause += f", from line {began + 1} on"
         return f"{self.path}:{index + 1}: {cause}"
 
     def _plain(self, node: Node, key: Key) -> Any:
@@ -92,7 +97,9 @@ class Document:
             return [self._plain(item, (*key, i)) for i, item in enumerate(node.value)]
         if str(node.tag).endswith(":null"):
             return None
-        return _VARIABLE.sub(lambda match: self._counted(self._variable(match, key)), self._counted(node.value))
+        value = _VARIABLE.sub(lambda match: self._counted(self._variable(match, key)), self._counted(node.value))
+        self._censor.note_value(key, value, node)
+        return value
 
     def _counted(self, text: str) -> str:
         self._characters += len(text)
@@ -111,6 +118,7 @@ class Document:
                 bases += value_node.value if isinstance(value_node, SequenceNode) else [value_node]
                 continue
             first, self._lines[*key, name] = self._lines.get((*key, name)), line
+            self._censor.note_key((*key, name), name_node, value_node, in_braces=bool(node.flow_style))
             if name in own:
                 raise ConfigError(self.problem((*key, name), f"repeats the key on line {first}; remove one"))
             own[name] = self._plain(value_node, (*key, name))

@@ -55,6 +55,7 @@ def load(path: Path, connects: bool = True) -> Config:
     except Invalid as error:
         raise ConfigError(document.problem((section, *error.key), str(error))) from None
     rules = {key: document.data.get(key) for key in ("monitors", "timezone", "homeassistant")}
+    rules |= {"country": settings.country} if settings.country else {}
     rules["mqtt"] = {"prefix": settings.mqtt.prefix, "status_topic": settings.mqtt.status_topic}
     return Config(settings, orjson.dumps(rules).decode())
 

@@ -2,14 +2,17 @@
 
 import logging
 import re
+from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import AfterValidator, BeforeValidator, SecretStr
 
-from priorwatch.config.fields import NEVER, Duration, as_list, duration_or, is_off, one_or_more
+from priorwatch.config.fields import NEVER, Duration, as_list, checked_by, duration_or, is_off, one_or_more
+from priorwatch.config.hours import HoursText, in_words
 from priorwatch.config.monitor import Severity
 from priorwatch.config.secret import SecretSection
 from priorwatch.engine.decode.times import show_duration
+from priorwatch.engine.output.listing import SEVERITIES
 
 if TYPE_CHECKING:
     from apprise import NotifyBase
@@ -40,6 +43,11 @@ def _usable(url: SecretStr) -> SecretStr:
     return url
 
 
+def _check_glob(glob: str) -> None:
+    if not glob or {"+", "#"} & set(glob.split("/")):
+        raise ValueError("should be a stream's name or a glob, as in north/*; its wildcard is *, not + or #")
+
+
 class DestinationSettings(SecretSection):
     """One place that notifications go to."""
 
@@ -47,6 +55,10 @@ class DestinationSettings(SecretSection):
     """Any Apprise URL. It is kept secret, like a password."""
     monitors: Annotated[list[str], one_or_more(str)] = []
     """The monitors whose trouble is sent here. Left out, every monitor's is."""
+    streams: Annotated[list[Annotated[str, checked_by(_check_glob)]], one_or_more(str)] = []
+    """Names or globs, as in north/*: the streams whose trouble is sent here. Left out, every stream's is."""
+    during: HoursText | None = None
+    """The hours in which it is sent anything, as in Mo-Fr 08:00-18:00. Left out, it always is."""
     severity: Severity = "warning"
     """The least severity that is sent."""
     repeat: Annotated[float, duration_or({"never": NEVER, "false": NEVER}, zero=False)] = NEVER
@@ -56,14 +68,31 @@ class DestinationSettings(SecretSection):
     group_wait: Duration = 10.0
     """Wait this long before sending, so that whatever else happens meanwhile goes into the same notification."""
 
+    def hears(self, monitor: str, stream: str, severity: str) -> bool:
+        """Whether this stream's trouble is for it, hours aside. `north/*` also stands for `north` itself."""
+        if (self.monitors and monitor not in self.monitors) or SEVERITIES.index(severity) < SEVERITIES.index(
+            self.severity
+        ):
+            return False
+        globs = self.globs(monitor)
+        return not globs or any(fnmatchcase(stream, glob) or fnmatchcase(f"{stream}/", glob) for glob in globs)
+
+    def globs(self, monitor: str) -> list[str]:
+        """Its `streams`, for one monitor. Notifications put the monitor's name first, so a glob may do so too."""
+        labels = [glob for glob in self.streams if glob.partition("/")[0] == monitor]
+        return self.streams + [glob.partition("/")[2] for glob in labels]
+
     def describe(self) -> str:
         """The URL is secret, so only the name of its service is shown."""
         parts = {
             f"by {apprise_service(self.url).service_name}": True,
-            f"about {' and '.join(self.monitors) or 'every monitor'}, at severity {self.severity} or higher": True,
+            f"about {' and '.join(self.monitors) or 'every monitor'}": True,
+            f"for the streams {' and '.join(self.streams)}": self.streams,
+            f"at severity {self.severity} or higher": True,
             f"if nobody has acknowledged it after {show_duration(self.after)}": self.after,
             f"waiting {show_duration(self.group_wait)} so that alarms can share a message": self.group_wait,
             f"again every {show_duration(self.repeat)}": self.repeat != NEVER,
+            f"only in these hours: {self.during and in_words(self.during)}": self.during,
         }
         return ", ".join(part for part, applies in parts.items() if applies)
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from datetime import tzinfo
 from pathlib import Path
 from typing import Annotated, Self
@@ -11,6 +12,7 @@ from pydantic import Field, model_validator
 from tzlocal import get_localzone
 
 from priorwatch.config.fields import Invalid, Section, checked_by, duration_or
+from priorwatch.config.hours import Country, needs_country
 from priorwatch.config.http import Http
 from priorwatch.config.monitor import MonitorSettings
 from priorwatch.config.mqtt import ConfigPath, MqttSettings, Output
@@ -18,6 +20,7 @@ from priorwatch.config.notify import Destinations
 from priorwatch.engine.decode.times import Zone
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.events import Detail
+from priorwatch.engine.hours import Calendar
 from priorwatch.engine.routing.own import OwnTopics
 from priorwatch.engine.routing.topics import UNSENDABLE
 
@@ -53,7 +56,9 @@ class Settings(Section):
     history: Annotated[float, duration_or({"false": 0.0}, zero=False)] = 400 * 86400.0
     """How long episodes and readings are kept, or `false`."""
     timezone: Annotated[str | None, checked_by(_zone)] = Field(None, validate_default=True)
-    """The zone of the daily cycle, and of timestamps that name none. Left out, the machine's zone is used."""
+    """The zone of hours, of the daily cycle and of timestamps that name none. Left out, the machine's zone is used."""
+    country: Country | None = None
+    """Whose public holidays `PH` means in hours, as in CH."""
     homeassistant: bool = False
     """Announce each stream to Home Assistant."""
     monitors: Annotated[dict[Annotated[str, checked_by(_check_name)], MonitorSettings], Field(min_length=1)]
@@ -74,8 +79,24 @@ class Settings(Section):
                     raise Invalid("notify", index, "monitors", text=f"there is no monitor named {name!r}")
         return self
 
+    @model_validator(mode="after")
+    def _knows_its_holidays(self) -> Self:
+        for key, hours in self._hours():
+            if self.country is None and needs_country(hours):
+                raise Invalid(*key, text="`PH` needs the top-level key `country`, as in `country: CH`")
+        return self
+
+    def _hours(self) -> Iterator[tuple[tuple[str | int, ...], str]]:
+        """All the hours in the config, each with its key."""
+        for index, destination in enumerate(self.notify):
+            if destination.during:
+                yield ("notify", index, "during"), destination.during
+
     def zone(self) -> tzinfo:
         return _zone(self.timezone)
+
+    def calendar(self) -> Calendar:
+        return Calendar(self.zone(), self.country)
 
     def topics(self) -> OwnTopics:
         return OwnTopics(self.mqtt.prefix, self.mqtt.status(), self.homeassistant)

@@ -1,150 +1,143 @@
-"""What one destination has been told, and what it is still owed.
+"""What one URL has been told, and what it is still owed.
 
 There is one item for each stream, however often it changes. So what waits for an endpoint is always the present
-situation, and never a queue.
+situation, and never a queue. Entries of `notify` that have the same URL share its agenda, as they share its people.
 """
 
 import math
+from collections.abc import Iterator
 
-import msgspec
+from msgspec.structs import replace
 
-from priorwatch.config.notify import DestinationSettings
+from priorwatch.daemon.notify.duty import Duty, shift_began
+from priorwatch.daemon.notify.item import DAEMON, Item, begun
+from priorwatch.engine.hours import LOOK_AGAIN
 from priorwatch.engine.lifecycle import TROUBLE, Status
-from priorwatch.engine.output.listing import SEVERITIES
-
-DAEMON = ""
-"""The label of the daemon's own trouble, which no stream can have."""
-
-GONE = "gone"
-"""The state of a stream that is no longer watched."""
-
-
-class Item(msgspec.Struct, frozen=True):
-    """A stream's latest episode of trouble. All times but `since` are on the notifier's clock."""
-
-    state: str
-    since: float
-    severity: str
-    message: str
-    opened: float
-    changed: float
-    """When it became news: at its start, at its end, or when a mute ran out."""
-    acknowledged_by: str | None = None
-    """It is None until the episode is acknowledged, and empty if no name was given."""
-    muted: bool = False
-    quiet: bool = False
-    was_quiet: bool = False
-    """The first silence within an alarm is news. Later ones are not, or a sensor that comes and goes would flood."""
-    told: float | None = None
-    """When the destination last heard of it; None while it is news."""
-    known: bool = False
-    """Whether the destination believes the stream to be in trouble."""
-    outcome: str | None = None
-    """Once the episode has ended, this is the state that the stream is in."""
-    lasted: float = 0.0
 
 
 class Agenda:
-    def __init__(self, settings: DestinationSettings, items: dict[str, Item]) -> None:
-        self.settings = settings
+    """`unsaved` has the labels of the items that have changed."""
+
+    def __init__(self, items: dict[str, Item]) -> None:
         self.items = items
         self.unsaved: set[str] = set()
+        self._duties: tuple[Duty, ...] = ()
+        self._keeps_incidents = False
+        self._wanted: dict[str, tuple[Duty, ...]] = {}  # For each item, the duties that want it.
+
+    def configure(self, duties: list[Duty], keeps_incidents: bool) -> None:
+        """A service that `keeps_incidents` is sent the end of each, even while its stream is muted."""
+        self._duties, self._keeps_incidents = tuple(duties), keeps_incidents
+        for label, item in list(self.items.items()):
+            self.set(label, item)
 
     def update(self, label: str, status: Status, now: float) -> None:
         """Take a stream's present status. Being given the same one again changes nothing."""
         item = self.items.get(label)
-        if status.state not in TROUBLE:
-            self._set(label, item and self._ended(item, status, now))
-        elif self._wants(label, status.severity):
-            self._set(label, _standing(item, status, now))
-        else:
-            self._set(label, None)
+        if item and item.is_episode(status):
+            self.set(label, item.updated(status, now))
+            return
+        last = item and self._ended(label, item, status, now)
+        self.set(label, begun(status, last, now) if status.state in TROUBLE else last)
 
-    def _wants(self, label: str, severity: str) -> bool:
-        monitors = self.settings.monitors
-        if label != DAEMON and monitors and label.partition("/")[0] not in monitors:
-            return False
-        return SEVERITIES.index(severity) >= SEVERITIES.index(self.settings.severity)
-
-    def _ended(self, item: Item, status: Status, now: float) -> Item | None:
-        """Trouble that ended before it was sent is still sent, unless it was muted or ended within `after`."""
-        if status.muted_until is not None:
-            return None
-        if item.outcome:
-            return msgspec.structs.replace(item, outcome=status.state)
-        if not (item.known or self._ripe_at(item) <= now):
-            return None
-        changed = now if item.told is not None else min(item.changed, now)
-        lasted = max(0.0, status.time - item.since)
-        return msgspec.structs.replace(item, outcome=status.state, lasted=lasted, changed=changed, told=None)
-
-    def _set(self, label: str, item: Item | None) -> None:
+    def set(self, label: str, item: Item | None) -> None:
+        """An item that no duty wants is kept only if the destination must still be told of its end."""
+        wanted = tuple(duty for duty in self._duties if item and duty.wants(label, item.severity))
+        if item and not (wanted or item.known):
+            item = None
         if item != self.items.get(label):
             self.unsaved.add(label)
-            if item is None:
-                del self.items[label]
-            else:
-                self.items[label] = item
+        if item is None:
+            self.items.pop(label, None)
+            self._wanted.pop(label, None)
+        else:
+            self.items[label] = item
+            self._wanted[label] = wanted or (self._duties if item.outcome else ())
 
-    def _ripe_at(self, item: Item) -> float:
-        """When an item that is news may be sent."""
-        after = self.settings.after
+    def _ended(self, label: str, item: Item, status: Status, now: float) -> Item | None:
+        """Trouble that ended before it was sent is still sent, unless it was muted or no duty's business meanwhile."""
+        is_muted = status.muted_until is not None and status.state not in TROUBLE
+        if is_muted and not (item.known and self._keeps_incidents):
+            return None
         if item.outcome:
-            return item.changed
-        if item.muted or (after and item.acknowledged_by is not None and not item.known):
-            return math.inf
-        # Whoever was told of the last episode, and not of its end, need not wait to hear of this one.
-        return item.changed if item.known or not after else max(item.changed, item.opened + after)
+            return replace(item, outcome=status.state)
+        if not (item.known or any(duty.was_on(duty.ripe_at(item), now) for duty in self._wanted[label])):
+            return None
+        return replace(item.as_news(now), outcome=status.state, lasted=max(0.0, status.time - item.since))
 
-    def _reminder_at(self, item: Item) -> float:
-        if item.told is None or item.muted or item.acknowledged_by is not None:
-            return math.inf
-        return item.told + self.settings.repeat
+    def _schedule(self, now: float) -> Iterator[tuple[str, Item, float, float]]:
+        """Each item that a duty is on for, with when it may be sent and when it must be."""
+        shifts: dict[tuple[Duty, ...], tuple[list[Duty], float]] = {}
+        for label, item in self.items.items():
+            wanted = self._wanted[label]
+            if wanted not in shifts:
+                shifts[wanted] = [duty for duty in wanted if duty.is_on(now)], shift_began(wanted, now)
+            duties, began = shifts[wanted]
+            if duties and item.told is None:
+                times = [(duty.ripe_at(item), duty.settings.group_wait) for duty in duties]
+                yield label, item, min(times)[0], max(began, min(ripe + wait for ripe, wait in times))
+            elif duties:
+                reminder = min(duty.reminder_at(item, began, len(wanted) > 1) for duty in duties)
+                yield label, item, reminder, reminder
 
-    def next_due(self) -> float:
-        wait = self.settings.group_wait
-        times = [self._ripe_at(i) + wait if i.told is None else self._reminder_at(i) for i in self.items.values()]
-        return min(times, default=math.inf)
+    def next_due(self, now: float) -> float:
+        """When something must be sent, or else when to look again because hours may have changed."""
+        changes = [min(d.hours.holds_until(now), now + LOOK_AGAIN) for d in self._duties if d.hours and self.items]
+        return min([*changes, *(due for _, _, _, due in self._schedule(now))], default=math.inf)
 
     def owed(self, now: float) -> dict[str, Item]:
-        """The items to send now. If one reminder is due they all are, so that reminders keep coming together."""
-        reminders = {label: at for label, item in self.items.items() if (at := self._reminder_at(item)) < math.inf}
-        if min(reminders.values(), default=math.inf) > now:
-            reminders = {}
+        """The items to send now. If one reminder is due, all that repeat are, so that they keep coming together."""
+        schedule = list(self._schedule(now))
+        reminds = any(item.told is not None and due <= now for _, item, _, due in schedule)
+        return {
+            label: item
+            for label, item, ripe, _ in schedule
+            if ripe <= now or (reminds and ripe < math.inf and self._repeats(label, item, now))
+        }
+
+    def _repeats(self, label: str, item: Item, now: float) -> bool:
+        duties = [duty.settings for duty in self._wanted[label] if duty.is_on(now)]
+        return item.told is not None and any(d.repeat < math.inf and item.opened + d.after <= now for d in duties)
+
+    def unfinished(self, now: float) -> dict[str, Item]:
+        """The items that have reached only some of the recipients."""
         return {
             label: item
             for label, item in self.items.items()
-            if label in reminders or (item.told is None and self._ripe_at(item) <= now)
+            if item.reached and not item.muted and any(duty.is_on(now) for duty in self._wanted[label])
         }
 
-    def delivered(self, sent: dict[str, Item], now: float) -> None:
-        """The destination has these items as they were when they were sent. They may have changed since."""
+    def overdue(self, now: float, seconds: float) -> list[str]:
+        """The streams whose trouble should have been sent this long ago, and is still news."""
+        return [
+            label
+            for label, item, _, due in self._schedule(now)
+            if item.told is None and due + seconds <= now and not (item.outcome and item.known)
+        ]
+
+    def others_in_trouble(self, told_of: dict[str, Item]) -> int:
+        """How many more streams the destination knows to be in trouble."""
+        return sum(item.is_believed() for label, item in self.items.items() if label not in told_of and label != DAEMON)
+
+    def delivered(self, sent: dict[str, Item], now: float | None, reached: frozenset[str] = frozenset()) -> None:
+        """The destination has these items as they were when they were sent. They may have changed since.
+
+        If `reached` names anyone, only they have. `now` is None where this finishes an earlier notification.
+        """
         for label, old in sent.items():
             if (item := self.items.get(label)) is None:
                 continue
-            if _news(item) != _news(old):
-                self._set(label, msgspec.structs.replace(item, known=not old.outcome, changed=now))
+            is_same = item.news() == old.news()
+            if now is None:
+                if is_same and item.reached:
+                    item = replace(item, reached=reached and reached | item.reached)
+            elif is_same:
+                known = item.known or not item.outcome  # An end keeps its wording for those who have yet to get it.
+                item = replace(item, known=known, inherited=False, told=now, turn="", missed=None, reached=reached)
             else:
-                self._set(label, None if item.outcome else msgspec.structs.replace(item, known=True, told=now))
-
-
-def _news(item: Item) -> tuple[object, ...]:
-    return item.since, item.state, item.was_quiet, item.outcome is None
-
-
-def _standing(item: Item | None, status: Status, now: float) -> Item:
-    if item is None or item.outcome or (item.since, item.state) != (status.since, status.state):
-        waiting = item.changed if item and item.told is None else now  # Else a flapping stream would never be due.
-        known = item is not None and item.known
-        item = Item(status.state, status.since, status.severity, status.message, now, waiting, known=known)
-    muted = status.muted_until is not None
-    if item.muted and not muted:
-        item = msgspec.structs.replace(item, changed=now, told=None)
-    if status.quiet and not item.was_quiet:
-        item = msgspec.structs.replace(
-            item, was_quiet=True, changed=item.changed if item.told is None else now, told=None
-        )
-    acknowledged_by = None if status.acknowledged_at is None else status.acknowledged_by or ""
-    return msgspec.structs.replace(
-        item, severity=status.severity, acknowledged_by=acknowledged_by, muted=muted, quiet=status.quiet
-    )
+                missed = item.missed if item.missed and item.missed.since > old.since else None
+                item = replace(
+                    item, known=not old.outcome, inherited=item.since != old.since, changed=now, missed=missed
+                )
+            is_done = item.outcome and item.told is not None and not item.reached
+            self.set(label, None if is_done else item)

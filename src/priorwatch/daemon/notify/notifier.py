@@ -4,20 +4,24 @@ import asyncio
 import contextlib
 import hashlib
 import sqlite3
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
-import msgspec
+from msgspec.structs import replace
 from pydantic import SecretStr
 
-from priorwatch.config.notify import DestinationSettings
-from priorwatch.daemon.clock import steady
-from priorwatch.daemon.notify.agenda import DAEMON, GONE, Agenda, Item
+from priorwatch.daemon.clock import LAPSE, steady
+from priorwatch.daemon.notify.agenda import Agenda
+from priorwatch.daemon.notify.archive import Archive, pseudonym
 from priorwatch.daemon.notify.courier import Courier, Sender
+from priorwatch.daemon.notify.duty import Duty
+from priorwatch.daemon.notify.item import DAEMON, GONE, MONITORING, PUBLISHING, Item
+from priorwatch.daemon.notify.notification import Incident, Medium, Notification
+from priorwatch.daemon.notify.wording import compose
 from priorwatch.daemon.service import Service
 from priorwatch.daemon.state.store import Store
 from priorwatch.engine.events import Event, StateChanged, StreamRemoved
 from priorwatch.engine.lifecycle import ALARM, OK, TROUBLE, Status
+from priorwatch.engine.output.sentences import counted
 
 GRACE = 120.0
 """The daemon's own trouble is notified once it has lasted this long. A broker's restart wakes nobody."""
@@ -26,11 +30,8 @@ DISK_GRACE = 10.0
 RECOVERY = 10.0
 """That trouble is over once all has been well for this long."""
 
-_TABLE = """
-CREATE TABLE IF NOT EXISTS notifications (
-    destination TEXT NOT NULL, label TEXT NOT NULL, item BLOB NOT NULL, PRIMARY KEY (destination, label)
-) WITHOUT ROWID
-"""
+OVERDUE = 120.0
+"""The daemon is not healthy while some trouble has been due for this long, and has reached nobody."""
 
 
 def apprise_endpoint(url: SecretStr, index: int) -> Sender:
@@ -40,7 +41,7 @@ def apprise_endpoint(url: SecretStr, index: int) -> Sender:
 
 
 class Notifier:
-    """Its clock starts at the wall time and then runs steadily, so setting the machine's time delays nothing."""
+    """Its clock runs steadily. When the machine's time is set, it follows, and so does every time on the agendas."""
 
     def __init__(
         self, service: Service, store: Store, open_endpoint: Callable[[SecretStr, int], Sender] = apprise_endpoint
@@ -48,12 +49,14 @@ class Notifier:
         self.couriers: dict[str, Courier] = {}
         self._service = service
         self._store = store
+        self._archive = Archive(store)
         self._open_endpoint = open_endpoint
         self._offset = service.clock() - steady()
         self._reloaded = asyncio.Event()
         self._uncommitted: list[Event] = []
-        store.database.execute(_TABLE)
-        self._configure()
+        self._must_rewrite = False  # Whether the state file may hold agendas that are no longer ours.
+        self._own_name = store.fact("client_id")
+        self._configure(self._archive.read(self.now()))
         service.recorders.append(self._record)
         service.consumers.append(self._committed)
         service.after_reload.append(lambda _: self._reloaded.set())
@@ -65,54 +68,72 @@ class Notifier:
         """Send until it is cancelled. What is then still owed is sent after the next start."""
         async with asyncio.TaskGroup() as group:
             group.create_task(self._watch_daemon())
+            group.create_task(self._watch_clock())
             tasks: dict[Courier, asyncio.Task[None]] = {}
             while True:
                 for courier in tasks.keys() - self.couriers.values():
                     tasks.pop(courier).cancel()
                 for courier in set(self.couriers.values()) - tasks.keys():
-                    tasks[courier] = group.create_task(courier.run(self.now, lambda: self._service.engine, self._save))
+                    tasks[courier] = group.create_task(courier.run())
                 await self._reloaded.wait()
                 self._reloaded.clear()
-                self._configure()
+                self._configure({key: courier.agenda for key, courier in self.couriers.items()})
 
-    def _configure(self) -> None:
-        """Match the couriers to the config and the engine. A destination with the same URL keeps its agenda."""
-        before, self.couriers = self.couriers, {}
-        destinations = self._service.settings.notify
-        for index, (key, settings) in enumerate(zip(_keys(destinations), destinations, strict=True)):
-            endpoint = self._open_endpoint(settings.url, index)
-            courier = self.couriers[key] = before.get(key) or Courier(Agenda(settings, self._load(key)), endpoint)
-            courier.agenda.settings, courier.endpoint = settings, endpoint
+    def _configure(self, agendas: dict[str, Agenda]) -> None:
+        """Match the couriers to the config and the engine.
+
+        A URL keeps its agenda. A new one may be an old one mended, so it takes over what those that are gone were owed.
+        """
+        settings, before, self.couriers = self._service.settings, self.couriers, {}
+        places: dict[str, list[int]] = {}
+        for index, destination in enumerate(settings.notify):
+            places.setdefault(pseudonym(destination.url.get_secret_value()), []).append(index)
+        gone = [agenda for key, agenda in agendas.items() if key not in places]
+        orphans = {label: item.untold() for agenda in gone for label, item in agenda.items.items()}
+        for key, indexes in places.items():
+            endpoint = self._open_endpoint(settings.notify[indexes[0]].url, indexes[0])
+            agenda = agendas.get(key) or Agenda(orphans.copy())
+            duties = [Duty(settings.notify[index], settings.calendar()) for index in indexes]
+            agenda.configure(duties, endpoint.medium.keeps_incidents)
+            courier = self.couriers[key] = before.get(key) or Courier(agenda, endpoint, self)
+            courier.endpoint, courier.index = endpoint, indexes[0]
         engine = self._service.engine
-        labels = {label for courier in self.couriers.values() for label in courier.agenda.items} - {DAEMON}
+        labels = {label for agenda in self._agendas() for label in agenda.items} - {DAEMON}
         labels.update(stream.id.label for stream in engine.streams() if stream.status.state in TROUBLE)
         for label in labels:
             stream = engine.find(label)
             self._update(label, stream.status if stream else _status(GONE, self._service.clock()))
-        with contextlib.suppress(sqlite3.Error), self._store.transaction():
-            marks = ", ".join("?" * len(self.couriers))
-            self._store.database.execute(
-                f"DELETE FROM notifications WHERE destination NOT IN ({marks})", list(self.couriers)
-            )
+        self._must_rewrite = True
         self._save()
 
-    def _load(self, key: str) -> dict[str, Item]:
-        """Read a destination's saved items. Times in the future become now, in case the clock has been set back."""
-        items, now = {}, self.now()
-        for label, blob in self._store.database.execute(
-            "SELECT label, item FROM notifications WHERE destination = ?", (key,)
-        ):
-            with contextlib.suppress(msgspec.DecodeError):  # If its trouble still stands, it is sent again.
-                item = msgspec.msgpack.decode(blob, type=Item)
-                told = item.told and min(item.told, now)
-                items[label] = msgspec.structs.replace(
-                    item, opened=min(item.opened, now), changed=min(item.changed, now), told=told
-                )
-        return items
+    def _agendas(self) -> list[Agenda]:
+        return [courier.agenda for courier in self.couriers.values()]
 
     def _update(self, label: str, status: Status) -> None:
-        for courier in self.couriers.values():
-            courier.agenda.update(label, status, self.now())
+        for agenda in self._agendas():
+            agenda.update(label, status, self.now())
+
+    # What the couriers ask of it.
+
+    def compose(self, items: dict[str, Item], others: int, medium: Medium, is_reminder: bool) -> Notification:
+        notification = compose(items, others, self._service.engine, medium, is_reminder)
+        if not medium.keeps_incidents:
+            return notification
+        [(label, item)] = items.items()
+        # Two daemons may watch streams of the same name, and report to the same service.
+        key = "priorwatch-" + hashlib.sha256(f"{self._own_name} {label}".encode()).hexdigest()[:32]
+        opens = not (item.outcome and item.known)
+        return notification._replace(incident=Incident(key, opens, bool(item.outcome), is_last=not others))
+
+    def note_arrival(self, items: dict[str, Item]) -> None:
+        for agenda in self._agendas():
+            for label, sent in items.items():
+                item = agenda.items.get(label)
+                if item and (item.since, item.state, item.escalations) == (sent.since, sent.state, sent.escalations):
+                    agenda.set(label, replace(item, arrived=True))
+        self._save()
+
+    # Saving.
 
     def _record(self, store: Store, events: list[Event]) -> None:
         """If the commit fails, the agendas are ahead of the disk: an alarm is sent though it cannot be saved."""
@@ -135,8 +156,9 @@ class Notifier:
             self._saved()
 
     def _saved(self) -> None:
-        for courier in self.couriers.values():
-            courier.agenda.unsaved.clear()
+        self._must_rewrite = False
+        for agenda in self._agendas():
+            agenda.unsaved.clear()
 
     def _save(self) -> None:
         """Save what has changed outside a commit. If that fails, the next commit saves it."""
@@ -148,52 +170,67 @@ class Notifier:
             self._saved()
 
     def _write(self) -> None:
-        execute = self._store.database.execute
+        if self._must_rewrite:
+            self._archive.rewrite({key: courier.agenda for key, courier in self.couriers.items()})
         for key, courier in self.couriers.items():
             if courier.agenda.unsaved:
                 courier.wake()
-            for label in courier.agenda.unsaved:
-                if item := courier.agenda.items.get(label):
-                    execute("REPLACE INTO notifications VALUES (?, ?, ?)", (key, label, msgspec.msgpack.encode(item)))
-                else:
-                    execute("DELETE FROM notifications WHERE destination = ? AND label = ?", (key, label))
+                self._archive.write(key, courier.agenda, courier.agenda.unsaved)
+
+    # What it watches for itself.
+
+    async def _watch_clock(self) -> None:
+        """The saved times must be on the clock that the next start will read, so a stop is a last look."""
+        while True:
+            try:
+                await asyncio.sleep(1.0)
+            finally:
+                if abs(step := self._service.clock() - self.now()) >= LAPSE:
+                    self._offset += step
+                    for agenda in self._agendas():
+                        for label, item in list(agenda.items.items()):
+                            agenda.set(label, item.shifted(step))
+                    self._save()
 
     async def _watch_daemon(self) -> None:
-        """Treat the daemon as one more stream, which is in alarm while it is not monitoring."""
+        """Treat the daemon as one more stream, which is in alarm while it is not monitoring or cannot publish."""
         health, clock = self._service.health, self._service.clock
         began: float | None = None
-        last_bad = self.now()
+        last_bad = steady()
         while True:
             await asyncio.sleep(1.0)
-            now, standing = self.now(), self._daemon_item()
+            now, standing = steady(), self._daemon_item()
             if problem := health.problem():
                 began, last_bad = now if began is None else began, now
                 if now - began >= (DISK_GRACE if health.disk_problem else GRACE):
                     status = _status(ALARM, standing.since if standing else clock() - (now - began), problem)
+                    status.cause = MONITORING
+                    if standing:  # To stop monitoring is news to those who only know that it cannot publish.
+                        is_worse = (standing.cause, status.cause) == (PUBLISHING, MONITORING)
+                        status.escalations = standing.escalations + is_worse
                     self._update(DAEMON, status)
             elif now - last_bad >= RECOVERY:
                 began = None
                 self._update(DAEMON, _status(OK, clock() - (now - last_bad)))
-            if any(DAEMON in courier.agenda.unsaved for courier in self.couriers.values()):
+            if any(DAEMON in agenda.unsaved for agenda in self._agendas()):
                 self._save()
 
     def _daemon_item(self) -> Item | None:
-        items = [courier.agenda.items.get(DAEMON) for courier in self.couriers.values()]
+        items = [agenda.items.get(DAEMON) for agenda in self._agendas()]
         return next((item for item in items if item and not item.outcome), None)
+
+    def problem(self) -> str:
+        """A sentence, if some trouble is long overdue at a destination that fails, and has reached no other."""
+        failing = [courier for courier in self.couriers.values() if courier.problem]
+        overdue = {label: courier for courier in failing for label in courier.agenda.overdue(self.now(), OVERDUE)}
+        agendas = self._agendas()
+        unheard = [label for label in overdue if not any(label in a.items and a.items[label].arrived for a in agendas)]
+        if not unheard:
+            return ""
+        return f"the trouble of {counted(len(unheard), 'stream')} has reached nobody: {overdue[unheard[0]].problem}"
 
 
 def _status(state: str, since: float, message: str = "") -> Status:
     status = Status(state)
     status.time, status.since, status.severity, status.message = since, since, "critical", message
     return status
-
-
-def _keys(destinations: Iterable[DestinationSettings]) -> list[str]:
-    """Name each destination for the state file by a hash of its URL, short and slow so as not to give the URL away."""
-    seen: Counter[str] = Counter()
-    keys = []
-    for destination in destinations:
-        digest = hashlib.pbkdf2_hmac("sha256", destination.url.get_secret_value().encode(), b"notify", 20_000, 4).hex()
-        seen[digest] += 1
-        keys.append(f"{digest}-{seen[digest]}")
-    return keys
