@@ -20,6 +20,7 @@ class Rig:
 
     def __init__(self, path, monitors, now=START):
         self.path, self.answers, self.sent, self._stack = path, True, [], ExitStack()
+        self.rewrites = []
         self.restart(monitors, now)
 
     def restart(self, monitors, now):

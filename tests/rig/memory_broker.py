@@ -105,7 +105,7 @@ class Link:
         if self._broker.link is self:
             self._broker.link = None
             self.stirred.set()
-            if with_will and self._broker.verdict(self._will) == TAKE:
+            if with_will and self._will and self._broker.verdict(self._will) == TAKE:
                 self._broker.publish(self._will, b"offline", 1, True)
 
     async def close(self, farewell=None):

@@ -36,6 +36,8 @@ class World:
     def __init__(self, folder):
         self.folder, self.state = folder, folder / "priorwatch.db"
         self.broker = MemoryBroker()
+        self.output = MemoryBroker()
+        """The daemon reaches it if its config has `output`."""
         self.service = self.store = self._running = None
         self._loop, self._offset, self._stack = VirtualLoop(), START, ExitStack()
 
@@ -63,14 +65,25 @@ class World:
 
     def start(self, monitors=None, **settings):
         """Start the daemon, with the last config if none is given, and give it a second."""
-        path = self.folder / "config.yaml"
-        if monitors:
-            path.write_text(json.dumps({"http": False, "timezone": "UTC", "monitors": monitors, **settings}))
+        path = self._configure(monitors, settings)
         self.store = self._stack.enter_context(open_state(self.state))
-        self.service = Service(load(path), self.store, self.now, self.broker.connect)
+        self.service = Service(load(path), self.store, self.now, self._connect)
         self._running = self._loop.create_task(self.service.run())
         self.wait(1)
         return self
+
+    def _connect(self, settings, *rest):
+        return (self.output if settings.section == "output" else self.broker).connect(settings, *rest)
+
+    def reload(self, monitors, **settings):
+        self._loop.call_soon(self.service.reload, self._configure(monitors, settings))
+        self.wait(1)
+
+    def _configure(self, monitors, settings):
+        path = self.folder / "config.yaml"
+        if monitors:
+            path.write_text(json.dumps({"http": False, "timezone": "UTC", "monitors": monitors, **settings}))
+        return path
 
     def stop(self):
         self.service.stop()
@@ -97,9 +110,14 @@ class World:
     def health(self):
         return self.service.health
 
+    @property
+    def publishes_to(self):
+        return self.broker if self.service.settings.output is True else self.output
+
     def payloads(self, start):
         """Those that the broker has passed on under `priorwatch/<start>`, decoded; None for an empty one."""
-        found = [payload for topic, payload in self.broker.heard if f"{topic}/".startswith(f"priorwatch/{start}/")]
+        heard = self.publishes_to.heard
+        found = [payload for topic, payload in heard if f"{topic}/".startswith(f"priorwatch/{start}/")]
         return [json.loads(p) if p.startswith(b"{") else p.decode() or None for p in found]
 
     def states(self, label="m"):
@@ -108,7 +126,7 @@ class World:
         return [state for i, state in enumerate(states) if states[i - 1 : i] != [state]]
 
     def retained(self, start):
-        payload = self.broker.retained.get(f"priorwatch/{start}")
+        payload = self.publishes_to.retained.get(f"priorwatch/{start}")
         return payload and (json.loads(payload)["state"] if payload.startswith(b"{") else payload.decode())
 
     def seq(self, label="m/a"):

@@ -12,7 +12,7 @@ def check(config: ConfigArgument) -> None:
     settings = load_or_fail(config).settings
     _print(f"{config} is valid.", describe_daemon(settings))
     for name, monitor in settings.monitors.items():
-        _print(f"\n{name}", describe_monitor(name, monitor, settings.mqtt.prefix))
+        _print(f"\n{name}", describe_monitor(name, monitor, settings.mqtt.prefix if settings.output else None))
 
 
 def _print(title: str, lines: Iterable[Line]) -> None:

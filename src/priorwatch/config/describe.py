@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from priorwatch.config.hypothesis import Line
 from priorwatch.config.monitor import MonitorSettings, Overrides
+from priorwatch.config.mqtt import BrokerSettings
 from priorwatch.config.settings import Settings
 from priorwatch.config.sources import SourceSettings
 from priorwatch.core.anomaly.words import listed
@@ -19,7 +20,11 @@ from priorwatch.engine.rule import PASSING, Rule
 
 def describe_daemon(settings: Settings) -> Iterator[Line]:
     mqtt = settings.mqtt
-    yield "Broker", ", then ".join(str(address) for address in mqtt.addresses())
+    yield "Broker", _addresses(mqtt) + ("" if settings.output is True else ", which is only read")
+    if settings.output is not True:
+        yield "Output", _addresses(settings.output) if settings.output else "off: nothing is published"
+        if any(source.format == "sparkplug" for monitor in settings.monitors.values() for source in monitor.sources()):
+            yield "Rebirth", "is never asked for, as that is a publication. A missed birth is awaited from the node."
     yield "State", str(settings.state)
     yield "History", f"kept for {show_duration(settings.history)}" if settings.history else "off"
     yield "Page", settings.http.describe() if settings.http else "off"
@@ -27,7 +32,12 @@ def describe_daemon(settings: Settings) -> Iterator[Line]:
         yield "Notifies", destination.describe()
 
 
-def describe_monitor(name: str, monitor: MonitorSettings, prefix: str) -> Iterator[Line]:
+def _addresses(broker: BrokerSettings) -> str:
+    return ", then ".join(str(address) for address in broker.addresses())
+
+
+def describe_monitor(name: str, monitor: MonitorSettings, prefix: str | None) -> Iterator[Line]:
+    """There is no `prefix` if nothing is published."""
     rule = monitor.rule(name)
     stream = rule.example
     for source in monitor.sources():
@@ -43,8 +53,9 @@ def describe_monitor(name: str, monitor: MonitorSettings, prefix: str) -> Iterat
         yield "Forgets", _forgetting(rule)
     for pattern, variant in monitor.variants().items():
         yield "Stream", _variant(pattern, monitor.streams[pattern], variant, rule.variants[pattern])
-    topics = f"{prefix}/{{posterior,decision,alarm}}/{name}" + ("" if rule.is_lone() else "/<stream>")
-    yield "Publishes", f"{topics}, {_pace(rule)}"
+    if prefix:
+        topics = f"{prefix}/{{posterior,decision,alarm}}/{name}" + ("" if rule.is_lone() else "/<stream>")
+        yield "Publishes", f"{topics}, {_pace(rule)}"
 
 
 def _source(source: SourceSettings) -> str:

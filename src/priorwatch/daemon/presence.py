@@ -18,6 +18,8 @@ from priorwatch.engine.messages import Message
 
 ONLINE, OFFLINE = b"online", b"offline"
 
+ELSEWHERE = ". If it may only be read, set `output` to another broker or to false"
+
 TICK = 0.5
 PATIENCE = 1.0
 """Seconds that a retained message may come after the answer to its subscription."""
@@ -34,8 +36,6 @@ RIVAL_LASTS = 150.0
 class Presence:
     def __init__(self, connection: Connection, topic: str, outbox: Outbox, health: Health) -> None:
         self.topic = topic
-        self.is_deaf = False
-        """The broker refuses every monitor's subscription."""
         self._connection = connection
         self._outbox = outbox
         self._health = health
@@ -126,7 +126,7 @@ class Presence:
             self._report()
 
     def _truth(self) -> bytes:
-        is_failing = self._health.disk_problem or self.is_deaf or self._outbox.deliveries.are_blocked()
+        is_failing = self._health.disk_problem or self._health.is_deaf or self._outbox.deliveries.are_blocked()
         return OFFLINE if is_failing else ONLINE
 
     async def announce(self) -> None:
@@ -155,7 +155,7 @@ class Presence:
             self._status_problem = ""  # It would have refused in words. It only does not let us read.
             return
         cause = saying.refused[0].cause if saying.refused else "its ACLs must let us write and read it"
-        self._status_problem = f"the broker does not pass on our status on {self.topic}: {cause}"
+        self._status_problem = f"the broker does not pass on our status on {self.topic}: {cause}{ELSEWHERE}"
         self._say_again = min(self._say_again, steady() + RETRY)
 
     async def _read_status(self) -> None:

@@ -1,45 +1,39 @@
 """The daemon's life: start, connect and reconnect, reload, stop."""
 
 import asyncio
-import gc
-import itertools
-import random
 import sqlite3
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from priorwatch.config.document import ConfigError
 from priorwatch.config.load import Config, load
-from priorwatch.config.mqtt import Address, MqttSettings
 from priorwatch.daemon.clock import SYSTEM_CLOCK, WallClock, steady
 from priorwatch.daemon.garbage import collect_everything, collect_seldom, loading_streams
-from priorwatch.daemon.health import Health
+from priorwatch.daemon.health import NOT_CONNECTED, Health
+from priorwatch.daemon.link import Connect, Link
 from priorwatch.daemon.logs import log
-from priorwatch.daemon.mqtt.connection import BrokerError, Connection
+from priorwatch.daemon.mqtt.connection import Connection
 from priorwatch.daemon.mqtt.inbox import Inbox
 from priorwatch.daemon.mqtt.outbox import Outbox
-from priorwatch.daemon.session import Session
+from priorwatch.daemon.output_session import OutputSession
+from priorwatch.daemon.reader import Reader
+from priorwatch.daemon.shared_session import SharedSession
 from priorwatch.daemon.state.ledger import Ledger
 from priorwatch.daemon.state.store import Store
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.messages import Message
 from priorwatch.engine.output.sentences import counted
 
-FIRST_RETRY = 0.25
-LONGEST_RETRY = 10.0
-STEADY = 5.0
-"""A connection that has lasted this long resets the back-off."""
-
 GOODBYE = 5.0
-"""Seconds allowed for a clean stop. Docker kills after 10."""
+"""Seconds allowed for leaving the brokers cleanly. Docker kills after 10."""
 
-Connect = Callable[[MqttSettings, Address, str, str], Awaitable[Connection]]
-"""Opens a connection, given the client id and the topic of the will."""
+CONNECT: Connect = partial(Connection.open, keeps_session=True)
 
 
 class Service:
     def __init__(
-        self, config: Config, store: Store, clock: WallClock = SYSTEM_CLOCK, connect: Connect = Connection.open
+        self, config: Config, store: Store, clock: WallClock = SYSTEM_CLOCK, connect: Connect = CONNECT
     ) -> None:
         self.settings = config.settings
         self.health = Health()
@@ -56,8 +50,8 @@ class Service:
         self.recorders = self._ledger.recorders
         self.clock = clock
         self._connect = connect
-        self._session: Session | None = None
-        self._stopping = asyncio.Event()
+        self._is_stopping = False
+        self._must_leave = asyncio.Event()  # The brokers, for a stop or for others.
 
     @property
     def engine(self) -> Engine:
@@ -65,11 +59,13 @@ class Service:
         return self._ledger.engine
 
     def stop(self) -> None:
-        self._stopping.set()
+        self._is_stopping = True
+        self._must_leave.set()
 
     def command(self, label: str, payload: bytes) -> None:
         """Carry out a command as if it had come from the broker. It waits its turn, and is saved like any other."""
-        self._inbox.put_own(self.engine.topics.commands + label, payload)
+        self._ledger.commands.put(Message(self.engine.topics.commands + label, payload))
+        self._inbox.wake()
 
     def reload(self, path: Path) -> None:
         """Change to the config in this file, or else to nothing."""
@@ -89,20 +85,17 @@ class Service:
         log.info("reloaded %s", path)
         if (old.state, old.http) != (new.state, new.http):
             log.warning("`state` and `http` change only at a restart")
-        if self._session and old.mqtt != new.mqtt:
-            self._session.finish()
+        if (old.mqtt, old.output) != (new.mqtt, new.output):
+            self._must_leave.set()
         self._inbox.wake()
 
     async def run(self) -> None:
         """Monitor until `stop` is called."""
         async with asyncio.TaskGroup() as tasks:
             clock = tasks.create_task(self._inbox.lapses.keep_looking())
-            serving = tasks.create_task(self._stay_connected())
-            await self._stopping.wait()
-            if self._session:
-                self._session.finish()
-                await asyncio.wait([serving], timeout=GOODBYE)
-            serving.cancel()
+            while not self._is_stopping:
+                self._must_leave.clear()
+                await self._stay_connected(self._links())
             clock.cancel()
         try:
             self._ledger.commit(checkpoint=True)
@@ -112,38 +105,48 @@ class Service:
             log.warning("dropped %s at QoS 0 that there was no time to judge", counted(unjudged, "message"))
         log.info("stopped")
 
-    async def _stay_connected(self) -> None:
-        delay = FIRST_RETRY
-        for attempt in itertools.count():
-            if self._stopping.is_set():
-                return
-            addresses = self.settings.mqtt.addresses()
-            address, started = addresses[attempt % len(addresses)], steady()
-            try:
-                await self._serve(address)
-            except BrokerError as error:
-                problem = f"{address}: {error}"
-                if problem != self.health.broker_problem:
-                    log.warning("%s; trying again", problem)
-                self.health.broker_problem = problem
-                if self._outbox.trials.take_strike() or steady() - started > STEADY:
-                    delay = FIRST_RETRY
-                await asyncio.sleep(delay * random.uniform(0.75, 1.0) / len(addresses))
-                delay = min(delay * 1.5, LONGEST_RETRY)
+    async def _stay_connected(self, links: list[Link]) -> None:
+        """The reader leaves first, so that its last outputs still go out."""
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(link.run()) for link in links]
+            await self._must_leave.wait()
+            deadline = steady() + GOODBYE
+            for link, task in zip(links, tasks, strict=True):
+                if link.finish():
+                    await asyncio.wait([task], timeout=deadline - steady())
+                task.cancel()
 
-    async def _serve(self, address: Address) -> None:
-        mqtt = self.settings.mqtt
-        connection = await self._connect(mqtt, address, mqtt.client_id or self._ledger.client_id, mqtt.status())
-        self.health.connections += 1
-        log.info("connected to %s as %s, with MQTT %s", address, connection.client_id, connection.version)
-        self._session = Session(connection, self._ledger, self._inbox, self._outbox, self.health)
-        if mqtt != self.settings.mqtt:  # Reloaded while connecting.
-            self._session.finish()
-        farewell: Message | None = Message(mqtt.status(), b"offline", retain=True)
-        try:
-            await self._session.run()
-            farewell, self.health.broker_problem = None, "disconnected"  # The session has said it.
-        finally:
-            self._session = None
-            await connection.close(farewell)
-            asyncio.get_running_loop().call_later(0.1, gc.collect)
+    def _links(self) -> list[Link]:
+        mqtt, output, health, outbox = self.settings.mqtt, self.settings.output, self.health, self._outbox
+        client_id, status = mqtt.client_id or self._ledger.client_id, mqtt.status()
+        parts = self._ledger, self._inbox, outbox, health
+        health.forget_brokers()
+        reading = partial(Link, self._connect, mqtt, client_id, report=self._report_reader)
+        if output is True:
+            return [reading(status, lambda one: SharedSession(one, *parts), is_to_blame=outbox.trials.take_strike)]
+        reader = reading(None, lambda one: Reader(one, *parts))
+        if output is False:
+            outbox.discard()
+            return [reader]
+        health.output_problem = f"the output broker is {NOT_CONNECTED}"
+        publisher = Link(
+            self._connect,
+            output,
+            output.client_id or f"{client_id}o",  # Both may be one broker, and MQTT promises only 23 characters.
+            status,
+            lambda one: OutputSession(one, *parts),
+            self._report_output,
+            outbox.trials.take_strike,
+        )
+        return [reader, publisher]
+
+    def _report_reader(self, problem: str) -> None:
+        if problem != self.health.broker_problem:
+            log.warning("%s; trying again", problem)
+        self.health.broker_problem = problem
+
+    def _report_output(self, cause: str) -> None:
+        problem = f"alarms are waiting for the output broker, {cause}"
+        if problem != self.health.output_problem:
+            log.warning("%s; trying again", problem)
+        self.health.output_problem = problem

@@ -19,7 +19,7 @@ from priorwatch.engine.lifecycle import UNHEARD
 from priorwatch.engine.messages import Arrival, Message, Rejected
 from priorwatch.engine.monitor import Monitor
 from priorwatch.engine.routes import ReadingsFollower, Route, SignalFollower, SignalRoute
-from priorwatch.engine.routing.own import BIRTH_TOPIC, OwnTopics
+from priorwatch.engine.routing.own import BIRTH_TOPIC, OwnTopics, is_birth
 from priorwatch.engine.routing.subscriptions import covers, disjoint
 from priorwatch.engine.routing.topics import LONGEST_NAME, Router
 from priorwatch.engine.rule import Rule
@@ -110,12 +110,7 @@ class Engine:
         topics = self.topics
         if topics.include(message.topic):
             return message.topic.startswith(topics.commands) and self._command(message)
-        if (
-            topics.homeassistant
-            and message.topic == BIRTH_TOPIC
-            and message.payload == b"online"
-            and not message.retain
-        ):
+        if topics.homeassistant and is_birth(message):
             self._context.emit(HomeAssistantStarted([stream.id for stream in self.announced()]))
 
         changed = bool(self._signal_routes) and self._signal(message)
@@ -219,12 +214,15 @@ class Engine:
         monitor = self.monitors.get(monitor_name)
         return None if monitor is None else monitor.streams.get(name)
 
-    def subscriptions(self) -> list[str]:
+    def subscriptions(self, with_own: bool = True) -> list[str]:
+        """The filters for the readings. `with_own`, the same broker also brings the commands."""
         wanted = [text for route in self.routes for text in route.filters]
         wanted += [route.signal.source.filter.text for route in self._signal_routes] + self.sparkplug.filters
+        if not with_own:
+            return disjoint(wanted)
         filters = disjoint([*wanted, BIRTH_TOPIC] if self.topics.homeassistant else wanted)
         # Widening a filter to keep clear of the commands could bring in all the broker's traffic.
-        commands = f"{self.topics.commands}#"
+        commands = self.topics.all_commands
         return filters if any(covers(text, commands) for text in filters) else [*filters, commands]
 
 

@@ -7,7 +7,7 @@ import re
 import socket
 from collections.abc import Awaitable, Callable, Iterator
 from ssl import SSLError
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import mqttium
 from mqttium import MQTTProtocolVersion, QoS
@@ -21,7 +21,7 @@ from mqttium.persistence import MemoryInflightStore
 from mqttium.types import InboundMessage
 
 from priorwatch.config.fields import Invalid
-from priorwatch.config.mqtt import Address, MqttSettings
+from priorwatch.config.mqtt import Address, BrokerSettings
 from priorwatch.daemon.mqtt import reasons
 from priorwatch.daemon.mqtt.parcel import Parcel, Refusal
 from priorwatch.daemon.mqtt.reasons import SESSION_EXPIRY, Offer
@@ -52,14 +52,24 @@ class BrokerError(Exception):
     """The broker's fault, or the network's: there is no connection, or no longer. The text is the cause."""
 
 
-class Connection:
-    """Messages are acknowledged by hand. With a `will` topic, the broker keeps the session between connections."""
+class Visitor(NamedTuple):
+    """Who we are to a broker."""
 
-    def __init__(self, client_id: str, client: AsyncClient, version: str) -> None:
-        self.client_id = client_id
+    broker: BrokerSettings
+    address: Address
+    client_id: str
+    keeps_session: bool
+
+
+class Connection:
+    """Messages are acknowledged by hand."""
+
+    def __init__(self, visitor: Visitor, client: AsyncClient, version: str) -> None:
+        self.client_id = visitor.client_id
         self.version = version
         self.session_present = False
         self.offer = Offer()
+        self._section = visitor.broker.section
         self._opened = False
         self._client = client
         self._cause: BaseException | None = None
@@ -67,25 +77,32 @@ class Connection:
         _tolerate_bad_messages(client, has_properties=version == "5")
 
     @classmethod
-    async def open(cls, mqtt: MqttSettings, address: Address, client_id: str, will: str | None = None) -> Self:
-        if mqtt.protocol == "auto":
+    async def open(
+        cls,
+        broker: BrokerSettings,
+        address: Address,
+        client_id: str,
+        will: str | None = None,
+        keeps_session: bool = False,
+    ) -> Self:
+        """If the connection dies, the broker says `offline` on the `will` topic."""
+        visitor = Visitor(broker, address, client_id, keeps_session)
+        if broker.protocol == "auto":
             try:
-                return await cls._open(mqtt, address, client_id, will, "5", VERSION_PATIENCE)
+                return await cls._open(visitor, will, "5", VERSION_PATIENCE)
             except BrokerError as error:
                 if not _may_be_the_version(error.__cause__):
                     raise
-        return await cls._open(mqtt, address, client_id, will, "5" if mqtt.protocol == "5" else "3.1.1", PATIENCE)
+        return await cls._open(visitor, will, "5" if broker.protocol == "5" else "3.1.1", PATIENCE)
 
     @classmethod
-    async def _open(
-        cls, mqtt: MqttSettings, address: Address, client_id: str, will: str | None, version: str, timeout: float
-    ) -> Self:
+    async def _open(cls, visitor: Visitor, will: str | None, version: str, timeout: float) -> Self:
         """A broker that lacks retained messages or QoS 1 refuses a will that needs them, so ask for less."""
         qos, retain = 1, True
         while True:
             last_will = PublishMessage(will, b"offline", qos, retain=retain) if will else None
             try:
-                return await cls._connect(mqtt, address, client_id, last_will, version, timeout)
+                return await cls._connect(visitor, last_will, version, timeout)
             except BrokerError as error:
                 code = getattr(error.__cause__, "reason_code", None)
                 if code == reasons.NO_RETAIN and retain:
@@ -96,25 +113,18 @@ class Connection:
                     raise
 
     @classmethod
-    async def _connect(
-        cls,
-        mqtt: MqttSettings,
-        address: Address,
-        client_id: str,
-        will: PublishMessage | None,
-        version: str,
-        timeout: float,
-    ) -> Self:
+    async def _connect(cls, visitor: Visitor, will: PublishMessage | None, version: str, timeout: float) -> Self:
+        broker, address, client_id, keeps_session = visitor
         try:
-            (username, password), ssl = mqtt.login(address), mqtt.ssl_context(address)
+            (username, password), ssl = broker.login(address), broker.ssl_context(address)
         except Invalid as error:
-            raise BrokerError(f"mqtt.{'.'.join(map(str, error.key))} {error}") from None
-        keeps_session = Properties({"session_expiry_interval": SESSION_EXPIRY}) if will and version == "5" else None
+            raise BrokerError(f"{broker.section}.{'.'.join(map(str, error.key))} {error}") from None
+        expiry = Properties({"session_expiry_interval": SESSION_EXPIRY}) if keeps_session and version == "5" else None
         client = AsyncClient(
             client_id,
             protocol=_VERSIONS[version],
-            clean_start=will is None,
-            connect_properties=keeps_session,
+            clean_start=not keeps_session,
+            connect_properties=expiry,
             will=will,
             username=username,
             password=password,
@@ -127,7 +137,7 @@ class Connection:
             max_unacknowledged_messages=1024,
             store=_HollowStore(),
         )
-        connection = cls(client_id, client, version)
+        connection = cls(visitor, client, version)
         with connection._explained():
             if address.scheme.startswith("ws"):
                 url = f"{address}?{address.query}".removesuffix("?")
@@ -247,7 +257,7 @@ class Connection:
 
     def _explain(self, error: BaseException) -> str:
         if isinstance(error, mqttium.ConnectRefusedError) and error.reason_code in reasons.LOGIN_REFUSED:
-            return "the broker refused the login: check mqtt.username and the password"
+            return f"the broker refused the login: check {self._section}.username and the password"
         if isinstance(error, mqttium.BrokerDisconnectError) and error.reason_code == reasons.TAKEN_OVER:
             return f"the client id {self.client_id} was taken over by another client"
         if isinstance(error, mqttium.ConnectRefusedError):

@@ -39,7 +39,8 @@ Delivery = tuple[Message | Lapse, Packet | None]
 """What has arrived, and the packet to acknowledge if there is one."""
 
 
-def _weight(item: Message | Spooled | Lapse) -> int:
+def weight(item: Message | Spooled | Lapse) -> int:
+    """The bytes of memory that it takes while it waits."""
     return len(item.topic) + len(item.payload) + OVERHEAD if isinstance(item, Message) else OVERHEAD
 
 
@@ -98,7 +99,7 @@ class Inbox:
             self._overload.warn("overloaded: dropping QoS 0 messages, %d so far", self._health.dropped)
 
     def _keep(self, message: Message, packet: Packet) -> None:
-        is_small = _weight(message) <= SMALL + OVERHEAD
+        is_small = weight(message) <= SMALL + OVERHEAD
         if not is_small or (packet.properties is not None and packet.properties.values):
             hollow_out(packet)
         fits = is_small or 2 * self._bytes < MOST_BYTES
@@ -109,8 +110,8 @@ class Inbox:
         else:
             self._ids.overrun = True
 
-    def put_own(self, topic: str, payload: bytes) -> None:
-        self._add(Message(topic, payload, time=self.lapses.now()))
+    def stop_overhearing(self) -> None:
+        self.status_topic, self.overhear = "", lambda _: None
 
     def needs_new_connection(self) -> bool:
         return self._ids.overrun and not any(packet for _, packet in self._waiting)
@@ -119,7 +120,7 @@ class Inbox:
         if not self._waiting:
             self._wake.set()
         self._waiting.append((item, packet))
-        self._bytes += _weight(item)
+        self._bytes += weight(item)
 
     def wake(self) -> None:
         self._wake.set()
@@ -152,14 +153,14 @@ class Inbox:
             if i and (isinstance(item, Lapse) or size > BATCH_BYTES or _stopwatch() > deadline):
                 return  # A step of the journal has one setting of the clock, so only its start can be a lapse.
             waiting.popleft()
-            weight = _weight(item)
-            self._bytes -= weight
+            cost = weight(item)
+            self._bytes -= cost
             if packet is not None:
                 packets.append(packet)
             if isinstance(item, Spooled):
                 item = self._spool.take(item)
-                weight = _weight(item)
-            size += weight
+                cost = weight(item)
+            size += cost
             yield item, packet
 
     def unjudged(self) -> int:

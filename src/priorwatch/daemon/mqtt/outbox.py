@@ -1,13 +1,17 @@
 """What has been committed and is on its way to the broker."""
 
 import asyncio
+import contextlib
 import math
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
+from typing import NamedTuple
 
+from priorwatch.daemon.clock import steady
 from priorwatch.daemon.health import Health
 from priorwatch.daemon.logs import Seldom
+from priorwatch.daemon.mqtt.backlog import thin, weight_of
 from priorwatch.daemon.mqtt.connection import BrokerError, Connection
 from priorwatch.daemon.mqtt.deliveries import Deliveries
 from priorwatch.daemon.mqtt.parcel import Answer, Parcel
@@ -25,18 +29,44 @@ SLOW_RECOVERY = 10.0
 
 THROTTLED = "the broker is throttling our messages; they wait, and are sent more slowly"
 
+MOST_BYTES = 32 << 20
+"""So much may wait for an output broker. Past it, a quarter is given up."""
+
+FULL_PARCEL = 512
+"""Small parcels that wait are joined up to this many messages, as each costs more memory than a message."""
+
+LEAD_BYTES = 1 << 20
+STEP_PATIENCE = 0.25
+"""Once the reader is so many bytes ahead of the output broker, it waits up to so many seconds after each step."""
+
+STUCK_AFTER = 10.0
+"""Seconds in which nothing has gone out, after which the reader waits no more."""
+
+
+class Rewrite(NamedTuple):
+    """Rows of the state file that have been thinned, and all that is left of them."""
+
+    first_row: int
+    last_row: int
+    messages: list[Message]
+
 
 class Outbox:
-    """Each parcel has the number of its row in the state file, or 0 if it needs none."""
-
     def __init__(self, health: Health) -> None:
         self.trials = TopicTrials()
         self.deliveries = Deliveries()
         self.stall = ""
         """Why messages are being held up, if they are."""
+        self.has_news = asyncio.Event()
+        self.rewrites: list[Rewrite] = []
+        """For the next commit."""
         self._health = health
-        self._unsent: deque[tuple[int, Parcel]] = deque()
-        self._unanswered: deque[tuple[int, Parcel]] = deque()
+        self._unsent: deque[Parcel] = deque()
+        self._unanswered: deque[Parcel] = deque()
+        self._backlog = 0  # At least the bytes of the unsent parcels behind the first.
+        self._thin_at = MOST_BYTES
+        self._all_sent = asyncio.Event()
+        self._stuck_since = math.inf
         self._delivered = 0
         self._warnings = Seldom()
         self._restoring = Parcel([])
@@ -45,14 +75,60 @@ class Outbox:
         self._ignored: Counter[str] = Counter()
 
     def add(self, messages: list[Message], row: int = 0) -> None:
+        """`row` is where the state file has those at QoS 1."""
         if messages:
-            self._add(Parcel(messages), row)
+            self._add(Parcel(messages, row))
 
-    def _add(self, parcel: Parcel, row: int) -> None:
-        self._unsent.append((row, parcel))
+    def _add(self, parcel: Parcel) -> None:
+        if self._unsent:
+            self._backlog += weight_of([parcel])
+        self._append(parcel)
+        self.has_news.set()
+        self._all_sent.clear()
         self.deliveries.sent(parcel)
         if self._fresh is not None:
             self._fresh.update(message.topic for message in parcel.retained)
+
+    def _append(self, parcel: Parcel) -> None:
+        """The first parcel may be on its way, and a restore may yet be replaced, so those stay as they are."""
+        unsent = self._unsent
+        if len(unsent) > 1 and len(unsent[-1].unsent) < FULL_PARCEL and self._restoring not in (parcel, unsent[-1]):
+            unsent[-1].absorb(parcel)
+        else:
+            unsent.append(parcel)
+
+    async def keep_within_bounds(self, can_wait: bool) -> None:
+        """For a reader whose outputs go to another broker. It judges faster than any broker takes them."""
+        if can_wait and self._backlog > LEAD_BYTES and steady() - self._stuck_since < STUCK_AFTER:
+            self._stuck_since = min(self._stuck_since, steady())
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(STEP_PATIENCE):
+                    await self._all_sent.wait()
+        if self._backlog > self._thin_at:
+            self._thin()
+
+    def _thin(self) -> None:
+        behind = list(islice(self._unsent, 1, None))
+        parcels = [parcel for parcel in behind if parcel is not self._restoring]
+        if (size := weight_of(parcels)) > MOST_BYTES:
+            for parcel, count in thin(parcels, size - MOST_BYTES * 3 // 4).items():
+                self._health.given_up += count
+                if parcel.last_row:
+                    left = [message for message in parcel.unsent if message.qos]
+                    self.rewrites.append(Rewrite(parcel.first_row, parcel.last_row, left))
+                self._warnings.warn("too much is waiting for the output broker: giving up the oldest decisions")
+        self._backlog = weight_of(parcels)
+        self._thin_at = max(MOST_BYTES, self._backlog + MOST_BYTES // 4)
+        for _ in behind:
+            self._unsent.pop()
+        for parcel in behind:
+            self._append(parcel)
+
+    def discard(self) -> None:
+        """There is no broker for any of it, and nothing is on its way."""
+        self._delivered = max([self._delivered, *(parcel.last_row for parcel in self._unsent)])
+        self._unsent.clear()
+        self._backlog, self.stall, self.deliveries = 0, "", Deliveries()
 
     def await_restore(self) -> None:
         """The next `restore` leaves out the topics that are published from now on."""
@@ -63,7 +139,7 @@ class Outbox:
         fresh, self._fresh = self._fresh or set(), None
         self._restoring.unsent.clear()
         self._restoring = Parcel([message for message in retained if message.topic not in fresh])
-        self._add(self._restoring, 0)
+        self._add(self._restoring)
 
     async def send(self, connection: Connection) -> None:
         """Return once all has been sent, though perhaps not answered."""
@@ -71,20 +147,23 @@ class Outbox:
             if self._is_throttled():
                 await self._back_off()
             if not self._unsent:
+                self._backlog, self._thin_at = 0, MOST_BYTES
+                self._all_sent.set()
                 return
-            parcel, rate = self._unsent[0][1], self._pace.rate()
+            parcel, rate = self._unsent[0], self._pace.rate()
             most = len(parcel.unsent) if rate == math.inf else min(len(parcel.unsent), math.ceil(rate / 50))
             await self.trials.publish(connection, parcel, most)
             if not parcel.unsent:
                 self._unanswered.append(self._unsent.popleft())
+                self._stuck_since = math.inf
             if rate < math.inf:
                 await asyncio.sleep(most / rate)
 
     def delivered(self) -> int:
         """The row up to which the broker has answered for everything."""
-        while self._unanswered and self._unanswered[0][1].is_delivered():
-            row, parcel = self._unanswered.popleft()
-            self._delivered = max(self._delivered, row)
+        while self._unanswered and self._unanswered[0].is_delivered():
+            parcel = self._unanswered.popleft()
+            self._delivered = max(self._delivered, parcel.last_row)
             self._health.refused += len(parcel.refused)
             for message, cause, _ in parcel.refused[:1]:
                 self._warnings.warn("the broker refused our message on %s: %s", message.topic, cause)
@@ -102,7 +181,7 @@ class Outbox:
         self._unsent.extendleft(reversed(self._unanswered))
         self._unanswered.clear()
         overtaken: set[str] = set()
-        for _, parcel in self._unsent:
+        for parcel in self._unsent:
             parcel.readdress(overtaken)
 
     async def watch(self, connection: Connection, ask_to_send: Callable[[], None]) -> None:
@@ -135,7 +214,7 @@ class Outbox:
         raise BrokerError(self.stall)
 
     def _sent(self) -> Iterator[tuple[Message, Answer]]:
-        for _, parcel in chain(self._unanswered, islice(self._unsent, 1)):
+        for parcel in chain(self._unanswered, islice(self._unsent, 1)):
             yield from parcel.unanswered
 
     def _awaited(self) -> Iterator[tuple[Message, Answer]]:
@@ -144,7 +223,7 @@ class Outbox:
     def _is_throttled(self) -> bool:
         self.delivered()
         parcels = self._unanswered or self._unsent
-        return bool(parcels) and not parcels[0][1].is_delivered() and parcels[0][1].is_throttled
+        return bool(parcels) and not parcels[0].is_delivered() and parcels[0].is_throttled
 
     async def _back_off(self) -> None:
         self.stall = THROTTLED

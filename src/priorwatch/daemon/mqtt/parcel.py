@@ -28,9 +28,13 @@ ReasonOf = Callable[[BaseException], int | None]
 
 
 class Parcel:
-    """Messages to publish in order. Those at QoS 1 stay in it until the broker has answered for them."""
+    """Messages to publish in order. Those at QoS 1 stay in it until the broker has answered for them.
 
-    def __init__(self, messages: list[Message]) -> None:
+    The state file has those in the rows from `first_row` to `last_row`, which are 0 if it has none.
+    """
+
+    def __init__(self, messages: list[Message], row: int = 0) -> None:
+        self.first_row = self.last_row = row
         self.unsent = deque(messages)
         self.unanswered: deque[tuple[Message, Answer]] = deque()
         self.refused: list[Refusal] = []
@@ -38,6 +42,22 @@ class Parcel:
         self.is_throttled = False
         """The first of the unanswered was turned away for now, and is to be sent again."""
         self.reason_of: ReasonOf = lambda _: None
+
+    def absorb(self, following: "Parcel") -> None:
+        """Neither may be on its way."""
+        self.unsent += following.unsent
+        self.retained += following.retained
+        self.refused += following.refused
+        self.first_row = self.first_row or following.first_row
+        self.last_row = following.last_row or self.last_row
+
+    def drop(self, can_go: Callable[[Message], bool]) -> set[Message]:
+        """Give up these of the unsent messages, and return them."""
+        dropped = set(filter(can_go, self.unsent))
+        if dropped:
+            self.unsent = deque(message for message in self.unsent if message not in dropped)
+            self.retained = [message for message in self.retained if message not in dropped]
+        return dropped
 
     def is_delivered(self) -> bool:
         while self.unanswered and self._is_settled(*self.unanswered[0]):

@@ -59,16 +59,17 @@ class Offer:
     wildcards: bool = True
     session_seconds: int = SESSION_EXPIRY
 
-    def limits(self) -> list[str]:
-        """What is missing, and what that costs."""
+    def limits(self, broker: str = "the broker", reads: bool = True, publishes: bool = True) -> list[str]:
+        """What is missing for what we do there, and what that costs."""
         limits = []
-        if not self.retains:
-            limits.append("the broker retains nothing, so whoever subscribes later sees no alarm until it changes")
+        if publishes and not self.retains:
+            limits.append(f"{broker} retains nothing, so whoever subscribes later sees no alarm until it changes")
         if not self.qos:
-            limits.append("the broker offers only QoS 0, so readings and alarms can be lost unnoticed")
-        if not self.wildcards:
-            limits.append("the broker offers no wildcards, so commands cannot be sent through it")
-        if self.session_seconds < SESSION_EXPIRY:
+            what = " and ".join(["readings"] * reads + ["alarms"] * publishes)
+            limits.append(f"{broker} offers only QoS 0, so {what} can be lost unnoticed")
+        if publishes and not self.wildcards:
+            limits.append(f"{broker} offers no wildcards, so commands cannot be sent through it")
+        if reads and self.session_seconds < SESSION_EXPIRY:
             kept = f"{self.session_seconds / 3600:g} h" if self.session_seconds >= 3600 else f"{self.session_seconds} s"
-            limits.append(f"the broker keeps a session for only {kept}, so a longer outage loses readings")
+            limits.append(f"{broker} keeps a session for only {kept}, so a longer outage loses readings")
         return limits

@@ -39,6 +39,10 @@ class Numbering(StrEnum):
     """From 1 again and again, as NATS and RabbitMQ do. Only the DUP flag can then mark a second copy."""
 
 
+def receipt_of(message: Message, mid: int) -> int:
+    return mid << 32 | zlib.crc32(message.payload, zlib.crc32(message.topic.encode()))
+
+
 class Receipts:
     """`history` gives all the receipts that are on disk, which reach much further back than those `saved`."""
 
@@ -77,7 +81,7 @@ class Receipts:
 
     def is_new(self, message: Message, mid: int, dup: bool) -> bool:
         """Whether this is the first copy, which then gets a receipt."""
-        receipt = mid << 32 | zlib.crc32(message.payload, zlib.crc32(message.topic.encode()))
+        receipt = receipt_of(message, mid)
         if not self._next_id:
             self._begin(receipt, mid, dup)
         elif mid != self._next_id:

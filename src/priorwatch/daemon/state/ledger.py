@@ -15,6 +15,7 @@ import orjson
 from priorwatch.config.load import Config, settings_from_rules
 from priorwatch.daemon.clock import Lapse
 from priorwatch.daemon.logs import log_events
+from priorwatch.daemon.mqtt.commands import Commands
 from priorwatch.daemon.mqtt.inbox import Delivery
 from priorwatch.daemon.mqtt.outbox import Outbox
 from priorwatch.daemon.mqtt.receipts import KEPT, Numbering, Receipts
@@ -26,7 +27,7 @@ from priorwatch.engine.engine import Engine
 from priorwatch.engine.events import Consumer, Detail, Event, StateChanged
 from priorwatch.engine.lifecycle import LEARNING, OK
 from priorwatch.engine.messages import Message
-from priorwatch.engine.output.mqtt import MqttEncoder, cleared
+from priorwatch.engine.output.mqtt import KINDS, MqttEncoder, cleared
 from priorwatch.engine.output.recent import SHORTEST_GAP
 from priorwatch.engine.sparkplug_host import rebirth_requests
 from priorwatch.engine.succession import hand_over
@@ -61,6 +62,7 @@ class Ledger:
         self.recorders: list[Recorder] = []
         self.client_id: str = store.fact("client_id") or f"priorwatch{secrets.token_hex(6)}"
         self.subscriptions: list[str] = orjson.loads(store.fact("subscriptions") or "[]")
+        self.commands = Commands(store.fact("commands"))
         self._store = store
         self._outbox = outbox
         self._detail = Detail(posteriors=True, charts=bool(config.settings.http), chart_gap=SHORTEST_GAP)
@@ -80,7 +82,7 @@ class Ledger:
         # The journal is played under the rules that it was written under; a change of rules is then a reload.
         self._rules: str = store.fact("rules") or config.rules
         self.engine = (config.settings if self._rules == config.rules else settings_from_rules(self._rules)).engine()
-        self._encoder = MqttEncoder(self.engine.topics)
+        self._direct_outputs(config)
         recover(self.engine, store, now)
         self.engine.want(self._detail)
         self._numbering = Numbering(store.fact("numbering") or Numbering.UNKNOWN)
@@ -94,6 +96,11 @@ class Ledger:
         if self._rules != config.rules or not store.fact("rules"):
             self.reconfigure(config)
 
+    def _direct_outputs(self, config: Config) -> None:
+        self._shares_broker = config.settings.output is True
+        self._kinds: frozenset[str] = KINDS if config.settings.output else frozenset()
+        self._encoder = MqttEncoder(self.engine.topics, self._kinds)
+
     def retained(self) -> list[Message]:
         """What the broker should be holding."""
         return self._encoder.retained(self.engine.announced())
@@ -101,7 +108,8 @@ class Ledger:
     def to_restore(self) -> list[Message]:
         """That, and what it should no longer hold: a broker that was killed comes back with an older copy."""
         retained, topics = self.retained(), self.engine.topics
-        if topics.status != f"{topics.prefix}/status" and not self.receipts.went_back:
+        went_back = self._shares_broker and self.receipts.went_back
+        if topics.status != f"{topics.prefix}/status" and not went_back:
             return retained  # Another daemon under this prefix may have taken over a stream that was cleared.
         held = {message.topic for message in retained}
         return [cleared(topic) for topic in self._store.cleared(self.engine.clock.now) if topic not in held] + retained
@@ -131,13 +139,16 @@ class Ledger:
     def reconfigure(self, config: Config) -> None:
         """Change to new rules, keeping what was learned wherever it still applies. If this raises, nothing changed."""
         self.commit(checkpoint=True)
-        if config.rules == self._rules:
-            return
+        if config.rules != self._rules:
+            self._change_rules(config)
+        self._direct_outputs(config)
+
+    def _change_rules(self, config: Config) -> None:
         old = self.engine, self._encoder, self._rules
         before = {message.topic: message.payload for message in self.retained()}
         new = self._successor(config)
         self._events = hand_over(self.engine, new)
-        self.engine, self._encoder, self._rules = new, MqttEncoder(new.topics), config.rules
+        self.engine, self._encoder, self._rules = new, MqttEncoder(new.topics, self._kinds), config.rules
         # The topics themselves may have moved, so the broker is told the difference and not the events.
         changed = [message for message in self.retained() if before.pop(message.topic, None) != message.payload]
         self._outputs = [cleared(topic) for topic in before] + changed
@@ -157,18 +168,30 @@ class Ledger:
         return engine
 
     def take(self, batch: Iterable[Delivery], in_haste: bool = False) -> None:
-        """`in_haste`, it leaves the rest of the batch once there is enough to publish."""
+        """The batch, and then the commands. `in_haste`, it leaves the rest of it once there is enough to publish."""
         started = time.perf_counter()
         self._cast_doubt()
         for item, packet in batch:
             if isinstance(item, Lapse):
                 self.engine.clock.resume(item.time)
             elif packet is None or self.receipts.is_new(item, packet.mid or 0, packet.dup):
-                if receive(self.engine, item):
-                    self._taken.append(item)
+                if self._shares_broker or not item.topic.startswith(self.engine.topics.commands):
+                    self._receive(item)
                 if in_haste and self.engine.to_publish() >= ENOUGH_TO_PUBLISH:
                     break
+        self._take_commands()
         self._work += time.perf_counter() - started
+
+    def _take_commands(self) -> None:
+        """Carry out those that wait, at the time that the engine has reached."""
+        for message in self.commands.take():
+            if message.topic.startswith(self.engine.topics.commands):
+                message.time = self.engine.clock.wall()
+                self._receive(message)
+
+    def _receive(self, message: Message) -> None:
+        if receive(self.engine, message):
+            self._taken.append(message)
 
     def connected(self, has_session: bool) -> None:
         """In a new session the packet ids start anew. The next commit records that."""
@@ -197,9 +220,12 @@ class Ledger:
         if self._must_checkpoint:
             events = _without_doubted_oks(events)
         self._events += events
-        self._outputs += self._encoder.encode(events) + rebirth_requests(events)
+        self._outputs += self._encoder.encode(events)
+        if self._shares_broker:
+            self._outputs += rebirth_requests(events)
         promised = [message for message in self._outputs if message.qos]
         self._save(promised, checkpoint or self._must_checkpoint)
+        self.commands.commit()
         events, outputs, self._events, self._outputs = self._events, self._outputs, [], []
         self._outbox.add(outputs, self._last_row if promised else 0)
         for consume in self.consumers:
@@ -210,7 +236,8 @@ class Ledger:
         due = self._work > MOST_WORK or self._bytes > MOST_BYTES or now - self._checkpointed > MOST_AGE
         if whole or (due and not self._checkpoint):
             self._checkpoint = Checkpoint(self.engine, self._checkpoint)
-        synced = whole or self._forgets_receipts or bool(promised or self.receipts.unsaved)
+        commands, rewrites = self.commands.unsaved(), self._outbox.rewrites
+        synced = whole or self._forgets_receipts or bool(promised or self.receipts.unsaved or commands or rewrites)
         delivered = self._outbox.delivered()
         if not (synced or self._checkpoint or self._taken or now - self._committed >= CLOCK_EVERY):
             return
@@ -219,9 +246,13 @@ class Ledger:
                 self._store.forget_receipts()
             if self.receipts.numbering != self._numbering:
                 self._store.set_fact("numbering", self.receipts.numbering.value)
+            if commands:
+                self._store.set_fact("commands", commands)
             finished = self._write_step(math.inf if whole else SLICE)
             for record in self.recorders:
                 record(self._store, self._events)
+            for first_row, last_row, left in rewrites:
+                self._store.rewrite_outbox(first_row, last_row, left)
             if delivered > self._trimmed:
                 self._store.trim_outbox(delivered)
             if promised:
@@ -236,6 +267,7 @@ class Ledger:
         self._trimmed, self._committed, self._taken, self._must_checkpoint = delivered, now, [], False
         self._forgets_receipts, self._numbering = False, self.receipts.numbering
         self.receipts.saved()
+        rewrites.clear()
 
     def _write_step(self, seconds: float) -> bool:
         """Add to the journal, and go on with a checkpoint for so long. Return whether that has finished it."""

@@ -140,6 +140,11 @@ class Store:
     def add_to_outbox(self, row: int, messages: list[Message]) -> None:
         self.database.execute("INSERT INTO outbox VALUES (?, ?)", (row, pack_messages(messages)))
 
+    def rewrite_outbox(self, first_row: int, last_row: int, messages: list[Message]) -> None:
+        self.database.execute("DELETE FROM outbox WHERE id BETWEEN ? AND ?", (first_row, last_row))
+        if messages:
+            self.add_to_outbox(last_row, messages)
+
     def trim_outbox(self, delivered: int) -> None:
         self.database.execute("DELETE FROM outbox WHERE id <= ?", (delivered,))
 

@@ -2,10 +2,17 @@
 
 from typing import Final
 
+from priorwatch.engine.messages import Message
+
 BIRTH_TOPIC: Final = "homeassistant/status"
 DISCOVERY_START: Final = "homeassistant/device/priorwatch_"
 
 _UNDER_PREFIX: Final = ("posterior", "decision", "alarm", "error", "command", "status")
+
+
+def is_birth(message: Message) -> bool:
+    """Whether Home Assistant says that it has just started."""
+    return message.topic == BIRTH_TOPIC and message.payload == b"online" and not message.retain
 
 
 class OwnTopics:
@@ -16,7 +23,12 @@ class OwnTopics:
         self.status = status
         self.homeassistant = homeassistant
         self.commands = f"{prefix}/command/"
+        self.all_commands = f"{self.commands}#"
         self._starts = tuple(f"{prefix}/{kind}/" for kind in _UNDER_PREFIX)
+
+    def subscriptions(self) -> list[str]:
+        """What the daemon listens to on the broker that it publishes to."""
+        return [self.all_commands, BIRTH_TOPIC] if self.homeassistant else [self.all_commands]
 
     def include(self, topic: str) -> bool:
         """Whether a topic belongs to this daemon, or to another with the same prefix."""

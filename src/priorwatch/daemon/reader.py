@@ -1,4 +1,4 @@
-"""The work of one connection: subscribe, catch up, then judge, commit, publish and acknowledge in turn."""
+"""The reading side of a connection: subscribe, catch up, then judge, commit, pass on and acknowledge in turn."""
 
 import asyncio
 import math
@@ -8,25 +8,18 @@ from functools import partial
 
 from priorwatch.daemon.clock import LAPSE, steady
 from priorwatch.daemon.health import Health
+from priorwatch.daemon.link import Job, until_one_ends
 from priorwatch.daemon.logs import log
 from priorwatch.daemon.mqtt.connection import BrokerError, Connection, Packet
 from priorwatch.daemon.mqtt.inbox import Inbox
 from priorwatch.daemon.mqtt.outbox import Outbox
 from priorwatch.daemon.mqtt.receipts import CONFIRM_EVERY
-from priorwatch.daemon.presence import Presence
-from priorwatch.daemon.restorer import Restorer
+from priorwatch.daemon.mqtt.subscriptions import Subscriptions
 from priorwatch.daemon.state.ledger import CLOCK_EVERY, Ledger
 from priorwatch.daemon.state.recovery import advance
 from priorwatch.engine.engine import Engine
-from priorwatch.engine.routing.own import BIRTH_TOPIC
-from priorwatch.engine.routing.subscriptions import covers
 
 RETRY_DISK = 1.0
-FIRST_RETRY, LONGEST_RETRY = 2.0, 30.0
-"""Seconds until a subscription that was refused is asked for again."""
-
-SHORTEST_FULL_QUEUE = 100
-"""No broker is expected to cut a backlog of fewer messages."""
 
 STALL = 0.5
 """An answer this many seconds slower than usual means that the broker or the network stood still."""
@@ -36,97 +29,86 @@ GATHER = 0.002
 """Flushing the disk costs a block or two however little was written, so after a small batch let the next one gather."""
 
 
-class Session:
+class Reader:
+    """It never publishes. The outputs stay in the outbox, for an `OutputSession` if there is one."""
+
     def __init__(self, connection: Connection, ledger: Ledger, inbox: Inbox, outbox: Outbox, health: Health) -> None:
         self._connection = connection
         self._ledger = ledger
         self._inbox = inbox
         self._outbox = outbox
         self._health = health
-        self._presence = Presence(connection, ledger.engine.topics.status, outbox, health)
-        self._announced = asyncio.Event()
-        self._restorer = Restorer(ledger, inbox, outbox, self._presence)
-        self._caught_up = False
+        self._subscriptions = Subscriptions(connection)
         self._subscribed_for: Engine | None = None
-        self._granted: set[str] = set()
-        self._refused: list[str] = []
-        self._ask_again = math.inf
+        self._caught_up = False
         self._unconfirmed = CONFIRM_EVERY  # Nobody knows how many acknowledgements the last connection lost.
         self._round_trip = 0.0
         self._began = steady()
         self._finishing = False
 
     def finish(self) -> None:
-        """Work off what has arrived, say goodbye, and let `run` return."""
         self._finishing = True
         self._inbox.wake()
 
     async def run(self) -> None:
-        """Raise BrokerError if the connection is lost."""
-        inbox, outbox = self._inbox, self._outbox
+        inbox, health = self._inbox, self._health
+        health.connections += 1
+        health.limits = health.noted(self._limits())
         inbox.lapses.mark_lapse()
-        inbox.status_topic, inbox.overhear = self._presence.topic, self._presence.hear
-        outbox.deliveries.alarm_start = f"{self._ledger.engine.topics.prefix}/alarm/"
         self._ledger.connected(self._connection.session_present)
-        self._note_limits()
-        jobs = self._connection.listen(inbox.put), outbox.watch(self._connection, inbox.wake), self._work()
-        tasks = [asyncio.create_task(job) for job in (*jobs, self._announce())]
         try:
-            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-            done.pop().result()
-        except BrokerError:
-            outbox.trials.connection_lost()
-            raise
+            await until_one_ends(self._connection.listen(inbox.put), self._work(), *self._other_jobs())
+            health.broker_problem = "disconnected"
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+            health.is_deaf = True
             inbox.drop_unacknowledged()
-            outbox.readdress()
-
-    def _note_limits(self) -> None:
-        limits = self._connection.offer.limits()
-        for limit in limits:
-            if limit not in self._health.limits:
-                log.warning("%s", limit)
-        self._health.limits = limits
 
     async def _work(self) -> None:
         await self._commit()
         await self._subscribe()
         self._inbox.end_backlog_if_few()
-        await self._presence.announce()
-        self._announced.set()
-        await self._look_past_the_backlog()
+        await self._begin()
         while not self._finishing:
             await self._step()
             await self._await_work()
+        await self._end()
 
-        await self._restorer.wait_for_probe()
+    # `SharedSession`, which also publishes on this connection, overrides the methods from here to `_end`.
+
+    def _limits(self) -> list[str]:
+        return self._connection.offer.limits(publishes=False)
+
+    def _other_jobs(self) -> list[Job]:
+        return []
+
+    def _filters(self, engine: Engine) -> list[str]:
+        return engine.subscriptions(with_own=False)
+
+    async def _note_subscriptions(self, filters: list[str]) -> None:
+        """They have just changed to these."""
+
+    async def _begin(self) -> None:
+        """It is subscribed, and has judged nothing yet."""
+
+    async def _pass_on(self, can_wait: bool) -> None:
+        """The outbox has new outputs. The readings `can_wait` if the broker is keeping them for us."""
+        await self._outbox.keep_within_bounds(can_wait)
+
+    def _awaits_backlog(self) -> bool:
+        return not self._caught_up or self._inbox.lapses.has_backlog()
+
+    async def _between_steps(self) -> float:
+        """All is committed. Return when to be called again, if no message comes first."""
+        return math.inf
+
+    async def _end(self) -> None:
+        """Work off what had arrived."""
         stopped = self._inbox.lapses.now()
         while self._inbox and self._inbox.first_time() <= stopped:
             await self._step()
         await self._let_time_pass()
+        self._ledger.take([])
         await self._commit()
-        if not self._restorer.is_done:
-            self._restorer.restore()
-        await self._presence.leave()
-        while self._outbox.is_busy():
-            await self._outbox.send(self._connection)
-            await asyncio.sleep(0.01)
-
-    async def _look_past_the_backlog(self) -> None:
-        """On MQTT 5 a broker may send its whole queue at once. A gap at its end is then found in the same step."""
-        if self._connection.version == "5" and len(self._inbox) >= SHORTEST_FULL_QUEUE:
-            await self._presence.probe()
-            await self._presence.end_probe()
-            await self._connection.round_trip()
-            await self._step(in_haste=False)
-
-    async def _announce(self) -> None:
-        """Apart from the work, which a full disk or a slow broker holds up."""
-        await self._announced.wait()
-        await self._presence.keep_true(lambda: self._restorer.is_done, lambda: self._caught_up and not self._inbox)
 
     async def _step(self, in_haste: bool = True) -> None:
         """A crash between any two of these lines loses nothing, and counts nothing twice."""
@@ -135,7 +117,7 @@ class Session:
         self._health.streams_problem = self._ledger.engine.problem()
         judged = steady()
         await self._commit()
-        await self._outbox.send(self._connection)
+        await self._pass_on(can_wait=bool(packets))
         await self._acknowledge(packets)
         if (blocked := steady() - judged) > LAPSE:  # Meanwhile the broker may have held readings back.
             self._ledger.engine.clock.discount(blocked)
@@ -158,23 +140,23 @@ class Session:
             await asyncio.sleep(GATHER)
 
     async def _await_work(self) -> None:
-        """Until there is a message, a timer or a slice of a checkpoint, and see to what has come up meanwhile."""
+        """Until there is a message, a command, a timer or a slice of a checkpoint. See to what comes up meanwhile."""
         inbox, clock = self._inbox, self._ledger.engine.clock
         if inbox.needs_new_connection():
             await self._connection.round_trip()
             raise BrokerError("the broker sent too much at once, and must send the rest again")
-        if not inbox and (inbox.lapses.has_backlog() or self._restorer.awaits_backlog()):
+        if not inbox and self._awaits_backlog():
             await self._connection.round_trip()
             inbox.end_backlog_if_few()
             self._note_if_caught_up()
-        await self._restorer.go_on(self._caught_up)
+        call_again = await self._between_steps()
         # Time counts only as far as the broker is known to have been there, so ask a young connection often.
         due = min(clock.next_due(), clock.wall() + min(max((steady() - self._began) / 8, 0.5), CLOCK_EVERY))
-        wait = min(due - inbox.lapses.now(), min(self._restorer.next_due(), self._ask_again) - steady())
+        wait = min(due - inbox.lapses.now(), min(call_again, self._subscriptions.ask_again) - steady())
         await inbox.wait(0.0 if self._ledger.is_checkpointing() else wait)
-        if self._ledger.engine is not self._subscribed_for or steady() >= self._ask_again:
+        if self._ledger.engine is not self._subscribed_for or steady() >= self._subscriptions.ask_again:
             await self._subscribe()
-        if not inbox and inbox.lapses.now() >= due:
+        if not inbox and (inbox.lapses.now() >= due or self._ledger.commands):
             await self._let_time_pass()
 
     def _note_if_caught_up(self) -> None:
@@ -213,29 +195,16 @@ class Session:
                 return
 
     async def _subscribe(self) -> None:
-        ledger, connection = self._ledger, self._connection
+        ledger, subscriptions = self._ledger, self._subscriptions
         engine = self._subscribed_for = ledger.engine
-        wanted = engine.subscriptions()
+        wanted = self._filters(engine)
         stale = sorted(set(ledger.subscriptions) - set(wanted))
         await self._save(partial(ledger.remember_subscriptions, wanted + stale))
         if stale:
             ledger.receipts.expect_overlap()
-        # Together, so that a filter which replaces another leaves no gap, and overlaps it only for an instant.
-        refused, _ = await asyncio.gather(
-            connection.subscribe([text for text in wanted if text not in self._granted]), connection.unsubscribe(stale)
-        )
+        await subscriptions.change(wanted, stale, engine.topics.all_commands)
         await self._save(partial(ledger.remember_subscriptions, wanted))
-        await self._presence.follow(is_covered=any(covers(text, self._presence.topic) for text in wanted))
-        commands, remedy = f"{engine.topics.commands}#", "check its ACLs"
-        self._granted = set(wanted) - set(refused)
-        self._presence.is_deaf = bool(refused) and not self._granted - {commands, BIRTH_TOPIC}
-        if not connection.offer.wildcards:
-            refused = [text for text in refused if text != commands]  # That is among the limits.
-            remedy += ", and name each topic, as it offers no wildcards"
-        problem = f"the broker refused the subscription to {', '.join(refused[:20])}: {remedy}" if refused else ""
-        if refused and refused != self._refused:
-            log.error("%s", problem)
-        self._refused = refused
-        delay = min(max(steady() - self._began, FIRST_RETRY), LONGEST_RETRY)
-        self._ask_again = steady() + delay if refused else math.inf
-        self._health.broker_problem = problem
+        await self._note_subscriptions(wanted)
+        for_monitors = subscriptions.granted - set(engine.topics.subscriptions())
+        self._health.is_deaf = subscriptions.granted != set(wanted) and not for_monitors
+        self._health.broker_problem = subscriptions.problem
