@@ -27,9 +27,9 @@ def test_a_layer_imports_only_from_below(layer):
     assert HEIGHT[layer] > HEIGHT["engine"] or not IMPURE & {name[0] for name in used}
 
 
-def test_one_file_knows_the_mqtt_client():
+def test_two_files_know_the_mqtt_client():
     users = [path.name for path in PACKAGE.rglob("*.py") if any(name[0] == "mqttium" for name in imports(path))]
-    assert users == ["connection.py"]
+    assert sorted(users) == ["client_internals.py", "connection.py"]
 
 
 def test_a_scalar_daemon_loads_neither_numpy_nor_scipy():

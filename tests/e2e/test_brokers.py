@@ -84,7 +84,7 @@ def test_two_daemons_on_one_status_topic_both_say_so(tmp_path, start, broker, cl
     first.ready()
 
 
-async def connect_to_script(on_subscribe, on_connect=b"\x20\x03\0\0\0"):
+async def connect_to_script(on_subscribe, on_connect=b"\x20\x03\0\0\0", on_unsubscribe=None):
     """A connection to an MQTT 5 broker that answers with what these give, and hangs up if that is None."""
 
     async def serve(reader, writer):
@@ -92,7 +92,8 @@ async def connect_to_script(on_subscribe, on_connect=b"\x20\x03\0\0\0"):
         while (head := await reader.read(2)) and head[0] != 0xE0:
             size = head[1] if head[1] < 128 else head[1] - 128 + 128 * (await reader.readexactly(1))[0]
             body = await reader.readexactly(size)
-            answer = {0x10: lambda _: on_connect, 0x82: on_subscribe}.get(head[0], lambda _: b"")(body)
+            answers = {0x10: lambda _: on_connect, 0x82: on_subscribe, 0xA2: on_unsubscribe}
+            answer = answers.get(head[0], lambda _: b"")(body)
             if answer is None:
                 break
             writer.write(answer)
@@ -149,4 +150,23 @@ async def test_a_fault_in_taking_a_message_is_not_blamed_on_the_broker():
         await connection.subscribe(["s/+"])
     with pytest.raises(KeyError, match="s/a"):
         await asyncio.wait_for(listening, 60)
+    await connection.close()
+
+
+@pytest.mark.parametrize("count", [1, 255, 3000])
+async def test_a_round_trip_ends_behind_the_messages_that_came_before_its_answer(count):
+    waiting = [packet(0x30, b"\0\x03s/a\0" + b"21.5") * count]
+
+    def answer(request):
+        return (waiting.pop() if waiting else b"") + packet(0xB0, request[:2] + b"\0\0")
+
+    async def listen_late():
+        await asyncio.sleep(0.05)
+        await connection.listen(received.append)
+
+    connection, received = await connect_to_script(granted, on_unsubscribe=answer), []
+    listening = asyncio.create_task(listen_late())
+    await connection.round_trip()
+    assert len(received) == count
+    listening.cancel()
     await connection.close()

@@ -205,6 +205,7 @@ class Reader:
         await subscriptions.change(wanted, stale, engine.topics.all_commands)
         await self._save(partial(ledger.remember_subscriptions, wanted))
         await self._note_subscriptions(wanted)
+        await self._connection.round_trip()  # What the broker had for us is in the inbox then.
         for_monitors = subscriptions.granted - set(engine.topics.subscriptions())
         self._health.is_deaf = subscriptions.granted != set(wanted) and not for_monitors
         self._health.broker_problem = subscriptions.problem

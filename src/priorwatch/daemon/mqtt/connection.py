@@ -1,28 +1,22 @@
-"""One connection to a broker: the only file that knows the MQTT client library."""
+"""One connection to a broker: with client_internals.py, all that knows the MQTT client library."""
 
 import asyncio
 import contextlib
 import os
-import re
 import socket
 from collections.abc import Awaitable, Callable, Iterator
 from ssl import SSLError
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import mqttium
 from mqttium import MQTTProtocolVersion, QoS
 from mqttium.api import AsyncClient, Properties, PublishMessage, SubscribeOptions
 from mqttium.api import Message as Packet
-from mqttium.codec.buffer import RawPacket
-from mqttium.codec.primitives import pack_utf8, unpack_binary
-from mqttium.codec.vbi import decode_vbi
-from mqttium.enums import ConnectionState, InboundQoSState, PacketType
-from mqttium.persistence import MemoryInflightStore
-from mqttium.types import InboundMessage
 
 from priorwatch.config.fields import Invalid
 from priorwatch.config.mqtt import Address, BrokerSettings
 from priorwatch.daemon.mqtt import reasons
+from priorwatch.daemon.mqtt.client_internals import HollowStore, hollow_out, tolerate_bad_messages
 from priorwatch.daemon.mqtt.parcel import Parcel, Refusal
 from priorwatch.daemon.mqtt.reasons import SESSION_EXPIRY, Offer
 from priorwatch.engine.messages import Message
@@ -35,6 +29,9 @@ PATIENCE = 10.0
 
 VERSION_PATIENCE = 2.0
 """Some 3.1.1 brokers never answer an MQTT 5 connect."""
+
+CAUSE_PATIENCE = 1.0
+"""The client tells why a connection has ended only after the end of its messages."""
 
 FILTERS_AT_ONCE = 8
 """AWS IoT Core hangs up on more in one request."""
@@ -73,8 +70,9 @@ class Connection:
         self._opened = False
         self._client = client
         self._cause: BaseException | None = None
+        self._has_ended = asyncio.Event()
         client.on_disconnect = self._disconnected
-        _tolerate_bad_messages(client, has_properties=version == "5")
+        tolerate_bad_messages(client, has_properties=version == "5")
 
     @classmethod
     async def open(
@@ -135,7 +133,7 @@ class Connection:
             max_inbound_inflight=65535,  # Mosquitto 2.0.11 overshoots any less.
             max_iterator_bytes=None,
             max_unacknowledged_messages=1024,
-            store=_HollowStore(),
+            store=HollowStore(),
         )
         connection = cls(visitor, client, version)
         with connection._explained():
@@ -168,10 +166,11 @@ class Connection:
 
         This must always be running: while messages wait unread, so do the broker's answers.
         """
-        with self._explained(), _skipping_the_queue(self._client, receive):
+        with self._explained():
             async for packet in self._client.messages():
                 receive(packet)
-            await asyncio.sleep(0.05)  # The cause follows the end of the messages.
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._has_ended.wait(), CAUSE_PATIENCE)
             raise mqttium.NotConnectedError("Connection closed")
 
     async def subscribe(self, filters: list[str], qos: int = 1, echo: bool = False) -> list[str]:
@@ -198,24 +197,21 @@ class Connection:
             await _in_chunks(request, [text for text in filters if self.offer.wildcards or not {"+", "#"} & set(text)])
 
     async def round_trip(self) -> None:
-        """Return once the broker has read all that we have sent, and `listen` has handed over all that it has."""
-        await self.unsubscribe(["priorwatch/no-such-subscription"])
-        for _ in range(3):  # The client passes on the answer ahead of the messages that were read with it.
+        """Return once the broker has read all that we have sent, and `listen` has handed over all that it had.
+
+        The client may pass on an answer ahead of the messages that it read with it. But it queues those before it
+        reads any more, so before a second answer.
+        """
+        for _ in range(2):
+            await self.unsubscribe(["priorwatch/no-such-subscription"])
+        while self._client.stats().delivery.iterator_queued:
             await asyncio.sleep(0)
 
     async def acknowledge(self, packets: list[Packet]) -> None:
-        """The client holds each answer back until the earlier ones are given, so the first sends them all, in order.
-
-        The others go straight to its engine, which saves a lock and an empty flush for each.
-        """
-        if not packets:
-            return
-        client = self._client
+        """The client holds each answer back until the earlier ones are given, so the first, given last, sends all."""
         with self._explained():
-            async with client._engine_lock:
-                for packet in packets[1:]:
-                    client._engine.ack(packet.mid or 0, message=packet)
-            await client.ack(packets[0])
+            for packet in packets[1:] + packets[:1]:
+                await self._client.ack(packet)
 
     async def publish(self, parcel: Parcel, most: int | None = None) -> None:
         """Send what is unsent, waiting for room but not for answers."""
@@ -247,6 +243,7 @@ class Connection:
 
     def _disconnected(self, cause: BaseException | None) -> None:
         self._cause = cause
+        self._has_ended.set()
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
@@ -301,82 +298,3 @@ async def _in_chunks(request: Callable[[list[str]], Awaitable[None]], filters: l
         return
     for i in range(0, len(chunks), REQUESTS_AT_ONCE):
         await asyncio.gather(*map(request, chunks[i : i + REQUESTS_AT_ONCE]))
-
-
-def hollow_out(packet: Packet) -> None:
-    """Free all but what is needed to acknowledge it."""
-    object.__setattr__(packet, "topic", "")
-    object.__setattr__(packet, "payload", b"")
-    object.__setattr__(packet, "properties", None)
-
-
-class _HollowStore(MemoryInflightStore):
-    """The client would hold each message until it is acknowledged, to show it again on a later connection."""
-
-    def put_in(self, msg: InboundMessage) -> None:
-        msg.topic, msg.payload, msg.properties = "", b"", None
-        self._in[msg.mid] = msg
-
-    # A stored message has all the fields of its summary, which the client would make three times for each.
-
-    def in_meta(self, mid: int) -> Any:
-        return self._in.get(mid)
-
-    def complete_in(self, mid: int, expected_state: InboundQoSState) -> Any:
-        return self._in.pop(mid) if mid in self._in and self._in[mid].state is expected_state else None
-
-
-@contextlib.contextmanager
-def _skipping_the_queue(client: AsyncClient, receive: Callable[[Packet], None]) -> Iterator[None]:
-    """Take messages at once unless older ones wait. The client's own callbacks do not go with acknowledging by hand."""
-    delivery = client._delivery
-    enqueue, is_empty = delivery._accept_iterator, delivery.messages_queue.empty
-    faults: list[Exception] = []  # The client would hang up on one of ours, and blame the network.
-
-    def accept(packet: Packet, size: int | None) -> Awaitable[bool | None] | None:
-        if not is_empty():
-            return enqueue(packet, size)
-        try:
-            receive(packet)
-        except Exception as fault:
-            faults.append(fault)
-            raise
-        return None
-
-    delivery._accept_iterator = accept
-    try:
-        yield
-    finally:
-        delivery._accept_iterator = enqueue
-        if faults:
-            raise faults[0]
-
-
-def _tolerate_bad_messages(client: AsyncClient, has_properties: bool) -> None:
-    """Brokers pass on topics and properties for which the client would hang up, and pass them on again after that.
-
-    The client has no setting for this, so its handler is wrapped. That is one reason why its version is pinned.
-    """
-    handlers = client._engine._handlers_by_state[ConnectionState.CONNECTED]
-    handle = handlers[PacketType.PUBLISH]
-
-    def handle_or_mend(raw: RawPacket) -> None:
-        try:
-            handle(raw)
-        except (mqttium.MalformedPacketError, mqttium.ProtocolError):
-            if not client.is_connected:
-                raise
-            handle(RawPacket(raw.packet_type, raw.flags, _mended(raw, has_properties)))
-
-    handlers[PacketType.PUBLISH] = handle_or_mend
-
-
-def _mended(raw: RawPacket, has_properties: bool) -> bytes:
-    """The same message with no properties, and with U+FFFD for whatever a topic may not hold."""
-    topic, id_start = unpack_binary(raw.remaining)
-    id_end = payload_start = id_start + (2 if raw.flags & 0b110 else 0)
-    if has_properties:
-        size, start = decode_vbi(raw.remaining, id_end)
-        payload_start = start + size
-    text = re.sub("[\0+#]|^$", "\ufffd", topic.decode(errors="replace")[:16384])
-    return pack_utf8(text) + raw.remaining[id_start:id_end] + bytes(has_properties) + raw.remaining[payload_start:]

@@ -29,6 +29,8 @@ BATCH: Final = 2048
 BATCH_BYTES: Final = 4 << 20
 BATCH_SECONDS = 0.05
 READ_AHEAD = 0.05
+GLANCE = 4
+"""Turns of the loop in which more may arrive. This sets only the size of a batch, never what comes before what."""
 
 FEW = 10
 """A backlog is over once a round trip brings fewer than this many messages."""
@@ -138,7 +140,7 @@ class Inbox:
         deadline, seen = steady() + READ_AHEAD, -1
         while seen != self._arrivals and steady() < deadline:
             seen = self._arrivals
-            for _ in range(3):  # From the socket to here takes this many turns of the loop.
+            for _ in range(GLANCE):
                 await asyncio.sleep(0)
 
     def first_time(self) -> float:
