@@ -15,20 +15,22 @@ from tests.rig.wire import Publisher
 READINGS = 75_000
 """More than there are packet ids, so that those wrap during the storm."""
 
+BLOWS = {"kills": 100, "broker_kills": 10, "reloads": 10}
 
-def is_undisturbed(protocol, constant):
+
+def is_undisturbed(protocol, constant, two):
     with tempfile.TemporaryDirectory() as folder:
-        published, expected = storm(Path(folder), protocol, constant, READINGS, kills=100, broker_kills=10, reloads=10)
+        published, expected = storm(Path(folder), protocol, constant, READINGS, two=two, **BLOWS)
     same = sorted(map(essence, published)) == sorted(map(essence, expected))
     run = f"MQTT {protocol}, {'constant' if constant else 'varying'} payloads"
     print(f"{run}: {len(published):,} distinct decisions, {'the same as' if same else 'NOT'} undisturbed", flush=True)
     return same
 
 
-def kills():
+def kills(two_brokers):
     """The four storms run side by side, since each spends much of its time waiting."""
     with multiprocessing.Pool(4) as pool:
-        assert all(pool.starmap(is_undisturbed, itertools.product(("5", "3.1.1"), (False, True))))
+        assert all(pool.starmap(is_undisturbed, itertools.product(("5", "3.1.1"), (False, True), [two_brokers])))
 
 
 def overload(seconds):
@@ -56,9 +58,10 @@ def overload(seconds):
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.endurance", description=__doc__)
     parser.add_argument("run", choices=["kills", "overload"])
+    parser.add_argument("--two-brokers", action="store_true", help="publish to a second one, and kill each in turn")
     parser.add_argument("--seconds", type=float, default=600, help="of overload")
     args = parser.parse_args()
-    kills() if args.run == "kills" else overload(args.seconds)
+    kills(args.two_brokers) if args.run == "kills" else overload(args.seconds)
 
 
 if __name__ == "__main__":

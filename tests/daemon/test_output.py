@@ -51,6 +51,15 @@ def test_the_broker_that_is_read_is_sent_nothing_and_asked_only_for_readings(wor
     assert world.start().seq() == 44
 
 
+@pytest.mark.parametrize("output", [True, False, SECOND])
+def test_a_rebirth_is_asked_for_only_where_the_broker_that_is_read_takes_the_outputs(world, output):
+    world.start({"m": {"topic": "spBv1.0/g/NDATA/+", "format": "sparkplug", "value": "t"}}, output=output)
+    world.broker.publish("spBv1.0/g/NDATA/n", b"\x12\x06\x10\x01\x20\x03\x50\x05\x18\x01")  # An alias with no birth.
+    world.wait(1)
+    asked = [any("NCMD" in topic for topic, _ in broker.heard) for broker in (world.broker, world.output)]
+    assert asked == [output is True, False]
+
+
 def test_with_no_output_nothing_is_stored_for_one_and_time_still_passes(world):
     world.start({"m": FREEZER["m"] | {"silent_after": "1m"}}, output=False).publish("s/a", *COLD)
     assert not stored(world)

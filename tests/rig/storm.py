@@ -1,5 +1,6 @@
 """Killing the daemon and its broker, and reloading, again and again under QoS 1 load."""
 
+import itertools
 import json
 import random
 import signal
@@ -19,8 +20,11 @@ def essence(decision):
     return json.dumps({key: value for key, value in decision.items() if key not in ("time", "since")}, sort_keys=True)
 
 
-def storm(folder, protocol, constant, readings, kills, broker_kills=0, reloads=0, seed=1, broker=None):
-    """Return the distinct decision payloads that were published, and the decisions of an undisturbed run."""
+def storm(folder, protocol, constant, readings, kills, broker_kills=0, reloads=0, seed=1, broker=None, two=False):
+    """Return the distinct decision payloads that were published, and the decisions of an undisturbed run.
+
+    With `two` brokers, they are published to the second, and the brokers are killed in turn.
+    """
     rng = random.Random(seed)
     messages = [("s/0", "1") if constant else (f"s/{i % 10}", f"{rng.gauss(0, 1):.4f}") for i in range(readings)]
     blows = [Storm.kill_daemon] * kills + [Storm.kill_broker] * broker_kills + [Storm.reload] * reloads
@@ -28,8 +32,13 @@ def storm(folder, protocol, constant, readings, kills, broker_kills=0, reloads=0
     share = -(-readings // len(blows))
     with ExitStack() as stack:
         broker = broker or stack.enter_context(Mosquitto(folder))
-        daemon = stack.enter_context(Daemon(folder / "daemon", broker.url, MONITORS, {"protocol": protocol})).ready()
-        weather = Storm(stack, broker, daemon, rng)
+        output, settings = broker, {}
+        if two:
+            (folder / "output").mkdir()
+            output = stack.enter_context(Mosquitto(folder / "output"))
+            settings["output"] = {"url": output.url, "protocol": protocol}
+        daemon = Daemon(folder / "daemon", broker.url, MONITORS, {"protocol": protocol}, **settings)
+        weather = Storm(stack, broker, output, stack.enter_context(daemon).ready(), rng)
         for i, blow in enumerate(blows):
             weather.await_decisions((i - 1) * share)  # Or most would be judged in the calm after the storm.
             blow(weather, messages[i * share : (i + 1) * share])
@@ -42,9 +51,11 @@ def storm(folder, protocol, constant, readings, kills, broker_kills=0, reloads=0
 class Storm:
     """Each blow publishes some readings, and falls while they are being judged."""
 
-    def __init__(self, stack, broker, daemon, rng):
+    def __init__(self, stack, broker, output, daemon, rng):
         self.heard = []
         self._stack, self._broker, self._daemon, self._rng = stack, broker, daemon, rng
+        self._output = output
+        self._next_killed = itertools.cycle([broker, output])
         self._edits = 0
         self._distinct, self._looked_at = set(), 0
         self._listen()
@@ -78,10 +89,13 @@ class Storm:
         self._daemon.reload(MONITORS | {"other": {"topic": f"other/{self._edits}"}})
 
     def kill_broker(self, messages):
-        """It has saved these readings in its queue, and comes back with them though many have been judged.
+        if next(self._next_killed) is self._broker:
+            self._kill_the_one_that_is_read(messages)
+        else:
+            self._kill_the_output(messages)
 
-        What a killed broker has not saved is lost to everyone, so it first passes on the decisions that it has taken.
-        """
+    def _kill_the_one_that_is_read(self, messages):
+        """It has saved these readings in its queue, and comes back with them though many have been judged."""
         self._daemon.ready().signal(signal.SIGSTOP)
         self.publish(messages)
         self._broker.save()
@@ -89,16 +103,39 @@ class Storm:
         self._daemon.signal(signal.SIGCONT)
         until(lambda: len(self.heard) > seen, explain=self._daemon.log)
         time.sleep(self._rng.uniform(0, len(messages) / 10_000))
+        self._kill(self._broker)
+        self._revive(self._broker)
+
+    def _kill_the_output(self, messages):
+        """Half of these readings come while it is away, and are judged all the same."""
+        half = len(messages) // 2
+        self._daemon.ready()
+        self._publish_until_busy(messages[:half])
+        self._kill(self._output)
+        self._daemon.signal(signal.SIGCONT)
+        judged = self._daemon.metric("priorwatch_readings_total")
+        self.publish(messages[half:])
+        until(lambda: self._daemon.metric("priorwatch_readings_total") >= judged + half, explain=self._daemon.log)
         self._daemon.signal(signal.SIGSTOP)
+        self._revive(self._output)
+
+    def _kill(self, broker):
+        """What a killed broker has not saved is lost to everyone, so the decisions that were taken come out first."""
+        self._daemon.signal(signal.SIGSTOP)
+        seen = len(self.heard)
         for mark in (b"1", b"2"):  # The second follows whatever the broker had yet to read when the first came.
-            with Publisher(self._broker.port) as publisher:
+            with Publisher(self._output.port) as publisher:
                 publisher.publish([("priorwatch/decision/mark", mark)])
             until(lambda mark=mark: mark in self.heard[seen:])
             self.heard.remove(mark)
             time.sleep(0.1)
-        self._broker.kill()
-        self._broker.start()
-        self._listen()
+        broker.kill()
+
+    def _revive(self, broker):
+        """The daemon is held still until we listen again."""
+        broker.start()
+        if broker is self._output:
+            self._listen()
         self._daemon.signal(signal.SIGCONT)
 
     def _publish_until_busy(self, messages):
@@ -108,5 +145,5 @@ class Storm:
         time.sleep(self._rng.uniform(0, len(messages) / 20_000))
 
     def _listen(self):
-        subscriber = self._stack.enter_context(Subscriber(self._broker.port, "priorwatch/decision/#"))
+        subscriber = self._stack.enter_context(Subscriber(self._output.port, "priorwatch/decision/#"))
         subscriber.payloads = self.heard
