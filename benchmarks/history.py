@@ -12,7 +12,6 @@ import tempfile
 import time
 from pathlib import Path
 
-from priorwatch.daemon.history import readings
 from priorwatch.daemon.state import ledger
 from priorwatch.engine.messages import Message
 from tests.rig.station import Station
@@ -52,8 +51,9 @@ async def run(history, streams, together, apart, commits):
 
             return call
 
-        ledger.consumers[1], ledger.recorders[0] = timed(ledger.consumers[1]), timed(ledger.recorders[0])
-        station.history._file_stream = timed(station.history._file_stream)
+        digests, archive = ledger.digests, station.history.archive
+        digests.take, digests.write, digests.committed = map(timed, (digests.take, digests.write, digests.committed))
+        ledger.recorders[0], archive.file = timed(ledger.recorders[0]), timed(archive.file)
         for commit in range(commits):
             topics = [f"bench/s/{(commit * together + i) % streams}" for i in range(together)]
             batch = [Message(topic, b'{"v":%.2f}' % rng.gauss(20, 1), 0, time=station.now()) for topic in topics]
@@ -67,7 +67,6 @@ async def run(history, streams, together, apart, commits):
 
 def main():
     ledger.MOST_WORK = math.inf  # Else a busy machine would save its streams more often in one run than the other.
-    readings.MOST_BLOCKS_EACH = 16  # So that blocks are being merged, as they are after some weeks.
     print(f"{'':40}{'bytes a reading':>16}{'history adds':>14}{'to the disk':>13}{'µs a reading':>14}")
     for name, load in LOADS.items():
         if all(word in name for word in sys.argv[1:]):

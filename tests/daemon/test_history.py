@@ -9,8 +9,13 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from priorwatch.cli import app
-from priorwatch.daemon.history import episodes, readings
-from priorwatch.engine.output.marks import pack_marks, thin, unpack_marks
+from priorwatch.daemon.history import room, tables
+from priorwatch.engine.events import EpisodeChanged
+from priorwatch.engine.record import unfiled
+from priorwatch.engine.record.episode import Episode
+from priorwatch.engine.record.point import AFTER_GAP, Point, pack_points, unpack_points
+from priorwatch.engine.record.stretches import stretches_of
+from priorwatch.engine.record.thinning import fair_share, thin
 from tests.rig import station as rig
 from tests.rig.bench import NOW
 from tests.rig.station import COLD, FREEZERS, WARM
@@ -30,11 +35,15 @@ def rows(station, *options):
 
 
 def recorded(station):
-    return list(station.history.episodes.between(-math.inf, math.inf))
+    return station.history.archive.episodes.between(-math.inf, math.inf)
 
 
 def values(station, label="freezer/a", start=0, end=math.inf):
-    return [mark[1] for mark in station.history.marks(label, start, end, 100_000)]
+    return [point.value for point in station.history.archive.points(label, start, end)]
+
+
+def checkpoint(station):
+    station.service._ledger.commit(checkpoint=True)
 
 
 def count(station, table):
@@ -46,7 +55,7 @@ async def test_episodes_are_listed_while_the_daemon_runs(station):
     station.send("freezer/a", *COLD, *WARM)
     await station.wait(600)
     station.send("freezer/a", -2.5, *WARM)
-    station.command("freezer/a", "ack Ana")
+    station.command("freezer/a", "ack Ana: shut the door")
     await station.kill()
     station.start()
     await station.wait(600)
@@ -63,6 +72,10 @@ async def test_episodes_are_listed_while_the_daemon_runs(station):
         "reason": "above the limit",
         "extreme": "-2.5",
         "acknowledged_by": "Ana",
+        "began": "2025-06-04T12:05:00+02:00",
+        "note": "shut the door",
+        "quantity": "",
+        "unit": "°C",
     }
     assert [silence[key] for key in ("state", "end", "extreme", "acknowledged_by")] == ["silent", "", "", ""]
     assert "2025-06-04 12:05:00  2025-06-04 12:25:00  20m" in command(station).stdout
@@ -94,7 +107,8 @@ async def test_a_bad_option_is_explained(station, options, cause):
 async def test_names_do_not_run_in_a_spreadsheet(station):
     station.start()
     station.send('freezer/=cmd|"x",1', *WARM)
-    station.command('freezer/=cmd|"x",1', "ack @me")
+    station.command('freezer/=cmd|"x",1', "ack @me: =1+1")
+    assert rows(station)[0]["note"] == "'=1+1"
     [row] = rows(station)
     assert (row["stream"], row["acknowledged_by"], float(row["extreme"]) < 0) == ('\'=cmd|"x",1', "'@me", True)
 
@@ -132,24 +146,26 @@ async def test_history_can_be_turned_off_and_on(station):
     await station.report("freezer/a", COLD + WARM)
     station.reload(history=False)
     await station.report("freezer/a", WARM)
-    assert (recorded(station), values(station), count(station, "reading_log")) == ([], [], 0)
+    assert (recorded(station), values(station), count(station, "digests")) == ([], [], 0)
     assert "history: false" in command(station).stderr
     station.reload()
     await station.wait(2)
     assert [(episode.state, episode.end) for episode in recorded(station)] == [("alarm", None)]
 
 
-async def test_readings_are_thinned_but_not_their_extremes_nor_those_around_an_episode(station):
+async def test_a_torrent_is_thinned_but_not_its_extremes_nor_the_readings_around_an_episode(station, monkeypatch):
+    monkeypatch.setattr(unfiled, "SPARE_POINTS", 200)
     rng = random.Random(2)
     calm = [round(rng.gauss(-18, 0.2), 4) for _ in range(2000)]
     calm[500], calm[900] = 85, -60
-    warm = [round(rng.gauss(-5, 0.2), 4) for _ in range(40)]
+    warm = [round(rng.gauss(-5, 0.2), 4) for _ in range(20)]
     station.start()
-    await station.report("freezer/a", calm + warm[:20])
+    await station.report("freezer/a", calm + warm, every=0.1)
+    checkpoint(station)
     await station.kill()
     kept = values(station.start())
-    assert {85, -60, *calm[-50:], warm[0]} <= set(kept)
-    assert len(kept) < 600
+    assert {85, -60, *calm[-50:], *warm} <= set(kept)
+    assert len(kept) < 400
 
 
 async def test_a_slow_sensor_keeps_every_reading_and_a_silence_is_a_gap(station):
@@ -157,10 +173,11 @@ async def test_a_slow_sensor_keeps_every_reading_and_a_silence_is_a_gap(station)
     await station.report("freezer/a", [-18 - n / 100 for n in range(10)], every=300)
     await station.wait(2 * HOUR)
     await station.report("freezer/a", [-19.5, -19.6], every=1)
+    checkpoint(station)
     await station.stop()
-    marks = station.start().history.marks("freezer/a", 0, math.inf, 100)
-    assert [mark[1] for mark in marks] == [*[-18 - n / 100 for n in range(10)], -19.5, -19.6]
-    assert [mark[1] for mark in marks if mark[4]] == [-18, -19.5]
+    points = station.start().history.archive.points("freezer/a", 0, math.inf)
+    assert [point.value for point in points] == [*[-18 - n / 100 for n in range(10)], -19.5, -19.6]
+    assert [point.value for point in points if point.has(AFTER_GAP)] == [-19.5]
 
 
 async def test_old_history_goes_but_not_because_of_a_wrong_date(station):
@@ -173,11 +190,11 @@ async def test_old_history_goes_but_not_because_of_a_wrong_date(station):
     assert len(recorded(station)) == 2
     await station.wait(6 * HOUR)
     assert {episode.end for episode in recorded(station)} == {None}
-    assert (count(station, "reading_blocks"), count(station, "reading_log")) == (0, 0)
+    assert (count(station, "reading_blocks"), count(station, "digests"), count(station, "days")) == (0, 0, 0)
 
 
 async def test_too_many_episodes_push_out_the_oldest_that_have_ended(station, monkeypatch):
-    monkeypatch.setattr(episodes, "MOST_EPISODES", 5)
+    monkeypatch.setattr(room, "SHARE_OF_EPISODES", 1600 / room.ROOM)
     station.start()
     station.send("freezer/standing", *WARM)
     for number in range(10):
@@ -186,28 +203,83 @@ async def test_too_many_episodes_push_out_the_oldest_that_have_ended(station, mo
     assert [episode.stream for episode in recorded(station)] == ["standing", "6", "7", "8", "9"]
 
 
-@pytest.mark.parametrize("share", [2, 3, 40])
-async def test_a_stream_keeps_to_its_share_and_to_its_extremes(station, share):
-    rng, table = random.Random(share), readings.Readings(station.start().store.database)
-    marks = [(60.0 * n, rng.gauss(0, 1), math.nan, math.nan, False) for n in range(20_000)]
-    edge = marks[5000][0]
-    for start in range(0, len(marks), 100):
-        table.file("m", pack_marks(marks[start : start + 100]), share, [edge], 0)
-    kept = unpack_marks(table.between("m", 0, math.inf))
-    assert count(station, "reading_blocks") <= share
-    for pick in (min, max):
-        assert pick(mark[1] for mark in kept) == pick(mark[1] for mark in marks)
-    assert (kept[0][:2], kept[-1][:2]) == (marks[0][:2], marks[-1][:2])
-    near, later = (sum(abs(mark[0] - time) < 3000 for mark in kept) for time in (edge, marks[8000][0]))
-    assert share < 40 or near > 3 * later
+async def file_points(station, points_by_label):
+    station.service.digests.unfiled.hold(
+        {
+            label: unfiled.Digest(pack_points(points), stretches_of(points, station.service.engine.zone, 0.0, 1.0))
+            for label, points in points_by_label.items()
+        }
+    )
+    await station.history.file()
+    await station.history.make_room()
+
+
+def noise(count, seed=0):
+    rng = random.Random(seed)
+    return [Point(NOW - 60.0 * (count - n), rng.gauss(0, 1)) for n in range(count)]
+
+
+def passers_by(count):
+    return {f"freezer/{'x' * 30}{n}": [Point(NOW, -18.0)] for n in range(count)}
+
+
+def bytes_in_use(station):
+    pages, free = (station.store.database.execute(f"PRAGMA {n}_count").fetchone()[0] for n in ("page", "freelist"))
+    return (pages - free) * tables.PAGE_SIZE
+
+
+async def test_passers_by_thin_nobody_while_there_is_room(station):
+    await file_points(station.start(), {"freezer/a": noise(45_000)} | passers_by(5000))
+    assert (len(values(station)), count(station, "recorded_streams")) == (45_000, 5001)
+
+
+async def test_passers_by_go_first_when_room_is_short(station, monkeypatch):
+    monkeypatch.setattr(room, "ROOM", 600_000)
+    await file_points(station.start(), passers_by(3000))
+    station.service.engine.advance(NOW + 2 * DAY)
+    await file_points(station, {"freezer/a": noise(15_000)})
+    assert (len(values(station)), count(station, "recorded_streams")) == (15_000, 1)
+
+
+@pytest.mark.parametrize("size", [60_000, 300_000])
+async def test_history_keeps_to_its_size_and_each_stream_to_its_extremes(station, monkeypatch, size):
+    monkeypatch.setattr(room, "ROOM", size)
+    empty, points = bytes_in_use(station.start()), noise(20_000)
+    edge = Episode("freezer", "a", "alarm", points[5000].time)
+    edge.end = edge.start
+    station.history.archive.episodes.record([EpisodeChanged(edge)], station.service.engine)
+    for start in range(0, len(points), 2000):
+        await file_points(station, {"freezer/a": points[start : start + 2000]})
+    await file_points(station, {"freezer/small": noise(100)})
+    assert 0.7 * size < bytes_in_use(station) - empty <= size
+    kept = station.history.archive.points("freezer/a", 0, math.inf)
+    for some in (kept, station.history.archive.points("freezer/a", 0, math.inf, 40)):
+        assert [pick(point.value for point in some) for pick in (min, max)] == [
+            pick(point.value for point in points) for pick in (min, max)
+        ]
+    assert (kept[0].time, kept[-1].time, len(values(station, "freezer/small"))) == (
+        points[0].time,
+        points[-1].time,
+        100,
+    )
+    near, later = (sum(abs(point.time - time) < 900 for point in kept) for time in (edge.start, points[7000].time))
+    assert near > 2 * later
+
+
+@given(st.lists(st.integers(0, 1000), min_size=1), st.integers(0, 5000))
+def test_a_fair_share_is_the_largest_that_fits(sizes, space):
+    share = fair_share(sizes, space)
+    assert sum(min(size, share) for size in sizes) <= space
+    assert sum(sizes) <= space or sum(min(size, share + 1) for size in sizes) > space
 
 
 @given(st.lists(st.tuples(st.integers(0, 1000), st.floats(-1e50, 1e50), st.booleans()), min_size=1), st.integers(4, 40))
-def test_thinning_keeps_the_ends_the_extremes_and_a_gap(points, most):
-    marks = unpack_marks(pack_marks([(float(time), value, -1e50, 1.0, gap) for time, value, gap in points]))
-    kept = thin(marks, most)
+def test_thinning_keeps_the_ends_the_extremes_and_a_gap(given, most):
+    points = [Point(float(time), value, -1e50, 1.0, AFTER_GAP * gap) for time, value, gap in given]
+    kept = thin(unpack_points(pack_points(points)), most)
+    pairs = [(point.time, point.value) for point in kept]
     assert len(kept) <= most
-    assert {mark[:2] for mark in kept} <= {(time, value) for time, value, _ in points}
+    assert set(pairs) <= {(time, value) for time, value, _ in given}
     for pick in (min, max):
-        assert [pick(mark[i] for mark in kept) for i in (0, 1)] == [pick(p[i] for p in points) for i in (0, 1)]
-    assert any(mark[4] for mark in kept) == any(mark[4] for mark in marks)
+        assert [pick(pair[i] for pair in pairs) for i in (0, 1)] == [pick(p[i] for p in given) for i in (0, 1)]
+    assert any(point.has(AFTER_GAP) for point in kept) == any(gap for _, _, gap in given)

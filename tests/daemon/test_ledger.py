@@ -8,7 +8,7 @@ import pytest
 from priorwatch.config.load import settings_from_rules
 from priorwatch.daemon.state import checkpoint as checkpoint_module
 from priorwatch.daemon.state import ledger as ledger_module
-from priorwatch.engine.events import Notice, ReadingJudged, StateChanged, StreamRemoved
+from priorwatch.engine.events import EpisodeChanged, Notice, ReadingJudged, StateChanged, StreamRemoved
 from priorwatch.engine.messages import Message
 from tests.rig.bench import published_by
 from tests.rig.ledgers import Rig, config, packet
@@ -144,7 +144,14 @@ def test_every_consumer_gets_each_event_once_and_only_after_the_commit(path, mon
     rig.ledger.engine.advance(START + DAY)
     rig.ledger.reconfigure(config({"other": LIMIT}))
     assert first == second
-    assert [type(event) for event in first] == [ReadingJudged, StateChanged, StateChanged, StreamRemoved, Notice]
+    assert [type(event) for event in first] == [
+        ReadingJudged,
+        StateChanged,
+        StateChanged,
+        EpisodeChanged,
+        StreamRemoved,
+        Notice,
+    ]
     assert first[2].status.state == "silent"
 
 

@@ -57,7 +57,7 @@ def test_a_backlog_that_was_cut_is_reported_and_is_not_ok(freezer, caplog, proto
     assert [alarm["state"] for alarm in freezer.payloads("alarm")[announced:]] == ["learning"]
     assert "max_queued_messages" in caplog.text
     assert (freezer.health.losses, freezer.health.problem()) == (1, "")
-    assert "dropped" in freezer.health.warnings()[0]
+    assert "dropped" in freezer.health.last_loss
     freezer.kill()
     freezer.start()
     assert (freezer.retained("alarm/m/a"), freezer.health.losses) == ("learning", 0)
@@ -111,7 +111,7 @@ def test_a_backlog_that_just_fits_is_no_loss(freezer):
     freezer.broker.most_queued = 100
     freezer.publish("s/a", *COLD * 5)
     freezer.start().wait(60)
-    assert (freezer.states(), freezer.health.warnings()) == (["learning", "ok"], [])
+    assert (freezer.states(), freezer.health.losses, freezer.health.warnings()) == (["learning", "ok"], 0, [])
 
 
 @pytest.mark.parametrize("kept", ["nothing", "an older copy"])

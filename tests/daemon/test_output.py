@@ -42,6 +42,7 @@ def stored(world):
 def test_the_broker_that_is_read_is_sent_nothing_and_asked_only_for_readings(world, output, end):
     world.start(FREEZER, output=output, homeassistant=True).publish("s/a", *COLD, *WARM, every=10)
     assert (world.health.problem(), world.health.warnings(), status_of(world).state) == ("", [], "alarm")
+    assert world.health.losses == 0
     world.broker.hang_up()
     world.wait(5)
     getattr(world, end)()

@@ -30,7 +30,7 @@ def test_all_is_well_and_is_said_once(world, topic):
     world.start({"m": FREEZER["m"] | {"topic": topic}}).publish("s/a", *COLD, *WARM, *COLD, every=1)
     world.wait(300)
     assert is_well(world)
-    assert (world.payloads("status"), world.health.warnings()) == (["online"], [])
+    assert (world.payloads("status"), world.health.losses, world.health.warnings()) == (["online"], 0, [])
     assert len(world.payloads("alarm")) == len(world.states())
 
 

@@ -45,7 +45,7 @@ def by_bytes(change):
         (by_bytes(lambda data: data[: len(data) // 2]), "is corrupt"),
         (by_bytes(lambda data: data[:3072] + b"\xff" * 2048 + data[5120:]), "is corrupt"),
         (by_bytes(lambda data: data.replace(b"still learning", b"still learnimg")), "checksum"),
-        (by_sql("PRAGMA user_version = 3"), "from a newer priorwatch"),
+        (by_sql("PRAGMA user_version = 4"), "from a newer priorwatch"),
         (by_sql("PRAGMA application_id = 1"), "not a priorwatch state file"),
     ],
 )

@@ -114,7 +114,15 @@ async def test_trouble_comes_first(site):
         ("tank/b", "ok"),
         ("room/attic", "learning"),
     ]
-    assert status["states"] == {"alarm": 1, "silent": 1, "pending": 0, "paused": 0, "ok": 2, "learning": 1}
+    assert status["states"] == {
+        "alarm": 1,
+        "silent": 1,
+        "pending": 0,
+        "paused": 0,
+        "ok": 2,
+        "learning": 1,
+        "unreadable": 0,
+    }
     assert await site.labels(state="silent") == ["tank/quiet"]
 
 
@@ -293,7 +301,6 @@ async def test_a_card_is_true_now(tmp_path):
 async def test_a_stream_shows_how_its_alarm_began_after_a_kill(tmp_path):
     async with Site(tmp_path).opened() as site:
         site.send("tank/a", 1, 2, 3, *[90] * 5)
-        await site.history._see_to_tables()
         await site.kill()
         site._tasks = []
     async with site.opened():
@@ -302,7 +309,7 @@ async def test_a_stream_shows_how_its_alarm_began_after_a_kill(tmp_path):
         card = (await site.status())["streams"][0]
         for points in (detail["stream"]["chart"]["points"], card["chart"]["points"]):
             assert [point[1] for point in points] == [1, 2, 3, *[90] * 5, 91]
-            assert [point[1] for point in points if point[9]] == [1, 91]
+            assert [point[1] for point in points if point[9]] == [91]
         assert [(episode["extreme"], episode["end"]) for episode in detail["episodes"]] == [("91 m", None)]
         earlier = await site.status("stream.json", stream="tank/a", to=NOW + 2)
         assert [point[1] for point in earlier["stream"]["chart"]["points"]] == [1, 2]

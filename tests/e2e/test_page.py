@@ -229,7 +229,7 @@ def test_names_and_payloads_stay_text_under_a_proxys_path(start, client, page):
 
     button(page, "Next").press("Enter")
     expect(names).to_have_text(["freezer/shelf11", "freezer/shelf12", "freezer/shelf13"])
-    expect(button(page, "Next")).to_be_focused()
+    expect(names.first.get_by_role("link")).to_be_focused()
     page.get_by_role("searchbox").press_sequentially("<IMG")
     expect(names).to_have_text([f"freezer/{tag}"])
     assert page.url.startswith(f"{root}sub/#search=")

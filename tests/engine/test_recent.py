@@ -9,7 +9,7 @@ from priorwatch.core.state import Reader, Writer
 from priorwatch.engine.events import Detail
 from priorwatch.engine.messages import Message
 from priorwatch.engine.output.mqtt import MqttEncoder
-from priorwatch.engine.output.recent import FAVOURITES, MOST_POINTS, RecentPoints
+from priorwatch.engine.record.recent import FAVOURITES, MOST_POINTS, RecentPoints
 
 LIMIT = {"test": {"kind": "limit", "above": 10}, "model": {"kind": "mean", "sd": 1, "tracking": False}}
 PAIR = {"value": ["a", "b"]}
@@ -71,10 +71,12 @@ def test_the_points_are_what_the_messages_say(publish):
     watched.send(values)
     points = watched.points()
     assert [point.value for point in points] == values
-    assert [[point.low, point.high] for point in points] == [m["interval"] for m in told.published("posterior")]
-    assert [point.estimate for point in points] == [m["estimate"] for m in told.published("posterior")]
-    assert [point.p_h1 for point in points] == [m["p_h1"] for m in told.published("decision")]
-    assert (points[0].alarm, points[-1].alarm) == (False, True)
+    assert [[point.verdict.low, point.verdict.high] for point in points] == [
+        m["interval"] for m in told.published("posterior")
+    ]
+    assert [point.verdict.estimate for point in points] == [m["estimate"] for m in told.published("posterior")]
+    assert [point.verdict.p_h1 for point in points] == [m["p_h1"] for m in told.published("decision")]
+    assert (points[0].verdict.alarm, points[-1].verdict.alarm) == (False, True)
 
 
 def test_what_is_undefined_while_learning_is_nan():
@@ -82,7 +84,9 @@ def test_what_is_undefined_while_learning_is_nan():
     watched.send([3])
     [point] = watched.points()
     assert point.value == 3
-    assert all(math.isnan(x) for x in (point.estimate, point.low, point.high, point.p_h1))
+    assert all(
+        math.isnan(x) for x in (point.verdict.estimate, point.verdict.low, point.verdict.high, point.verdict.p_h1)
+    )
 
 
 @pytest.mark.parametrize(
@@ -99,7 +103,7 @@ def test_a_vector_is_drawn_as_the_number_that_is_tested(monitor, labels, value, 
     chart, point = watched.history.charts["m"], watched.points()[-1]
     assert (chart.value_label, chart.band_label, chart.one_scale) == (*labels, True)
     assert point.value == value
-    assert point.low < point.estimate == pytest.approx(estimate, abs=1)
+    assert point.verdict.low < point.verdict.estimate == pytest.approx(estimate, abs=1)
 
 
 def test_a_vector_anomaly_is_drawn_as_its_distance():
@@ -108,6 +112,7 @@ def test_a_vector_anomaly_is_drawn_as_its_distance():
     chart = watched.history.charts["m"]
     assert (chart.value_label, chart.one_scale) == ("Mahalanobis distance", False)
     assert watched.points()[-1].value == watched.published("decision")[-1]["distance"]
+    assert [point.verdict.channels for point in watched.points()] == [[x["a"], x["b"]] for x in noisy_pairs(200)]
 
 
 def test_under_a_limit_on_the_sd_the_band_is_of_the_sd():
@@ -115,7 +120,7 @@ def test_under_a_limit_on_the_sd_the_band_is_of_the_sd():
     watched.send([98, 100, 102])
     chart, point = watched.history.charts["m"], watched.points()[-1]
     assert (chart.value_label, chart.band_label, chart.limits, chart.one_scale) == ("reading (g)", "sd (g)", [4], False)
-    assert (point.value, point.estimate) == (102, 2)
+    assert (point.value, point.verdict.estimate) == (102, 2)
 
 
 def test_only_the_newest_points_are_kept():
@@ -159,7 +164,7 @@ def test_a_stream_in_alarm_keeps_more_but_not_every_one_can(crowded):
     for stream in range(200):
         crowded.send([1000] * 30, stream)
     assert crowded.history.size() <= 1250 + FAVOURITES * 30
-    assert sum(point.alarm for point in crowded.points("199")) > 25
+    assert sum(point.verdict.alarm for point in crowded.points("199")) > 25
 
 
 def test_a_forgotten_stream_starts_afresh_and_is_let_go():

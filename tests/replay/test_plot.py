@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from priorwatch.config.settings import Settings
 from priorwatch.engine.events import Detail
 from priorwatch.engine.messages import Message
-from priorwatch.engine.output.chart import Point
+from priorwatch.engine.record.point import Point
 from priorwatch.replay import curves, plot
 
 
@@ -62,17 +62,15 @@ def test_nothing_to_draw(replay):
     assert (done.status, done.err.splitlines()[-1]) == (2, "--plot: there are no readings to draw")
 
 
-@given(st.lists(st.floats(-1e6, 1e6) | st.just(math.nan), min_size=1, max_size=200), st.integers(2, 16))
-def test_each_bin_keeps_the_extremes_of_its_readings(values, most):
+@given(st.lists(st.floats(-1e6, 1e6) | st.just(math.nan), min_size=1, max_size=200), st.integers(8, 32))
+def test_a_curve_keeps_the_extremes_of_its_readings(values, most):
     curve = curves.Curve("", chart=None)
     for time, value in enumerate(values):
-        curve.add(Point(time, value, 0, 0, 0, value, False))
-        curve.thin(most)
-    assert len(curve.bins) <= most
-    for i, kept in enumerate(curve.bins):
-        known = [x for x in values[i * curve.stride : (i + 1) * curve.stride] if not math.isnan(x)]
-        if known:
-            assert (kept.least, kept.most) == (kept.least_p, kept.most_p) == (min(known), max(known))
+        curve.points.append(Point(float(time), value))
+        curve.keep_to(most)
+    assert len(curve.points) <= most
+    known, kept = ([x for x in xs if not math.isnan(x)] for xs in (values, [point.value for point in curve.points]))
+    assert not known or (min(kept), max(kept)) == (min(known), max(known))
 
 
 def test_many_streams_share_a_budget_but_one_in_alarm_keeps_its_detail(monkeypatch):
@@ -85,5 +83,5 @@ def test_many_streams_share_a_budget_but_one_in_alarm_keeps_its_detail(monkeypat
     for line in recording({"hot": 9} | dict.fromkeys(range(20), 0), length=50):
         engine.receive(Message(line["topic"], str(line["payload"]).encode(), time=float(line["tst"])))
     seen.take(engine.take_events())
-    assert len(seen.streams.pop(("m", "hot")).bins) == 50
-    assert sum(len(curve.bins) for curve in seen.streams.values()) <= 200
+    assert len(seen.streams.pop(("m", "hot")).points) == 50
+    assert sum(len(curve.points) for curve in seen.streams.values()) <= 200

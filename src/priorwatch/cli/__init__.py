@@ -11,7 +11,20 @@ from typer.core import TyperGroup
 
 from priorwatch.daemon.garbage import collect_seldom
 
-COMMANDS = ["init", "check", "run", "demo", "replay", "learn", "history", "notify", "backup", "schema", "simulate"]
+COMMANDS = [
+    "init",
+    "check",
+    "run",
+    "demo",
+    "replay",
+    "learn",
+    "history",
+    "report",
+    "notify",
+    "backup",
+    "schema",
+    "simulate",
+]
 
 
 class Commands(TyperGroup):

@@ -1,5 +1,6 @@
 """`priorwatch backup`"""
 
+import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -20,8 +21,12 @@ def backup(
     state = load_or_fail(config, connects=False).settings.state
     if file.exists():
         fail(f"{file} exists: give the name of a new file")
+    for number in (signal.SIGTERM, signal.SIGHUP):  # So that these unwind as Ctrl-C does, and leave nothing behind.
+        signal.signal(number, signal.default_int_handler)
     try:
         back_up(state, file)
     except StateError as error:
         fail(error, FAILED)
+    except KeyboardInterrupt:
+        fail(f"The backup was interrupted, and {file} {'is whole' if file.exists() else 'was not written'}.", FAILED)
     print(f"Copied {state} to {file}.")

@@ -208,6 +208,7 @@ class MonitorSettings(SourceSettings):
                 pause=pause,
                 variants=variants,
                 component_names=self.channel_names() if self.model.kind == "multivariate" else (),
+                channel_names=self.channel_names(),
             )
 
         return rule_of(self, {pattern: rule_of(own, {}) for pattern, own in variants.items()})

@@ -95,6 +95,10 @@ class Alarm(Stateful):
             self._held = min(self._held + passed, self.hold) if self._warm else max(self._held - passed, 0.0)
         self._time = time
 
+    def is_stirred(self) -> bool:
+        """Whether it is tripped, or some of its `hold` has passed."""
+        return self.tripped or self._held > 0.0
+
     def is_pending(self) -> bool:
         """Whether a raise is waiting for nothing but `hold` to pass."""
         return self.tripped and self._standing and not self.on

@@ -1,7 +1,6 @@
 """How the daemon itself is doing."""
 
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 
 from priorwatch.daemon.logs import log
 
@@ -31,6 +30,8 @@ class Health:
     """What the broker does not offer, and what that costs."""
     output_limits: list[str] = field(default_factory=list)
     last_loss: str = ""
+    """Why readings were last found to be lost, or possibly lost."""
+    last_loss_at: float = 0.0
     losses: int = 0
     """How often readings were found to be lost, or possibly lost."""
     connections: int = 0
@@ -56,7 +57,7 @@ class Health:
     def warnings(self) -> list[str]:
         """What people should know, though the daemon is monitoring."""
         given_up = f"Too much waited for the output broker, so the oldest {self.given_up:,} messages were given up."
-        sentences = self.last_loss, given_up if self.given_up else "", *self.limits, *self.output_limits
+        sentences = given_up if self.given_up else "", *self.limits, *self.output_limits
         return [sentence for sentence in sentences if sentence]
 
     def forget_brokers(self) -> None:
@@ -73,5 +74,5 @@ class Health:
 
     def note_loss(self, cause: str, time: float) -> None:
         log.warning("readings may be lost: %s", cause)
-        self.last_loss = f"readings may be lost ({datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M} UTC): {cause}"
+        self.last_loss, self.last_loss_at = cause, time
         self.losses += 1

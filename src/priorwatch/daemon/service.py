@@ -48,6 +48,7 @@ class Service:
             self.health.note_loss(cause, clock())
         self.consumers = self._ledger.consumers
         self.recorders = self._ledger.recorders
+        self.digests = self._ledger.digests
         self.clock = clock
         self._connect = connect
         self._is_stopping = False

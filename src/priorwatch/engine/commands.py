@@ -8,6 +8,9 @@ from priorwatch.engine.messages import Rejected
 from priorwatch.engine.routing.topics import UNSENDABLE
 
 LONGEST_NAME: Final = 80
+LONGEST_NOTE: Final = 500
+LONGEST_COMMAND: Final = 4 * (LONGEST_NAME + LONGEST_NOTE) + 16
+"""In bytes, of which a character has up to four."""
 
 
 class Command:
@@ -23,10 +26,11 @@ class Forget(Command):
 
 
 class Acknowledge(Command):
-    """Someone has seen this episode."""
+    """Someone has seen this episode. The `note` says what they did about it."""
 
-    def __init__(self, by: str | None) -> None:
+    def __init__(self, by: str | None, note: str = "") -> None:
         self.by = by
+        self.note = note
 
 
 class Mute(Command):
@@ -40,12 +44,17 @@ def parse_command(payload: bytes) -> Command:
     """
     >>> parse_command(b' "ACK Night shift" ').by, parse_command(b"mute 1h30m").seconds
     ('Night shift', 5400.0)
+    >>> command = parse_command(b'ack Sam: at 03:10, moved it to "B"')
+    >>> command.by, command.note
+    ('Sam', 'at 03:10, moved it to "B"')
     """
-    text = UNSENDABLE.sub(" ", payload[:400].decode(errors="replace")).strip().strip('"')
+    text = UNSENDABLE.sub(" ", payload[:LONGEST_COMMAND].decode(errors="replace")).strip()
+    text = text.strip('"') if text.startswith('"') else text
     word, _, rest = text.partition(" ")
     word, rest = word.lower(), rest.strip()
-    if word == "ack":
-        return Acknowledge(rest[:LONGEST_NAME] or None)
+    if word in ("ack", "ack:"):
+        name, _, note = f"{text[3:]} ".partition(": ")  # A colon with no space after it is part of the name.
+        return Acknowledge(name.strip()[:LONGEST_NAME] or None, note.strip()[:LONGEST_NOTE])
     if word == "mute":
         try:
             return Mute(parse_duration(rest.lower()))

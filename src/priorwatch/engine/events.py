@@ -7,6 +7,7 @@ from priorwatch.core.distributions import Distribution
 from priorwatch.core.models.base import Posterior
 from priorwatch.core.stream import Decision
 from priorwatch.engine.lifecycle import TROUBLE, Status
+from priorwatch.engine.record.episode import Episode
 from priorwatch.engine.rule import Rule
 
 
@@ -23,7 +24,17 @@ class Event:
     """One of the classes below."""
 
 
-class ReadingJudged(Event):
+class ReadingHeard(Event):
+    """A reading has come. Unless it is a `ReadingJudged`, it was set aside: it `is_late`, or its stream is paused."""
+
+    def __init__(self, stream: StreamId, time: float, values: list[float | None], is_late: bool = False) -> None:
+        self.stream = stream
+        self.time = time
+        self.values = values  # As numbers, one for each channel: a word is 1 if it matches, and an angle is unwrapped.
+        self.is_late = is_late
+
+
+class ReadingJudged(ReadingHeard):
     """A reading was taken in and decided on. `record` is the part of the message that it came in."""
 
     def __init__(
@@ -37,14 +48,13 @@ class ReadingJudged(Event):
         in_alarm: bool,
         record: Any,
     ) -> None:
-        self.stream = stream
+        super().__init__(stream, time, values)
         self.seq = seq
-        self.time = time
         self.value = value  # As it is published. It may be a word.
-        self.values = values  # As numbers, one for each channel: a word is 1 if it matches, and an angle is unwrapped.
         self.decision = decision
         self.in_alarm = in_alarm
         self.record = record
+        self.is_inferred = False  # True where no message brought it: a value has stood, or a counter is quiet.
         self.qos: int | None = None  # None where the monitor's `publish` leaves this reading out.
         # The rest is filled in only as far as `Detail` asks for it.
         self.has_band = True  # False where `chart_gap` has left `unknown` out.
@@ -63,6 +73,13 @@ class StateChanged(Event):
 
     def involves_trouble(self) -> bool:
         return self.before.state in TROUBLE or self.status.state in TROUBLE
+
+
+class EpisodeChanged(Event):
+    """An episode has started, got worse, been acknowledged or ended."""
+
+    def __init__(self, episode: Episode) -> None:
+        self.episode = episode
 
 
 class StreamRemoved(Event):
@@ -119,7 +136,7 @@ class Detail:
         self.posteriors = posteriors
         self.charts = charts
         self.chart_gap = chart_gap  # No band is worked out this soon after the last, while the decision stands.
-        self.readings = readings  # False where nobody reads ReadingJudged at all.
+        self.readings = readings  # False where nobody reads ReadingHeard at all.
 
 
 Consumer = Callable[[list[Event]], None]

@@ -1,5 +1,6 @@
 """Judging one stream: each reading as it comes, and the last one again as time passes with no other."""
 
+import copy
 import math
 from typing import Any, Final
 
@@ -9,11 +10,12 @@ from priorwatch.core.stream import Decision
 from priorwatch.engine.clock import StreamClock
 from priorwatch.engine.context import Context
 from priorwatch.engine.decode.source import Sample
-from priorwatch.engine.events import ReadingJudged, StreamId
+from priorwatch.engine.events import ReadingHeard, ReadingJudged, StreamId
 from priorwatch.engine.inputs.angle import Unwrapper
 from priorwatch.engine.inputs.input import GRACE, Input
 from priorwatch.engine.inputs.pause import Pause
 from priorwatch.engine.last_reading import LastReading
+from priorwatch.engine.record.chronicle import Chronicle
 
 STOPPED_AFTER: Final = 16.0
 """A counter that reports each change has stopped once it has been quiet for this many times its last gap."""
@@ -23,7 +25,9 @@ class Judge(Stateful):
     """Its times are on the stream's own `clock`. `first` is the stream's first input."""
 
     layout = Layout(
-        "judge", 1, "maths last clock _unwrapper _h1 _published _believe_at _idle_at _pause _withheld _withheld_until"
+        "judge",
+        1,
+        "maths last clock _unwrapper _h1 _published _believe_at _idle_at _pause _withheld _withheld_until chronicle",
     )
 
     def __init__(self, stream: StreamId, first: Input, context: Context) -> None:
@@ -31,6 +35,7 @@ class Judge(Stateful):
         self.maths = rule.new_stream()
         self.last = LastReading()
         self.clock = StreamClock()
+        self.chronicle = Chronicle(stream, context)
         self._stream = stream
         self._first = first
         self._context = context
@@ -65,7 +70,7 @@ class Judge(Stateful):
                 self._end_pause(pause)
             if pause.active:
                 self._withheld, self._withheld_until = LastReading(), math.inf
-                self._withheld.values, self._withheld.sent = values, sample.word
+                self._withheld.values, self._withheld.sent, self._withheld.time = values, sample.word, sample.time
                 return None
             if sample.stamped and pause.rule.filter is not None and pause.covered(sample.time):
                 return None
@@ -73,12 +78,26 @@ class Judge(Stateful):
             self._idle_at = now + max(2.0 * source.silence.gap, GRACE)
         return self._judge(source, values, sample, now, qos)
 
-    def _judge(self, source: Input, values: list[float | None], sample: Sample, now: float, qos: int) -> Decision:
+    def set_aside(self, values: list[float | None], sample: Sample, is_late: bool) -> None:
+        """Put a reading on record that is not judged, and change nothing that has been learned."""
+        if self._unwrapper is not None and values[0] is not None:
+            values = [copy.copy(self._unwrapper).unwrap(values[0])]
+        elif sample.word is not None:
+            values = [self._stream.rule.example.test.observe(sample.word)]
+        if self._context.detail.readings:
+            self._context.emit(ReadingHeard(self._stream, sample.time, values, is_late))
+        self.chronicle.take_unjudged(sample.time, values)
+
+    def _judge(
+        self, source: Input, values: list[float | None], sample: Sample, now: float, qos: int, is_inferred: bool = False
+    ) -> Decision:
         context, last, maths, sent, time = self._context, self.last, self.maths, sample.word, sample.time
         if self._unwrapper is not None and values[0] is not None:
             sent, values = values[0], [self._unwrapper.unwrap(values[0])]
         elif sent is not None:
             values = [maths.test.observe(sent)]
+            self.chronicle.note_word(sent, bool(values[0]))
+        before = last.values
         last.values, last.sent, last.time, last.doubt = values, sent, time, ""
         self._withheld, self._withheld_until = None, math.inf
         decision = maths.judge(self._value(), now, time - now + context.zone.utc_offset(time))
@@ -94,16 +113,18 @@ class Judge(Stateful):
             band = is_free or changed or not abs(time - self._charted) < detail.chart_gap
             self._charted = time if band else self._charted
             event = self._event(decision, sample.record, posterior, detail.charts, band)
+            event.is_inferred = is_inferred
             if publishes:
                 event.qos = min(qos, 1)
                 context.to_publish += 1
             context.emit(event)
+        self.chronicle.take(time, values, before, decision, maths.alarm)
         return decision
 
     def _judge_unprompted(self, values: list[float | None], word: Any, now: float) -> None:
         sample = Sample(None, self._stream.name, values, "")
         sample.word, sample.time = word, self._context.clock.wall()
-        self._judge(self._first, values, sample, now, 1)
+        self._judge(self._first, values, sample, now, 1, is_inferred=True)
 
     def _value(self) -> Any:
         """The last reading as the maths takes it."""
@@ -124,7 +145,7 @@ class Judge(Stateful):
             if not rule.has_distance:
                 event.observed = maths.model.observed(last.number(rule.vector), rule.subject)
             event.has_band = band
-            if band and not (posterior and rule.publishes_subject):
+            if band and not (rule.has_distance or (posterior and rule.publishes_subject)):
                 event.unknown = maths.model.marginal(rule.subject)
         return event
 
@@ -157,6 +178,13 @@ class Judge(Stateful):
 
     def is_signalled(self) -> bool:
         return self._pause is not None and self._pause.active
+
+    def active_pause(self) -> Pause | None:
+        return self._pause if self.is_signalled() else None
+
+    def latest(self) -> LastReading:
+        """The last reading, even if a pause has kept it from being judged."""
+        return self._withheld or self.last
 
     def has_reading(self) -> bool:
         return bool(self.last.values) or self._withheld is not None

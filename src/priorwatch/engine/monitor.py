@@ -8,7 +8,7 @@ from priorwatch.engine.commands import Accept, Acknowledge, Command, Forget, Mut
 from priorwatch.engine.context import Context
 from priorwatch.engine.decode.decoder import MOST_RECORDS
 from priorwatch.engine.decode.numbers import excerpt
-from priorwatch.engine.decode.source import ABSENT, EMPTY, UNWANTED, Sample, Source
+from priorwatch.engine.decode.source import ABSENT, EMPTY, UNWANTED, Sample
 from priorwatch.engine.inputs.input import RETAINED
 from priorwatch.engine.inputs.intake import REJECTED
 from priorwatch.engine.inputs.silence import SHORTEST
@@ -54,7 +54,7 @@ class Monitor:
     def read(self, index: int, name: str, document: Any, arrival: Arrival) -> bool:
         """Take a document from one input, whose topic gives this name. Return whether it touched a stream."""
         self._messages += 1
-        samples = self._samples(self.rule.sources[index], name, document, arrival)
+        samples = self._samples(index, name, document, arrival)
         if len(samples) > 1:
             samples.sort(key=_time_of)
             channels = len(self.rule.held)
@@ -70,11 +70,12 @@ class Monitor:
         if self.rule.sources[index].ids and name not in self.streams:
             return False  # Nothing says whose it is.
         self._give(index, Sample(None, name, [], REJECTED), arrival)
+        self._note_unread(index, name, None, REJECTED, cause)
         return True
 
-    def _samples(self, source: Source, name: str, document: Any, arrival: Arrival) -> list[Sample]:
+    def _samples(self, index: int, name: str, document: Any, arrival: Arrival) -> list[Sample]:
         """The records that say something of a stream, if only that it cannot be read."""
-        records = source.records(document)
+        records = self.rule.sources[index].records(document)
         if len(records) > MOST_RECORDS:
             self.stats.reject(arrival.origin(), f"over {MOST_RECORDS} records in one message")
             return []
@@ -83,23 +84,26 @@ class Monitor:
             self.stats.note_fields(document)
         samples = []
         for record in records:
-            sample = self._sample(source, name, record, arrival)
+            sample = self._sample(index, name, record, arrival)
             if sample is not None:
                 samples.append(sample)
         return samples
 
-    def _sample(self, source: Source, name: str, record: Any, arrival: Arrival) -> Sample | None:
-        stream = name
+    def _sample(self, index: int, name: str, record: Any, arrival: Arrival) -> Sample | None:
+        source, stream = self.rule.sources[index], name
         try:
             stream = source.stream_name(record, name)
             sample = source.sample(record, stream)
         except Rejected as cause:
             self.stats.reject(arrival.origin(), str(cause))
+            self._note_unread(index, stream, record, REJECTED, str(cause))
             nameless = source.ids and stream == name and name not in self.streams
             sample = Sample(record, stream, [], REJECTED)
             sample.time = arrival.time
             return None if nameless else sample
         sample.time = arrival.time
+        if sample.skip and sample.skip != UNWANTED and not arrival.retain:
+            self._note_unread(index, stream, record, sample.skip)
         if sample.skip == ABSENT:
             self.stats.note_fields(record)
             if stream not in self.streams:
@@ -115,6 +119,10 @@ class Monitor:
             if len(self.rule.sources) == 1:
                 self.stats.note_record(stream, record, sample.time)
         return sample
+
+    def _note_unread(self, index: int, name: str, record: Any, skip: str, cause: str = "") -> None:
+        if (stream := self.streams.get(name)) is not None:
+            stream.intake.note_unread(index, record, skip, cause)
 
     def _stamp(self, sample: Sample, field: Any, arrival: Arrival) -> None:
         time = self._context.zone.timestamp(field, arrival.time)
@@ -257,7 +265,7 @@ class Monitor:
             if isinstance(command, Forget):
                 self.forget(stream.id.name)
             elif isinstance(command, Acknowledge):
-                stream.acknowledge(command.by)
+                stream.acknowledge(command.by, command.note)
             elif isinstance(command, Mute):
                 stream.mute(command.seconds)
             else:

@@ -54,6 +54,7 @@ class Rule:
         pause: PauseRule | None = None,
         variants: dict[str, "Rule"] | None = None,
         component_names: Sequence[str] = (),
+        channel_names: Sequence[str] = (),
     ) -> None:
         self.name = name
         self.sources = list(sources)
@@ -62,6 +63,7 @@ class Rule:
         self.identity = fingerprints.identity
         self.vector = vector
         self.component_names = list(component_names)  # Empty unless each unknown is the mean of one channel.
+        self.channel_names = list(channel_names)
         self.silent_after = silent_after
         self.publish_every = publish_every
         self.max_streams = max_streams

@@ -7,7 +7,7 @@ from typing import Final
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.engine.clock import Timer
 from priorwatch.engine.context import Context
-from priorwatch.engine.decode.decoder import BAD
+from priorwatch.engine.decode.decoder import BAD, LATE
 from priorwatch.engine.decode.source import Sample
 from priorwatch.engine.events import ReadingJudged, StateChanged, StreamId, StreamRemoved
 from priorwatch.engine.inputs.intake import Intake
@@ -45,6 +45,7 @@ class WatchedStream(Stateful):
         self.judge = Judge(self.id, self.inputs[0], context)
         self.maths = self.judge.maths
         self.last = self.judge.last
+        self.chronicle = self.judge.chronicle
         self.life = LifeCycle()
         self._context = context
         self._forget = forget
@@ -59,6 +60,8 @@ class WatchedStream(Stateful):
         judge, source = self.judge, self.inputs[index]
         values = self.intake.take(index, sample, arrival, message, self.maths.model.takes_partial())
         if values is None:
+            if self.intake.skip == LATE and sample.stamped and len(self.inputs) == 1 and not source.source.rate:
+                judge.set_aside(sample.values, sample, is_late=True)
             if sample.skip == BAD:
                 self.doubt(f"the latest is {BAD}")
             self._review(arrival.time)
@@ -68,6 +71,8 @@ class WatchedStream(Stateful):
             judge.act()
             self._review(sample.time - (now - due))
         decision = judge.take(source, values, sample, arrival.qos)
+        if decision is None:
+            judge.set_aside(values, sample, is_late=False)
         self._review(sample.time, decision is not None and decision.accepted)
         return WHILE_PAUSED if decision is None else ""
 
@@ -130,6 +135,7 @@ class WatchedStream(Stateful):
             status.message = self._sentence(state, before.state in TROUBLE, accepted)
             life.announce(status, self.rule.severity, time)
             self._context.emit(StateChanged(self.id, before, status))
+            self.chronicle.follow(status, last.values, self.last_heard())
         self._context.note_change(self.id.label)
         self.start()
 
@@ -161,9 +167,10 @@ class WatchedStream(Stateful):
         """Take what the sensor does now as normal."""
         self._review(self._context.clock.wall(), self.judge.accept())
 
-    def acknowledge(self, by: str | None) -> None:
+    def acknowledge(self, by: str | None, note: str = "") -> None:
         self.life.acknowledge(by, self._context.clock.wall())
         self._review(self._context.clock.wall())
+        self.chronicle.add_note(by, note)
 
     def mute(self, seconds: float) -> None:
         wall = self._context.clock.wall()
@@ -205,6 +212,10 @@ class WatchedStream(Stateful):
         for source in self.inputs:
             source.silence.postpone(seconds)
 
+    def restored(self) -> None:
+        if self.chronicle.episode is None:  # An older release kept no chronicle.
+            self.chronicle.resume(self.status, self.last.values, self.last_heard())
+
     def discard(self) -> None:
         """Stop it for good, and have what was saved of it deleted."""
         self._timer.cancel()
@@ -213,6 +224,7 @@ class WatchedStream(Stateful):
     def remove(self) -> None:
         """Discard it, and say that it is gone."""
         self.discard()
+        self.chronicle.end_now()
         self._context.emit(StreamRemoved(self.id, self._context.clock.wall()))
 
     # How it stands now, for the status page and for plots.
@@ -229,6 +241,15 @@ class WatchedStream(Stateful):
         if not alarm.is_pending() or self.judge.is_paused():
             return None
         return self.judge.clock.listening_time(alarm.due()) + self._context.clock.away
+
+    def pause_now(self) -> tuple[str, float | None] | None:
+        """Why it is paused, and the wall time at which that ends if it is known."""
+        pause = self.judge.active_pause()
+        if pause is None:
+            return None
+        until = self.judge.clock.listening_time(pause.due()) + self._context.clock.away
+        signal = pause.rule.value.text if pause.rule.filter is None else pause.rule.filter.text
+        return f"by the signal {signal}", until if until < math.inf else None
 
     def last_heard(self) -> float | None:
         return self.intake.last_heard()

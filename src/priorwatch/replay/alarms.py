@@ -2,26 +2,16 @@
 
 import heapq
 from dataclasses import dataclass, field
-from typing import Final, NamedTuple
+from typing import Final
 
 from priorwatch.engine.engine import Engine
-from priorwatch.engine.events import Event, ReadingJudged, StateChanged, StreamId, StreamRemoved
-from priorwatch.engine.lifecycle import ALARM, SILENT
+from priorwatch.engine.events import EpisodeChanged, Event, ReadingJudged, StateChanged, StreamId, StreamRemoved
+from priorwatch.engine.lifecycle import ALARM
+from priorwatch.engine.record.episode import Episode
 from priorwatch.engine.watched import WatchedStream
 
 MOST_SPANS: Final = 512
 MOST_EPISODES: Final = 20
-
-
-class ReplayedEpisode(NamedTuple):
-    """One stay in alarm or in silence. `message` is what the stream said as it began."""
-
-    seconds: float
-    start: float
-    label: str
-    state: str
-    message: str
-    has_ended: bool
 
 
 @dataclass
@@ -44,23 +34,11 @@ class Spell:
 
 
 class AlarmRecord:
-    """The alarms and the silences of one stream."""
+    """The alarms and the silences of one stream, which was watched from `start` to `end`."""
 
     def __init__(self, time: float) -> None:
         self.start = self.end = time
         self.alarm, self.silence = Spell(), Spell()
-        self._state = self._message = ""
-
-    def enter(self, label: str, state: str, time: float, message: str, is_end: bool) -> ReplayedEpisode | None:
-        """Enter a state, and return the episode that it finishes, if any. `is_end` marks the recording's end."""
-        if state == self._state:
-            return None
-        time, episode = max(time, self.end), None
-        if self._state in (ALARM, SILENT):
-            (self.alarm if self._state == ALARM else self.silence).add(self.end, time)
-            episode = ReplayedEpisode(time - self.end, self.end, label, self._state, self._message, not is_end)
-        self._state, self.end, self._message = state, time, message
-        return episode
 
 
 class AlarmLog:
@@ -68,29 +46,37 @@ class AlarmLog:
         self._engine = engine
         self.records: dict[str, dict[str, AlarmRecord]] = {name: {} for name in engine.monitors}
         self.episodes = 0
-        self.longest: list[ReplayedEpisode] = []  # A heap.
+        self.longest: list[tuple[float, int, Episode]] = []  # A heap, by the seconds that they lasted.
 
     def take(self, events: list[Event]) -> None:
         for event in events:
             if type(event) is ReadingJudged:
                 continue
             if type(event) is StateChanged:
-                self._enter(event.stream, event.status.state, event.status.time, event.status.message)
+                self._watch(event.stream, event.status.time)
             elif type(event) is StreamRemoved:
-                self._enter(event.stream, "", event.time)
+                self._watch(event.stream, event.time)
+            elif type(event) is EpisodeChanged and event.episode.end is not None:
+                self._add(event.episode, event.episode.end)
 
-    def _enter(self, stream: StreamId, state: str, time: float, message: str = "", is_end: bool = False) -> None:
-        records = self.records[stream.rule.name]
-        if stream.name not in records:
-            records[stream.name] = AlarmRecord(time)
-        if episode := records[stream.name].enter(stream.label, state, time, message, is_end):
-            self.episodes += 1
-            (heapq.heappush if len(self.longest) < MOST_EPISODES else heapq.heappushpop)(self.longest, episode)
+    def _watch(self, stream: StreamId, time: float) -> None:
+        record = self.records[stream.rule.name].setdefault(stream.name, AlarmRecord(time))
+        record.end = max(record.end, time)
+
+    def _add(self, episode: Episode, until: float) -> None:
+        record = self.records[episode.monitor][episode.stream]
+        (record.alarm if episode.state == ALARM else record.silence).add(episode.start, until)
+        self.episodes += 1
+        entry = until - episode.start, self.episodes, episode
+        (heapq.heappush if len(self.longest) < MOST_EPISODES else heapq.heappushpop)(self.longest, entry)
 
     def close(self) -> None:
-        """End every state at the end of the recording."""
+        """Count what still lasts at the end of the recording."""
         for stream in self._engine.announced():
-            self._enter(stream.id, "", self._now_for(stream), is_end=True)
+            now, episode = self._now_for(stream), stream.chronicle.episode
+            self._watch(stream.id, now)
+            if episode is not None:
+                self._add(episode, max(now, episode.start))
 
     def _now_for(self, stream: WatchedStream) -> float:
         """The present time on the sender's clock. Its alarms use that clock, which may be far behind the recording."""

@@ -21,8 +21,9 @@ from priorwatch.core.times import DAY
 from priorwatch.engine.decode.numbers import printable
 from priorwatch.engine.decode.times import show_duration
 from priorwatch.engine.output.sentences import counted
+from priorwatch.engine.record.point import Point, Verdict, time_of
 from priorwatch.replay.alarms import AlarmRecord
-from priorwatch.replay.curves import Curve
+from priorwatch.replay.curves import MOST_POINTS, Curve
 
 Array = NDArray[np.float64]
 
@@ -117,7 +118,7 @@ def _heading(figure: Figure, title: str, subtitle: str, curves: list[Curve]) -> 
         "alarm": Patch(color=ALARM, alpha=2 * SPAN_ALPHA, linewidth=0),
         "silent": Patch(color=SILENT, alpha=2 * SPAN_ALPHA, linewidth=0),
     }
-    if any(np.isfinite(curve.bins[-1].least_expected) for curve in curves):
+    if any(np.isfinite(point.expected_low) for curve in curves for point in curve.points):
         keys["expected"] = Patch(color=EXPECTED, alpha=2 * SPAN_ALPHA, linewidth=0)
     if any(curve.forecast for curve in curves):
         keys["forecast"] = Line2D([], [], color=POSTERIOR, linestyle=":")
@@ -138,18 +139,23 @@ def _heading(figure: Figure, title: str, subtitle: str, curves: list[Curve]) -> 
 def _panel(axes: list[Axes], curve: Curve, record: AlarmRecord, zone: tzinfo) -> None:
     """Draw one stream's readings, posterior and P(H1). The first two may share their axes."""
     chart = curve.chart
-    time, least, most, estimate, low, high, least_p, most_p, *expected = _with_gaps(np.array(curve.bins), record).T
+    rows = np.array([_row(point, curve.channel) for point in sorted(curve.points, key=time_of)])
+    time, value, estimate, low, high, p_h1, channel, *expected = _with_gaps(rows, record).T
     ahead, forecast, *forecast_band = np.array(curve.forecast).reshape(-1, 4).T
     days = time / DAY  # matplotlib's dates.
     readings, posterior, probability = axes[0], axes[-2], axes[-1]
 
     belief = np.concatenate([estimate, forecast, chart.limits])
-    if not chart.one_scale:
+    if chart.channels:
+        posterior.set_ylim(_range(channel, np.array([])))
+        posterior.set_ylabel(textwrap.fill(chart.channel_label(curve.channel), LABEL_LETTERS))
+        _readings(posterior, days, channel)
+    elif not chart.one_scale:
         posterior.set_ylim(_range(np.concatenate([low, high]), belief))
         posterior.set_ylabel(textwrap.fill(chart.band_label, LABEL_LETTERS))
-    readings.set_ylim(_range(np.concatenate([least, most]), belief if chart.one_scale else np.array([])))
+    readings.set_ylim(_range(value, belief if chart.one_scale else np.array([])))
     readings.set_ylabel(textwrap.fill(chart.value_label, LABEL_LETTERS))
-    _readings(readings, days, least, most)
+    _readings(readings, days, value)
     readings.fill_between(days, *expected, color=EXPECTED, alpha=SPAN_ALPHA, linewidth=0)
 
     posterior.fill_between(days, low, high, color=POSTERIOR, alpha=BAND_ALPHA, linewidth=0, zorder=3)
@@ -160,8 +166,8 @@ def _panel(axes: list[Axes], curve: Curve, record: AlarmRecord, zone: tzinfo) ->
     for limit in chart.limits:
         _level(posterior, limit)
 
-    probability.fill_between(days, 0, most_p, color=P_H1, alpha=0.15, linewidth=0)
-    probability.plot(days.repeat(2), np.column_stack([least_p, most_p]).ravel(), color=P_H1, linewidth=0.8)
+    probability.fill_between(days, 0, p_h1, color=P_H1, alpha=0.15, linewidth=0)
+    probability.plot(days, p_h1, color=P_H1, linewidth=0.8)
     probability.set(ylim=(-0.06, 1.06), yticks=[0, 1], ylabel="P(H1)")
     _level(probability, chart.threshold, digits=3)
 
@@ -178,12 +184,19 @@ def _panel(axes: list[Axes], curve: Curve, record: AlarmRecord, zone: tzinfo) ->
     probability.xaxis.set_major_formatter(ConciseDateFormatter(locator, zone, **DATES))  # type: ignore[no-untyped-call]
 
 
-def _with_gaps(bins: Array, record: AlarmRecord) -> Array:
+def _row(point: Point, channel: int) -> tuple[float, ...]:
+    verdict = point.verdict or Verdict(np.nan, np.nan, np.nan, np.nan, False)
+    belief = verdict.estimate, verdict.low, verdict.high, verdict.p_h1
+    of_channel = verdict.channels[channel] if verdict.channels else np.nan
+    return point.time, point.value, *belief, of_channel, point.expected_low, point.expected_high
+
+
+def _with_gaps(rows: Array, record: AlarmRecord) -> Array:
     """Nothing is drawn across a silence."""
     starts = [start for start, _ in record.silence.spans]
-    gaps = np.full((len(starts), bins.shape[1]), np.nan)
+    gaps = np.full((len(starts), rows.shape[1]), np.nan)
     gaps[:, 0] = starts
-    return np.insert(bins, np.searchsorted(bins[:, 0], starts), gaps, axis=0)
+    return np.insert(rows, np.searchsorted(rows[:, 0], starts), gaps, axis=0)
 
 
 def _range(values: Array, always: Array) -> tuple[float, float]:
@@ -198,13 +211,14 @@ def _range(values: Array, always: Array) -> tuple[float, float]:
     return kept.min() - margin, kept.max() + margin
 
 
-def _readings(ax: Axes, days: Array, least: Array, most: Array) -> None:
-    """Draw a reading as a dot, a bin of several as a stroke, and one that is off the scale as an arrow at the edge."""
+def _readings(ax: Axes, days: Array, values: Array) -> None:
+    """Draw each reading as a dot, and one that is off the scale as an arrow at the edge."""
     size = float(np.interp(len(days), [100, 1500], [3.8, 2.0]))
-    ax.vlines(days[least < most], least[least < most], most[least < most], color=READING, alpha=0.45, linewidth=0.7)
-    ax.plot(np.tile(days, 2), np.concatenate([least, most]), "o", color=READING, markersize=size, markeredgewidth=0)
+    if len(days) > MOST_POINTS // 4:  # These may be only the extremes, with many readings between them.
+        ax.plot(days, values, color=READING, alpha=0.45, linewidth=0.7)
+    ax.plot(days, values, "o", color=READING, markersize=size, markeredgewidth=0)
     bottom, top = ax.get_ylim()
-    for values, edge, sign, marker in ((most, top, 1, "^"), (least, bottom, -1, "v")):
+    for edge, sign, marker in ((top, 1, "^"), (bottom, -1, "v")):
         beyond = np.flatnonzero(sign * values > sign * edge)
         if len(beyond):
             ax.plot(days[beyond], np.full(len(beyond), edge), marker, color=FAINT, markersize=4.5, clip_on=False)

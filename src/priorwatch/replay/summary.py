@@ -8,6 +8,7 @@ from priorwatch.core.times import DAY
 from priorwatch.engine.decode.numbers import printable
 from priorwatch.engine.decode.times import show_duration
 from priorwatch.engine.engine import Engine
+from priorwatch.engine.lifecycle import ALARM
 from priorwatch.engine.monitor import Monitor
 from priorwatch.engine.output.sentences import counted
 from priorwatch.replay.alarms import AlarmLog, AlarmRecord
@@ -75,10 +76,13 @@ def episodes(log: AlarmLog, zone: tzinfo) -> Iterator[str]:
     if not log.episodes:
         return
     rows = [("start", "lasted", "stream", "state", "message")]
-    for one in sorted(log.longest, key=lambda episode: episode.start):
+    for seconds, _, one in sorted(log.longest, key=lambda entry: entry[2].start):
         start = f"{datetime.fromtimestamp(one.start, zone):%Y-%m-%d %H:%M:%S}"
-        lasted = show_duration(one.seconds) + ("" if one.has_ended else "+")
-        rows.append((start, lasted, one.label, one.state, one.message.removeprefix(one.label).strip()))
+        lasted = show_duration(seconds) + ("+" if one.end is None else "")
+        lead = f" It began {show_duration(one.start - one.began)} earlier." if one.start - one.began >= 1.0 else ""
+        worst = f" The worst was {one.shown_extreme()}." if one.extreme is not None else ""
+        told = one.message.removeprefix(one.label).strip() + (lead + worst if one.state == ALARM else "")
+        rows.append((start, lasted, one.label, one.state, told))
     some = f"The {len(log.longest)} longest of " if len(log.longest) < log.episodes else ""
     yield from ("", f"{some}{counted(log.episodes, 'episode')}, with times in {zone}")
     yield from aligned(rows, "<><<<")

@@ -10,7 +10,7 @@ from priorwatch.daemon.state.file import StateError, holds_state
 
 
 def back_up(state: Path, target: Path) -> None:
-    """Write a copy that only its owner can read. If this raises StateError, nothing is left behind."""
+    """Write a copy that only its owner can read. If it fails or is interrupted, nothing is left behind."""
     state = state.resolve()
     if not holds_state(state):
         raise StateError(f"{state} holds no state yet: check `state` and PRIORWATCH_STATE")

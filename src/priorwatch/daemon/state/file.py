@@ -4,16 +4,17 @@ import fcntl
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+from priorwatch.daemon.history import tables
 from priorwatch.daemon.logs import log
-from priorwatch.daemon.state import format1
+from priorwatch.daemon.state import format1, format2
 from priorwatch.daemon.state.store import Store
-from priorwatch.daemon.state.witness import Witness
+from priorwatch.daemon.state.witness import NO_WITNESS, Witness
 
 APPLICATION_ID = 0x50726957  # "PriW"
-FORMAT = 2
+FORMAT = 3
 PRIVATE = 0o600
 """The journal holds whole payloads, with whatever secrets their other fields have."""
 
@@ -34,6 +35,7 @@ CREATE TABLE journal (
     id INTEGER PRIMARY KEY, now REAL NOT NULL, away REAL NOT NULL, messages BLOB NOT NULL, receipts BLOB NOT NULL
 );
 CREATE TABLE outbox (id INTEGER PRIMARY KEY, messages BLOB NOT NULL);
+{";".join(tables.SCHEMA)};
 COMMIT;
 """
 
@@ -86,10 +88,43 @@ def open_state(path: Path) -> Iterator[Store]:
         with closing(_connect(path, is_new)) as database:
             store = Store(database, witness)
             with explained(path):
-                if database.execute("PRAGMA user_version").fetchone() == (1,):
-                    format1.migrate(store)
+                _migrate(store)
                 store.add_broker_tables()
             yield store
+
+
+@contextmanager
+def view_state(path: Path) -> Iterator[Store]:
+    """The state as of one moment, which a daemon may go on from. An older format is migrated in a copy.
+
+    Raise StateError if the file cannot be read.
+    """
+    if not path.exists():
+        raise StateError(f"{path} does not exist: the daemon has not run with this `state`")
+    try:
+        with ExitStack() as stack:
+            uri = f"{path.resolve().as_uri()}?mode=ro"
+            database = stack.enter_context(closing(sqlite3.connect(uri, uri=True, isolation_level=None)))
+            version = _format_of(database, path)
+            if version < FORMAT:
+                copy = stack.enter_context(closing(sqlite3.connect("", isolation_level=None)))
+                database.backup(copy)
+                database = copy
+                copy.executescript("" if version else _SCHEMA)
+            store = Store(database, NO_WITNESS)
+            _migrate(store)
+            database.execute("BEGIN")
+            yield store
+    except sqlite3.OperationalError as error:
+        raise StateError(f"{path} cannot be read ({error}): run this as the daemon's user") from None
+    except (sqlite3.Error, ValueError) as error:
+        raise damaged(path, error) from None
+
+
+def _migrate(store: Store) -> None:
+    for version, migrate in ((1, format1.migrate), (2, format2.migrate)):
+        if store.database.execute("PRAGMA user_version").fetchone() == (version,):
+            migrate(store)
 
 
 def _make_private(path: Path) -> None:
@@ -107,7 +142,7 @@ def _make_private(path: Path) -> None:
 def _connect(path: Path, is_new: bool) -> sqlite3.Connection:
     try:
         database = sqlite3.connect(path, isolation_level=None, timeout=0.5)
-        database.execute("PRAGMA page_size = 1024")  # A commit writes whole pages, often for one small reading.
+        database.execute(f"PRAGMA page_size = {tables.PAGE_SIZE}")
         database.execute("PRAGMA fullfsync = ON")  # On macOS, a plain fsync stops at the drive's cache.
         database.execute("PRAGMA journal_mode = WAL")
         database.execute("PRAGMA wal_autocheckpoint = 8000")
@@ -128,15 +163,8 @@ def holds_state(path: Path) -> bool:
     mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
     try:
         with closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)) as database:
-            [(application,)] = database.execute("PRAGMA application_id")
-            [(version,)] = database.execute("PRAGMA user_version")
-            [(tables,)] = database.execute("SELECT count(*) FROM sqlite_master")
-            if not (application or version or tables):
+            if not _format_of(database, path):
                 return False
-            if application != APPLICATION_ID:
-                raise StateError(f"{path} is not a priorwatch state file: set `state` to another path")
-            if version > FORMAT:
-                raise StateError(f"{path} is from a newer priorwatch (format {version}, not {FORMAT}): upgrade")
             [(verdict,)] = database.execute("PRAGMA quick_check(1)")
     except sqlite3.Error as error:
         if error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
@@ -145,3 +173,15 @@ def holds_state(path: Path) -> bool:
     if verdict != "ok":
         raise damaged(path, verdict.splitlines()[-1])
     return True
+
+
+def _format_of(database: sqlite3.Connection, path: Path) -> int:
+    """0 if the file is empty. Raise StateError if it is not ours, or is too new."""
+    [(application,)] = database.execute("PRAGMA application_id")
+    [(version,)] = database.execute("PRAGMA user_version")
+    [(entries,)] = database.execute("SELECT count(*) FROM sqlite_master")
+    if (application or version or entries) and application != APPLICATION_ID:
+        raise StateError(f"{path} is not a priorwatch state file: set `state` to another path")
+    if version > FORMAT:
+        raise StateError(f"{path} is from a newer priorwatch (format {version}, not {FORMAT}): upgrade")
+    return int(version)

@@ -14,6 +14,7 @@ import orjson
 
 from priorwatch.config.load import Config, settings_from_rules
 from priorwatch.daemon.clock import Lapse
+from priorwatch.daemon.history.digests import DigestLog
 from priorwatch.daemon.logs import log_events
 from priorwatch.daemon.mqtt.commands import Commands
 from priorwatch.daemon.mqtt.inbox import Delivery
@@ -28,7 +29,7 @@ from priorwatch.engine.events import Consumer, Detail, Event, StateChanged
 from priorwatch.engine.lifecycle import LEARNING, OK
 from priorwatch.engine.messages import Message
 from priorwatch.engine.output.mqtt import KINDS, MqttEncoder, cleared
-from priorwatch.engine.output.recent import SHORTEST_GAP
+from priorwatch.engine.record.recent import SHORTEST_GAP
 from priorwatch.engine.sparkplug_host import rebirth_requests
 from priorwatch.engine.succession import hand_over
 
@@ -83,7 +84,9 @@ class Ledger:
         self._rules: str = store.fact("rules") or config.rules
         self.engine = (config.settings if self._rules == config.rules else settings_from_rules(self._rules)).engine()
         self._direct_outputs(config)
-        recover(self.engine, store, now)
+        self.digests = DigestLog(store, enabled=bool(config.settings.history))
+        recover(self.engine, store, now, self.digests.take_replayed)
+        self.digests.unfiled.gaps.note_outage(self.engine)
         self.engine.want(self._detail)
         self._numbering = Numbering(store.fact("numbering") or Numbering.UNKNOWN)
         self.receipts = Receipts(store.receipts(KEPT), self._numbering, store.receipts, self._is_own, self._note_loss)
@@ -196,6 +199,7 @@ class Ledger:
     def connected(self, has_session: bool) -> None:
         """In a new session the packet ids start anew. The next commit records that."""
         self.receipts.connected()
+        self.digests.unfiled.gaps.note_outage(self.engine)
         self.engine.sparkplug.ask_all()
         self._doubted = -math.inf
         if not has_session:
@@ -220,6 +224,7 @@ class Ledger:
         if self._must_checkpoint:
             events = _without_doubted_oks(events)
         self._events += events
+        self.digests.take(events)
         self._outputs += self._encoder.encode(events)
         if self._shares_broker:
             self._outputs += rebirth_requests(events)
@@ -259,6 +264,8 @@ class Ledger:
                 self._store.add_to_outbox(self._last_row + 1, promised)
             if gone := [message.topic for message in promised if not message.payload]:
                 self._store.add_cleared(gone, now)
+        if self._checkpoint:
+            self.digests.committed()
         if finished:
             self._checkpoint, self._work, self._bytes, self._checkpointed = None, 0.0, 0.0, now
         elif self._checkpoint:
@@ -274,7 +281,10 @@ class Ledger:
         clock, store = self.engine.clock, self._store
         step, size = store.add_step(Step(clock.now, clock.away, self._taken, self.receipts.unsaved))
         self._bytes += size
-        if not self._checkpoint or not self._checkpoint.write(store, step, seconds):
+        if not self._checkpoint:
+            return False
+        self.digests.write(step, self.engine.zone)
+        if not self._checkpoint.write(store, step, seconds):
             return False
         store.set_fact("client_id", self.client_id)
         store.set_fact("rules", self._rules)

@@ -2,11 +2,12 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
 
 from priorwatch.daemon.logs import Seldom
 from priorwatch.daemon.state.store import SavedStream, Store
 from priorwatch.engine.engine import Engine
-from priorwatch.engine.events import Detail
+from priorwatch.engine.events import Detail, Event
 from priorwatch.engine.messages import Message
 from priorwatch.engine.monitor import Monitor
 
@@ -47,11 +48,14 @@ def load_streams(engine: Engine, store: Store, step: float = math.inf) -> dict[i
     return later
 
 
-def recover(engine: Engine, store: Store, now: float) -> None:
-    """Play the journal, taking each saved stream in at its own step, and go on from now."""
+def recover(engine: Engine, store: Store, now: float, replayed: Callable[[int, list[Event]], None]) -> None:
+    """Play the journal, taking each saved stream in at its own step, and go on from now.
+
+    `replayed` is given each step's events. They were released before, and what was to be sent is in the outbox.
+    """
     clock = engine.clock
     later = None
-    engine.want(Detail(readings=False))
+    engine.want(Detail())
     for number, step in store.journal():
         clock.restore(step.now if later is None else clock.now, step.away)
         if later is None:
@@ -61,7 +65,7 @@ def recover(engine: Engine, store: Store, now: float) -> None:
         advance(engine, step.now + step.away)
         for monitor, saved in later.pop(number, ()):
             monitor.restore(saved.name, saved.state())
-        engine.take_events()  # They were released before, and what was to be sent is in the outbox.
+        replayed(number, engine.take_events())
     clock.resume(now)
     clock.advance(now)
     engine.start()

@@ -25,3 +25,7 @@ class Witness:
     def note(self, step: int) -> None:
         with contextlib.suppress(OSError):  # The commit stands, and the next one reports a full disk.
             os.pwrite(self._descriptor, seal(step.to_bytes(8)), 0)
+
+
+NO_WITNESS = Witness(-1)
+"""For a state that is only looked at. It notes nothing."""

@@ -9,7 +9,7 @@ from prometheus_client.exposition import choose_encoder
 from prometheus_client.registry import Collector
 
 from priorwatch.daemon.web.parts import Parts
-from priorwatch.engine.output.listing import PENDING, SHOWN_STATES, announced_state
+from priorwatch.engine.output.listing import ANNOUNCED_STATES, announced_state
 
 
 def scrape(parts: Parts, accept: str) -> tuple[bytes, str]:
@@ -37,14 +37,19 @@ class Counts(Collector):
             ("healthy", "1 while it is judging and its alarms are getting out.", not health.problem()),
             ("subscribed", "1 while connected to the broker and subscribed.", not health.broker_problem),
             ("last_reload_successful", "0 after a reload that failed.", not health.reload_problem),
-            ("delivering", "0 while alarms are not getting out.", not health.delivery_problem),
-            ("broker_limits", "Things that the daemon needs and the broker does not offer.", len(health.limits)),
+            ("delivering", "0 while alarms are not getting out.", not health.publishing_problem()),
+            (
+                "broker_limits",
+                "Things that the daemon needs and the broker does not offer.",
+                len(health.limits + health.output_limits),
+            ),
         ):
             yield GaugeMetricFamily(f"priorwatch_{name}", text, holds)
         for name, text, count in (
             ("connections", "Connections made to the broker.", health.connections),
             ("dropped_messages", "QoS 0 messages dropped under overload.", health.dropped),
             ("refused_messages", "Outgoing messages that the broker would not take.", health.refused),
+            ("given_up_messages", "QoS 1 outputs dropped as too many waited for the output broker.", health.given_up),
             ("losses", "Times that readings were found to be lost, or possibly lost.", health.losses),
         ):
             yield CounterMetricFamily(f"priorwatch_{name}", text, count)
@@ -63,9 +68,8 @@ class Counts(Collector):
             for cause, count in stats.skips.items():
                 skips.add_metric([name, cause], count)
             states = Counter(map(announced_state, monitor.streams.values()))
-            for state in SHOWN_STATES:
-                if state != PENDING:
-                    streams.add_metric([name, state], states[state])
+            for state in ANNOUNCED_STATES:
+                streams.add_metric([name, state], states[state])
         return [readings, skips, rejections, bad_clocks, streams]
 
     def _of_notifications(self) -> list[Metric]:
@@ -73,10 +77,10 @@ class Counts(Collector):
         sent = CounterMetricFamily("priorwatch_notifications", "Notifications that arrived.", labels=labels)
         failures = CounterMetricFamily("priorwatch_notification_failures", "Tries that failed.", labels=labels)
         failing = GaugeMetricFamily("priorwatch_notifications_failing", "1 if the last try failed.", labels=labels)
-        for index, courier in enumerate(self._notifier.couriers.values()):
-            sent.add_metric([str(index)], courier.sent)
-            failures.add_metric([str(index)], courier.failures)
-            failing.add_metric([str(index)], bool(courier.problem))
+        for courier in self._notifier.couriers.values():
+            sent.add_metric([str(courier.index)], courier.sent)
+            failures.add_metric([str(courier.index)], courier.failures)
+            failing.add_metric([str(courier.index)], bool(courier.problem))
         return [sent, failures, failing]
 
 

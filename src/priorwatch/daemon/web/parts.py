@@ -5,7 +5,7 @@ from priorwatch.daemon.notify.notifier import Notifier
 from priorwatch.daemon.service import Service
 from priorwatch.engine.events import Event
 from priorwatch.engine.output.listing import Listing
-from priorwatch.engine.output.recent import RecentPoints
+from priorwatch.engine.record.recent import RecentPoints
 
 
 class Parts:
@@ -22,5 +22,5 @@ class Parts:
     def _take(self, events: list[Event]) -> None:
         if self._connections != self.service.health.connections:
             self._connections = self.service.health.connections
-            self.recent.note_gap()
+            self.recent.gaps.note_outage(self.service.engine)
         self.recent.take(events)

@@ -9,8 +9,9 @@ import orjson
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from priorwatch.daemon.web.actions import READ_ONLY, act
+from priorwatch.daemon.web.actions import act, how_to_allow
 from priorwatch.daemon.web.parts import Parts
+from priorwatch.daemon.web.reports import Reports
 from priorwatch.daemon.web.status import daemon_status, overview
 from priorwatch.daemon.web.streams import stream_detail
 
@@ -29,7 +30,7 @@ SHARE_OF_TIME = 0.02
 class Routes:
     def __init__(self, parts: Parts, can_act: bool) -> None:
         self._parts = parts
-        self._can_act = can_act
+        self._read_only = None if can_act else how_to_allow(parts.service.settings.http)
 
     def table(self) -> list[web.RouteDef]:
         assets = {
@@ -42,6 +43,7 @@ class Routes:
             *[web.get(f"/static/{name}", handler) for name, handler in assets.items()],
             web.get("/status.json", self._answer(overview)),
             web.get("/stream.json", self._answer(stream_detail)),
+            web.get("/report.html", Reports(self._parts).answer, allow_head=False),
             web.post("/command", self._command),
             web.get("/metrics", self._metrics),
             web.get("/healthz", self._health),
@@ -54,7 +56,7 @@ class Routes:
                 shown = view(self._parts, request.query)
             except ValueError as error:
                 raise web.HTTPBadRequest(text=f"{error}\n") from None
-            shown |= daemon_status(self._parts) | {"read_only": None if self._can_act else READ_ONLY}
+            shown |= daemon_status(self._parts) | {"read_only": self._read_only}
             body = orjson.dumps(shown, option=orjson.OPT_UTC_Z | orjson.OPT_SERIALIZE_NUMPY)
             wait = (time.thread_time() - started) / SHARE_OF_TIME
             return web.Response(body=body, content_type="application/json", headers={"Poll-After": f"{wait:.2f}"})
@@ -62,8 +64,8 @@ class Routes:
         return answer
 
     async def _command(self, request: web.Request) -> web.Response:
-        if not self._can_act:
-            raise web.HTTPForbidden(text=f"{READ_ONLY}\n")
+        if self._read_only:
+            raise web.HTTPForbidden(text=f"{self._read_only}\n")
         return await act(self._parts.service, request)
 
     async def _metrics(self, request: web.Request) -> web.Response:

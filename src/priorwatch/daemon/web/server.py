@@ -95,7 +95,8 @@ async def _running(app: web.Application, listener: socket.socket) -> AsyncIterat
 
 
 async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
-    response.headers.update(HEADERS)
+    for name, value in HEADERS.items():
+        response.headers.setdefault(name, value)
 
 
 def _is_our_fault(record: logging.LogRecord) -> bool:

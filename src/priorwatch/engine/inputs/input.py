@@ -1,13 +1,15 @@
 """One input of one stream: which of its samples are new readings."""
 
 import math
-from typing import Final
+from typing import Any, Final
 
 from priorwatch.core.models.base import FLICKER, NOISE
-from priorwatch.core.state import Layout, Stateful
+from priorwatch.core.state import Layout, Saved, Stateful
+from priorwatch.engine.clock import Clock
 from priorwatch.engine.decode.decoder import LATE
 from priorwatch.engine.decode.source import Sample, Source
 from priorwatch.engine.inputs.counter import Counter
+from priorwatch.engine.inputs.lateness import Lateness
 from priorwatch.engine.inputs.silence import SilenceDetector
 
 # Why a sample was skipped.
@@ -26,15 +28,18 @@ MISSED: Final = 4.0
 """A reading that may be mere noise is believed only after this many usual gaps with no other."""
 
 LEAP: Final = 4.0
-"""A timestamp that advances this many times further than the last one did may be wrong."""
+"""A timestamp that advances this many times further than the last one did may be wrong, unless time has too."""
 
-STEPPED_BACK: Final = 60.0
-"""When only late readings have come for this long, it is the sender's clock that moved."""
+LONGEST_SLIP: Final = 5
+"""It is known to have been wrong if, within so many readings, the timestamps go on from where they were before it."""
+
+CLOCKS_DIFFER: Final = 5.0
+"""Seconds by which a timestamp that is right may be off."""
 
 
 class Input(Stateful):
     layout = Layout(
-        "input", 1, "silence topic _values _time _stamp _stamp_gap _leapt_from _leapt_to _late_since _counters"
+        "input", 2, "silence topic _values _time _stamp _stamp_gap _leapt_from _leapt_to _slip _lateness _counters"
     )
 
     def __init__(self, source: Source, silence: SilenceDetector) -> None:
@@ -46,22 +51,22 @@ class Input(Stateful):
         self._message = 0  # and the serial number of the message that brought it.
         self._stamp = -math.inf  # The last time that the sender itself gave,
         self._stamp_gap = math.inf  # and how far that was from the one before.
-        self._leapt_from = self._leapt_to = 0.0  # The times that its last leap passed over.
-        self._late_since = math.inf
+        self._leapt_from = self._leapt_to = 0.0  # The times that would show its last leap to be wrong,
+        self._slip = 0  # and for how many more readings they may come.
+        self._lateness: Lateness | None = None
+        self._late_message = 0
         self._counters = [Counter(source.rate) for _ in source.values if source.rate]
 
     def heard_on(self, topic: str | None) -> None:
         self.topic = self.topic or topic
 
-    def admit(self, sample: Sample, message: int, now: float, delayed: bool) -> str:
+    def admit(self, sample: Sample, message: int, clock: Clock, delayed: bool) -> str:
         """Why this sample is no new reading, or "" if it is one."""
         if sample.is_stored:
             return LATE
-        if sample.stamped and sample.time < self._stamp and not self._leapt_from < sample.time < self._leapt_to:
-            self._late_since = min(self._late_since, now)
-            if now - self._late_since < STEPPED_BACK:
-                return LATE
-        self._late_since = math.inf
+        if sample.stamped and self._is_late(sample.time, message, clock.now):
+            return LATE
+        self._lateness = None
         timeless = delayed and not sample.stamped  # Nothing says when it was taken.
         if timeless and any(counter.has_started() for counter in self._counters):
             return QUEUED  # The next rate spans the whole delay, so no count is lost.
@@ -72,16 +77,27 @@ class Input(Stateful):
                 return REPEAT
         self._values, self._time, self._message = sample.values, sample.time, message
         if sample.stamped and sample.time != self._stamp:
-            self._note_stamp(sample.time)
+            self._note_stamp(sample.time, clock)
         return ""
 
-    def _note_stamp(self, stamp: float) -> None:
-        gap = stamp - self._stamp
-        if gap < 0.0:
-            self._leapt_from = self._leapt_to = 0.0
-        elif gap < math.inf:
-            if gap > LEAP * self._stamp_gap or self._stamp_gap == math.inf:
-                self._leapt_from, self._leapt_to = self._stamp, stamp
+    def _is_late(self, stamp: float, message: int, now: float) -> bool:
+        if stamp >= self._stamp or (self._slip > 0 and self._leapt_from < stamp < self._leapt_to):
+            return False
+        self._slip = 0
+        is_first, self._late_message = message != self._late_message, message
+        if self._lateness is None:
+            self._lateness = Lateness(stamp, now)
+        return not (is_first and self._lateness.is_clock_step(stamp, now))
+
+    def _note_stamp(self, stamp: float, clock: Clock) -> None:
+        gap, usual = stamp - self._stamp, self._stamp_gap
+        self._slip = 0 if gap < 0.0 else max(0, self._slip - 1)
+        if 0.0 <= gap < math.inf:
+            is_present = -CLOCKS_DIFFER <= clock.wall() - stamp <= CLOCKS_DIFFER + min(usual, gap / LEAP)
+            has_passed = gap <= 2.0 * (clock.now - self.silence.heard)
+            if (gap > LEAP * usual or usual == math.inf) and not (is_present or has_passed):
+                self._leapt_from, self._slip = self._stamp, LONGEST_SLIP
+                self._leapt_to = min(stamp, self._stamp + (LONGEST_SLIP + 1.5) * usual)
             self._stamp_gap = gap
         self._stamp = stamp
 
@@ -120,3 +136,9 @@ class Input(Stateful):
             return GRACE + 1.25 * pace.usual()
         longest = self.silence.longest_gap()  # Even with no beat, the next reading may be sure to come soon.
         return GRACE + (longest if not pace.is_regular() and longest <= min(2.0 * pace.mean, SOON) else 0.0)
+
+    def blank(self, field: str) -> Stateful | None:
+        return Lateness(0.0, 0.0) if field == "lateness" else None
+
+    def upgrade(self, saved: Saved) -> dict[str, Any]:
+        return {field: value for field, value in saved.fields.items() if field != "late_since"}

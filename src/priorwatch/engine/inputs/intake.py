@@ -1,7 +1,7 @@
 """All the inputs of one stream: from their samples to whole readings, and which of them is silent."""
 
 import math
-from typing import Final
+from typing import Any, Final
 
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.engine.clock import Clock
@@ -10,6 +10,7 @@ from priorwatch.engine.decode.source import INVALID, UNWANTED, Sample
 from priorwatch.engine.inputs.assembly import Assembly
 from priorwatch.engine.inputs.input import CACHED, NO_RATE, Input
 from priorwatch.engine.inputs.silence import SilenceDetector
+from priorwatch.engine.inputs.unread import Unread
 from priorwatch.engine.messages import Arrival
 from priorwatch.engine.rule import PASSING, Rule
 
@@ -29,6 +30,7 @@ class Intake(Stateful):
         ]
         self.heard = 0  # How many samples it has had, up to PASSING.
         self.skip = ""  # Why the last one gave no reading.
+        self.unread: Unread | None = None  # What has come since its last reading, if anything has.
         self._assembly = Assembly(rule.held) if rule.vector else None
         self._all_held = all(rule.held)
         self._clock = clock
@@ -40,12 +42,13 @@ class Intake(Stateful):
         source, clock = self.inputs[index], self._clock
         source.heard_on(arrival.origin())
         self.heard = min(self.heard + 1, PASSING)
-        skip = self.skip = sample.skip or source.admit(sample, message, clock.now, arrival.delayed)
+        skip = self.skip = sample.skip or source.admit(sample, message, clock, arrival.delayed)
         if skip and skip in _UNREADABLE:
-            source.silence.hear_unreadable(clock.now, faulty=skip != UNWANTED and not sample.is_stored)
+            source.silence.hear_unreadable(clock.now, faulty=skip != UNWANTED and skip != LATE)
             if skip == BAD:
                 source.withdraw(clock.now)
             return None
+        self.unread = None
         values = None if skip else source.values(sample)
         if values is None:
             self.skip = skip or NO_RATE
@@ -55,6 +58,14 @@ class Intake(Stateful):
         if self.skip != WAITING or len(self.inputs) > 1:  # One dead channel of a message is no sign of life.
             source.silence.beat(clock.now, clock.wall())
         return values
+
+    def note_unread(self, index: int, record: Any, skip: str, cause: str = "") -> None:
+        self.unread = self.unread or Unread()
+        self.unread.note(self.inputs[index].source, record, skip, self._clock.wall(), cause)
+
+    def is_arriving(self, unread: Unread) -> bool:
+        """Whether the last such message is more recent than a silence would be."""
+        return self._clock.wall() - unread.time < max([source.silence.patience() for source in self.inputs])
 
     def _is_held(self, source: Input) -> bool:
         """Whether other inputs show that the stream is alive, while this one has nothing new to say."""

@@ -3,19 +3,26 @@
 import re
 import unicodedata
 from typing import Final
+from urllib.parse import unquote
 
+from priorwatch.engine.decode.numbers import printable
 from priorwatch.engine.engine import Engine
-from priorwatch.engine.lifecycle import ALARM, LEARNING, OK, PAUSED, SILENT, UNHEARD
+from priorwatch.engine.inputs.unread import Unread
+from priorwatch.engine.lifecycle import ALARM, LEARNING, OK, PAUSED, SILENT, UNHEARD, UNREADABLE
+from priorwatch.engine.rule import Rule
 from priorwatch.engine.watched import WatchedStream
 
 PENDING: Final = "pending"
 """An alarm that is being held back. The page shows it as a state, though it is not published as one."""
 
-SHOWN_STATES: Final = (ALARM, SILENT, PENDING, PAUSED, OK, LEARNING)
+ANNOUNCED_STATES: Final = (ALARM, SILENT, PAUSED, OK, LEARNING)
+SHOWN_STATES: Final = (*ANNOUNCED_STATES, PENDING, UNREADABLE)
+"""A stream is shown as `unreadable` from its first such message, while it is not yet announced as silent."""
 
 SEVERITIES: Final = ["info", "warning", "critical"]
 
 _NUMBER: Final = re.compile("[0-9]+")
+_SEPARATORS: Final = re.compile(r"[\W_]+")
 _STROKES: Final = str.maketrans("øłđı", "oldi")  # Unicode does not take these apart.
 
 ByState = dict[str, list[WatchedStream]]
@@ -29,7 +36,25 @@ def announced_state(stream: WatchedStream) -> str:
 
 def shown_state(stream: WatchedStream) -> str:
     state = announced_state(stream)
-    return PENDING if (state == OK or state == LEARNING) and stream.pending_until() is not None else state  # noqa: SIM109
+    if state != OK and state != LEARNING:
+        return state
+    if stream.pending_until() is not None:
+        return PENDING
+    return state if stream.intake.unread is None or unread_of(stream) is None else UNREADABLE
+
+
+def unread_of(stream: WatchedStream) -> Unread | None:
+    """What is arriving in place of its readings, unless that has stopped too."""
+    unread = stream.intake.unread
+    return unread if unread is not None and unread.what and stream.intake.is_arriving(unread) else None
+
+
+def shown_label(rule: Rule, label: str) -> str:
+    """An id is escaped to make it a topic level. People know it as it was sent, such as `tank #1`."""
+    if "%" not in label or not any(source.ids for source in rule.sources):
+        return label
+    monitor, slash, name = label.partition("/")
+    return monitor + slash + printable(unquote(name))
 
 
 def folded(text: str) -> str:
@@ -44,14 +69,20 @@ def folded(text: str) -> str:
 
 
 def census(engine: Engine, search: str) -> ByState:
-    """The streams whose labels hold this text, by the state that is shown."""
+    """The streams whose labels hold this text, by the state that is shown. One separator is as good as another."""
     found: ByState = {state: [] for state in SHOWN_STATES}
     wanted = folded(search)
+    words = _SEPARATORS.sub(" ", wanted).strip()
     for monitor in engine.monitors.values():
         for stream in monitor.streams.values():
-            if not wanted or wanted in folded(stream.id.label):
+            if not wanted or _holds(stream, wanted, words):
                 found[shown_state(stream)].append(stream)
     return found
+
+
+def _holds(stream: WatchedStream, text: str, words: str) -> bool:
+    label = folded(shown_label(stream.rule, stream.id.label))
+    return text in label or (" " in words and words in _SEPARATORS.sub(" ", label))
 
 
 class Listing:
@@ -62,7 +93,7 @@ class Listing:
 
     def one_page(self, streams: ByState, state: str, skip: int, size: int) -> list[WatchedStream]:
         """Trouble comes first, by urgency; the other states follow, by name. A `state` leaves the rest out."""
-        groups = [[state]] if state else [[ALARM, SILENT], [PENDING], [PAUSED], [OK], [LEARNING]]
+        groups = [[state]] if state else [[ALARM, SILENT], [PENDING], [UNREADABLE], [PAUSED], [OK], [LEARNING]]
         page: list[WatchedStream] = []
         for states in groups:
             group = [stream for one in states for stream in streams[one]]
@@ -81,8 +112,12 @@ class Listing:
         label = stream.id.label
         key = self._keys.get(label)
         if key is None:
-            key = self._keys[label] = _NUMBER.sub(_with_length, folded(label))
+            key = self._keys[label] = sort_key(label)
         return key
+
+
+def sort_key(label: str) -> str:
+    return _NUMBER.sub(_with_length, folded(label))
 
 
 def _with_length(number: re.Match[str]) -> str:

@@ -1,11 +1,12 @@
 // Acknowledge, mute, accept and forget.
 
 import { urlOf } from "./address.js";
-import { byId, showAll, write } from "./dom.js";
+import { byId, showAll, write, writeSentence } from "./dom.js";
 import { plural } from "./format.js";
 
 const MUTES = [["1 hour", "mute 1h"], ["8 hours", "mute 8h"], ["1 day", "mute 1d"], ["1 week", "mute 7d"]];
 const QUESTIONS = {
+  note: (label) => [`What was done about ${label}? It goes on record with this episode.`, [["Save", "ack"]], true],
   mute: (label) => [`Send no notifications about ${label} for how long? It is still watched.`, MUTES],
   accept: (label) => [`Take what ${label} does now as normal? Its alarm ends.`, [["Accept", "accept"]]],
   forget: (label) => [
@@ -13,52 +14,72 @@ const QUESTIONS = {
     [["Forget", "forget"]],
   ],
 };
-const DONE = { ack: "Acknowledged", mute: "Muted", unmute: "Unmuted", accept: "Accepted", forget: "Forgot" };
+const DONE = { ack: "Acknowledged", note: "Added a note on", mute: "Muted", unmute: "Unmuted", accept: "Accepted", forget: "Forgot" };
 
-let fading;
+const DOUBLE_TAP_SECONDS = 0.7;
 
-export async function act(action, label) {
-  const command = action in QUESTIONS ? await ask(...QUESTIONS[action](label)) : action;
-  if (command) await send([label], command, `${DONE[action]} ${label}.`);
+let fading, resting;
+
+/** A tap may put another button under the finger, so for a moment after it no button acts. */
+export function offer(button, action) {
+  button.classList.add("acts");
+  button.ariaDisabled = Boolean(resting);
+  button.onclick = () => {
+    if (resting) return;
+    rest(setTimeout(() => rest(undefined), DOUBLE_TAP_SECONDS * 1000));
+    action();
+  };
+}
+
+function rest(timer) {
+  resting = timer;
+  for (const button of document.querySelectorAll(".acts")) button.ariaDisabled = Boolean(timer);
+}
+
+export async function act(action, { label, name }) {
+  const command = action in QUESTIONS ? await ask(...QUESTIONS[action](name)) : action;
+  const note = action === "note" ? byId("note").value.trim() : "";
+  if (command && (note || action !== "note")) await send([label], { command, note }, `${DONE[action]} ${name}.`);
 }
 
 export async function acknowledgeAll({ streams, monitors }) {
   const them = plural(streams, "stream");
   if (!await ask(`Acknowledge all ${them} in trouble? Their reminders stop.`, [["Acknowledge", "ack"]])) return;
-  await send(monitors.map((name) => `${name}/*`), "ack", `Acknowledged ${them}.`);
+  await send(monitors.map((name) => `${name}/*`), { command: "ack" }, `Acknowledged ${them}.`);
 }
 
 /** The command of the answer that is chosen, or "". */
-function ask(question, answers) {
+function ask(question, answers, takesNote = false) {
   const dialog = byId("question");
   write(byId("question-text"), question);
+  Object.assign(byId("note"), { hidden: !takesNote, value: "" });
   showAll(byId("answers"), [["Cancel", ""], ...answers], ([text]) => text, "answer", (button, [text, command]) => {
     write(button, text);
-    button.onclick = () => dialog.close(command);
+    offer(button, () => dialog.close(command));
   });
   dialog.returnValue = "";
   dialog.showModal();
   return new Promise((resolve) => { dialog.onclose = () => resolve(dialog.returnValue); });
 }
 
-async function send(labels, command, done) {
+async function send(labels, action, done) {
   let outcome = done;
   try {
     for (const stream of labels) {
       const response = await fetch(urlOf("command"), {
         method: "POST",
         headers: { "Content-Type": "application/json" },
-        body: JSON.stringify({ stream, command }),
+        body: JSON.stringify({ stream, ...action }),
         signal: AbortSignal.timeout(8000),
       });
       const text = await response.text();
-      if (text || !response.ok) outcome = response.ok ? text : `That failed: ${text.slice(0, 200)}`;
+      if (text || !response.ok) outcome = response.ok ? text : `That was not done. ${text.slice(0, 200)}`;
     }
   } catch {
     outcome = "The daemon did not answer, so that may not have been done.";
   }
-  write(byId("outcome"), outcome);
+  writeSentence(byId("outcome"), outcome);
   clearTimeout(fading);
-  fading = setTimeout(() => write(byId("outcome"), ""), outcome === done ? 3000 : 10000);
+  fading = setTimeout(() => writeSentence(byId("outcome"), ""), outcome === done ? 3000 : 10000);
   dispatchEvent(new Event("acted"));
 }

@@ -24,9 +24,9 @@ export class Chart {
   }
 
   /** Without `times`, it shows its points, and goes on to now if nothing comes. */
-  show(stream, now, { times, episodes }) {
+  show(stream, now, { times, episodes, showsCrossing }) {
     const { chart } = stream;
-    [this.chart, this.points] = [chart, chart.points.map(toPoint)];
+    [this.chart, this.points] = [chart, chart.points.map((row) => toPoint(chart, row))];
     this.element.hidden = this.legend.hidden = !this.points.length && !times;
     if (this.element.hidden) return;
     this.layOut(chart);
@@ -36,31 +36,37 @@ export class Chart {
     const end = times?.[1] ?? Math.max(last, goesOn ? now : -Infinity);
     const start = times?.[0] ?? Math.min(this.points[0].time, end - 2);
     const forecast = end >= last && (!times || end >= now) ? chart.forecast.filter(([time]) => time >= last) : [];
-    const reach = Math.max(end, Math.min(forecast.at(-1)?.[0] ?? end, end + (end - start) / 2));
+    const farthest = showsCrossing || !times ? Infinity : end + (end - start) / 2;
+    const reach = Math.max(end, Math.min(forecast.at(-1)?.[0] ?? end, farthest));
     const ahead = forecast.map(([time, ahead, aheadLow, aheadHigh]) => ({ time, ahead, aheadLow, aheadHigh }));
     const stands = chart.steps && !stream.quiet && !ahead.length && end >= now && end > last && this.points.length;
     const standing = stands ? [{ time: end, value: this.points.at(-1).value }] : [];
     const points = [...withBreaks(this.points), ...standing, ...ahead];
-    const spans = (episodes ?? spansOf(this.points, stream)).map((span) => ({ ...span, end: span.end ?? end }));
+    const spans = (episodes ?? spansOf(this.points, stream)).map((span) => ({ ...span, start: span.began ?? span.start, end: span.end ?? end }));
     this.times = [start, end];
 
-    const shown = [...this.valuePanels(ahead.filter(({ time }) => time <= reach)), this.probabilityPanel()];
-    const gutter = Math.max(...shown.map(({ range }) => gutterFor(range)));
+    const shown = chart.words
+      ? [{ range: [-0.25, 1.25], rules: [] }]
+      : [...this.valuePanels(ahead.filter(({ time }) => time <= reach)), this.probabilityPanel()];
+    const gutter = widthOf(chart.words ?? shown.flatMap(({ range }) => labelsOf(range)));
     this.panels.forEach((panel, i) => panel.show({ ...shown[i], times: [start, reach], points, spans, gutter }));
     const rules = shown.flatMap((panel) => panel.rules.map((rule) => `, ${rule.label}`)).join("");
-    this.element.ariaLabel = `Chart of ${chart.value_label} and P(H1), ${moment(start)} to ${moment(end)}${rules}`;
+    const drawn = chart.words?.join(" and ") ?? [chart.value_label, chart.channel_label, "P(H1)"].filter(Boolean).join(" and ");
+    this.element.ariaLabel = `Chart of ${drawn}, ${moment(start)} to ${moment(end)}${rules}`;
     this.pointAt(this.pointed);
   }
 
-  layOut({ one_scale: oneScale, steps }) {
-    if (this.layout === `${oneScale} ${steps}`) return;
-    this.layout = `${oneScale} ${steps}`;
+  layOut({ one_scale: oneScale, steps, words, channel_label: channel }) {
+    const layout = JSON.stringify([oneScale, steps, words, Boolean(channel)]);
+    if (this.layout === layout) return;
+    this.layout = layout;
     this.panels.forEach((panel) => panel.plot.destroy());
     const add = (fields, height, hasTimes = false) => new Panel(this.element, {
-      fields, steps, height, hasTimes, onZoom: this.onZoom, onPoint: (time) => this.pointAt(time),
+      fields, steps, words, height, hasTimes, onZoom: this.onZoom, onPoint: (time) => this.pointAt(time),
     });
-    const values = oneScale ? [[...READINGS, ...BELIEFS]] : [READINGS, BELIEFS];
-    this.panels = [...values.map((fields) => add(fields, this.height / values.length)), add(["p"], P_HEIGHT, true)];
+    const values = oneScale ? [[...READINGS, ...BELIEFS]] : [READINGS, channel ? ["channel"] : BELIEFS];
+    if (words) this.panels = [add(["value"], this.height, true)];
+    else this.panels = [...values.map((fields) => add(fields, this.height / values.length)), add(["p"], P_HEIGHT, true)];
   }
 
   valuePanels(ahead) {
@@ -68,11 +74,12 @@ export class Chart {
     const column = (field) => this.points.map((point) => point[field]);
     const latest = this.points.at(-1);
     const alarming = latest?.alarm ? [latest.value] : [];
-    const needed = [...limits, ...(this.chart.is_match ? [0, 1] : []), ...ahead.map((point) => point.ahead)];
+    const needed = [...limits, ...ahead.map((point) => point.ahead)];
     const rules = limits.map((value) => ({ value, label: `limit ${number(value, 12)}`, beneath: value < limits.at(-1) }));
     const readings = READINGS.map(column);
     if (oneScale) return [{ range: range([...needed, ...alarming], readings), rules }];
-    return [{ range: range(alarming, readings), rules: [] }, { range: range(needed, [column("estimate")]), rules }];
+    const second = this.chart.channel_label ? range([latest?.channel], [column("channel")]) : range(needed, [column("estimate")]);
+    return [{ range: range(alarming, readings), rules: [] }, { range: second, rules }];
   }
 
   probabilityPanel() {
@@ -86,18 +93,15 @@ export class Chart {
     const away = (point) => Math.abs(point.time - (this.pointed ?? this.times[1]));
     const point = this.points.reduce((best, next) => (away(next) <= away(best) ? next : best), this.points[0]);
     this.panels.forEach((panel) => panel.pointAt(this.pointed && point?.time));
-    fillLegend(this.legend, this.chart, point, this.pointed !== undefined || point?.estimate === undefined);
+    fillLegend(this.legend, this.chart, point, this.pointed !== undefined || point?.p === undefined);
   }
 }
 
-function toPoint(row) {
-  const [time, value, estimate, low, high, p, alarm, expectedLow, expectedHigh] = row.map((x) => x ?? undefined);
-  return { time, value, estimate, low, high, p, alarm, expectedLow, expectedHigh, gap: row[9] };
-}
+const toPoint = ({ fields }, row) => Object.fromEntries(fields.map((field, i) => [field, row[i] ?? undefined]));
 
 /** No line crosses a time in which nothing was heard. */
 function withBreaks(points) {
-  const nothing = Object.fromEntries([...READINGS, ...BELIEFS, "p"].map((field) => [field, null]));
+  const nothing = Object.fromEntries([...READINGS, ...BELIEFS, "channel", "p"].map((field) => [field, null]));
   return points.flatMap((point, i) => (
     point.gap && i ? [{ ...nothing, time: (points[i - 1].time + point.time) / 2 }, point] : [point]
   ));
@@ -114,9 +118,10 @@ function spansOf(points, stream) {
   return since < Infinity ? [...spans, { state: stream.state, start: since }] : spans;
 }
 
-/** Room for the labels of a value axis, whose ticks are about a fifth of its range apart. */
-function gutterFor([low, high]) {
+/** The widest labels of a value axis, whose ticks are about a fifth of its range apart. */
+function labelsOf([low, high]) {
   const step = 10 ** Math.floor(Math.log10((high - low) / 5));
-  const lengths = [low, high].flatMap((x) => [0, 1].map((n) => number((Math.round(x / step) + n) * step, 12).length));
-  return Math.max(5, ...lengths) * DIGIT_WIDTH + 8;
+  return [low, high].flatMap((x) => [0, 1].map((n) => number((Math.round(x / step) + n) * step, 12)));
 }
+
+const widthOf = (labels) => Math.max(5, ...labels.map((label) => label.length)) * DIGIT_WIDTH + 8;

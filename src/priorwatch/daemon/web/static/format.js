@@ -1,11 +1,34 @@
-// Numbers and times as people read them, in the browser's time zone.
+// Numbers and times as people read them, in the config's time zone, which the daemon's own sentences use.
 
 const COUNT = new Intl.NumberFormat("en");
 const CLOCK = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
-const SECONDS = new Intl.DateTimeFormat("en", { ...CLOCK, second: "2-digit" });
-const MINUTES = new Intl.DateTimeFormat("en", CLOCK);
-const DAYS = new Intl.DateTimeFormat("en", { month: "short", day: "numeric" });
-const YEARS = new Intl.DateTimeFormat("en", { dateStyle: "medium" });
+
+let zone, formats;
+
+/** A zone that has no name which the browser knows is taken as its present offset. Returns the name that is used. */
+export function useZone(name, offset) {
+  const fixed = `${offset < 0 ? "-" : "+"}${new Date(Math.abs(offset) * 1000).toISOString().slice(11, 16)}`;
+  for (const timeZone of zone === name ? [] : [name, fixed, "UTC"]) {
+    const format = (options) => new Intl.DateTimeFormat("en", { ...options, timeZone });
+    try {
+      formats = {
+        seconds: format({ ...CLOCK, second: "2-digit" }),
+        minutes: format(CLOCK),
+        days: format({ month: "short", day: "numeric" }),
+        dates: format({ dateStyle: "medium" }),
+        years: format({ year: "numeric" }),
+      };
+      zone = timeZone;
+      break;
+    } catch {
+      continue;
+    }
+  }
+  return zone;
+}
+
+/** For uPlot, which puts its ticks at the whole hours and days of such dates. */
+export const zonedDate = (seconds) => uPlot.tzDate(new Date(seconds * 1000), zone);
 
 export const count = (n) => COUNT.format(n);
 export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
@@ -26,9 +49,9 @@ export function probability(p) {
 
 export function moment(seconds) {
   const date = new Date(seconds * 1000);
-  const today = date.toDateString() === new Date().toDateString();
-  const days = date.getFullYear() === new Date().getFullYear() ? DAYS : YEARS;
-  return today ? SECONDS.format(date) : `${days.format(date)}, ${MINUTES.format(date)}`;
+  const isNow = (format) => format.format(date) === format.format(new Date());
+  if (isNow(formats.dates)) return formats.seconds.format(date);
+  return `${formats[isNow(formats.years) ? "days" : "dates"].format(date)}, ${formats.minutes.format(date)}`;
 }
 
 export function duration(seconds) {
@@ -45,6 +68,6 @@ export const ago = (time, now) => (now - time < 2 ? "now" : `${duration(now - ti
 /** A label on a time axis whose ticks are `step` seconds apart. */
 export function tick(seconds, step) {
   const date = new Date(seconds * 1000);
-  const clock = (step < 60 ? SECONDS : MINUTES).format(date);
-  return step >= 86400 || clock === "00:00" ? DAYS.format(date) : clock;
+  const clock = (step < 60 ? formats.seconds : formats.minutes).format(date);
+  return step >= 86400 || clock === "00:00" ? formats.days.format(date) : clock;
 }

@@ -12,14 +12,17 @@ export function fillLegend(legend, chart, point, withTime) {
 }
 
 function entriesOf(chart, point, withTime) {
-  const { value, estimate, low, high, expectedLow, expectedHigh, p } = point;
+  const { value, estimate, low, high, expectedLow, expectedHigh, channel, p } = point;
+  const when = `at ${moment(point.time)}`;
+  if (chart.words) return [["readings", "state", chart.words[value] ?? "–", when]];
   const digits = digitsToTellApart(estimate ?? value, low ?? expectedLow, high ?? expectedHigh);
   const shown = (x, least = 3) => (x === undefined ? "–" : number(x, Math.max(least, digits)));
   const between = (from, to) => (isFlat(from, to) ? shown(to) : `${shown(from)} to ${shown(to)}`);
   const interval = low === undefined || isFlat(low, high) ? "" : `(95%: ${between(low, high)})`;
   const [time, ahead] = chart.forecast.at(-1) ?? [];
   return [
-    ["readings", chart.value_label, shown(value, 4), withTime ? `at ${moment(point.time)}` : ""],
+    ["readings", chart.value_label, shown(value, 4), withTime ? when : ""],
+    chart.channel_label && ["channel", `below: ${chart.channel_label}`, channel === undefined ? "–" : number(channel, 6), ""],
     expectedLow !== undefined && expectedHigh !== undefined && ["expected", "expected", between(expectedLow, expectedHigh), ""],
     estimate !== undefined && ["estimate", chart.band_label, shown(estimate), interval],
     time && ["forecast", "forecast", shown(ahead), `at ${moment(time)}`],

@@ -9,7 +9,7 @@ const PATIENCE_SECONDS = 8;
 const TYPING_SECONDS = 0.15;
 
 let query = {};
-let last, times, timer;
+let last, shown, times, timer; // `last` is the last status that came, and `shown` the query that it answered.
 let paused = false;
 let wanted = false; // Someone has asked for something, which is shown even while paused.
 let asked = 0;
@@ -19,15 +19,39 @@ async function refresh() {
   const answer = await ask().catch(() => ({}));
   if (turn !== asked) return; // A newer question is under way.
   if (!document.hidden) refreshIn(Math.max(POLL_SECONDS, answer.wait ?? 0));
-  if (!answer.status) return showUnreachable(last, answer.refused);
+  if (!answer.status) {
+    if (last) show({ ...last, unreachable: true }, shown);
+    return showUnreachable(last, answer.refused);
+  }
   showHealth(answer.status, paused);
   if (paused && !wanted) return;
-  const arrived = last && last.stream?.label !== query.stream;
-  [last, wanted] = [answer.status, false];
-  if (query.stream) times = showDetail(last, query, zoom);
-  else showOverview(last, query);
-  if (arrived) scrollTo(0, query.stream ? 0 : (history.state?.scrolled ?? 0));
-  if (arrived && query.stream) byId("back").focus();
+  const before = shown;
+  [last, shown, wanted] = [answer.status, query, false];
+  show(last, shown);
+  if (before && before !== shown) lookAtWhatIsNew(before);
+}
+
+function show(status, view) {
+  if (view.stream) times = showDetail(status, view, zoom);
+  else showOverview(status, view);
+}
+
+/** Put the eye and the keyboard's focus where the view has changed. */
+function lookAtWhatIsNew(before) {
+  const links = [...document.querySelectorAll("#streams h3 a")];
+  if (query.stream && query.stream !== before.stream) {
+    scrollTo(0, 0);
+    byId("back").focus();
+    if (query.from) byId("one").querySelector(".chart").scrollIntoView({ block: "nearest" });
+  } else if (query.stream) {
+    byId("one").querySelector(".chart").scrollIntoView({ block: "nearest" });
+  } else if (before.stream) {
+    scrollTo(0, history.state?.scrolled ?? 0);
+    (links.find((link) => link.hash === linkTo({ stream: before.stream })) ?? links[0] ?? byId("search")).focus();
+  } else if (query.page !== before.page && query.search === before.search && query.state === before.state) {
+    scrollTo(0, 0);
+    links[0]?.focus();
+  }
 }
 
 async function ask() {
@@ -68,18 +92,19 @@ function go(to, typing = false) {
 function zoom(from, to) {
   const span = Math.ceil(Math.min(1e9, Math.max(2, to - from)));
   const start = Math.floor(Math.max(1e8, from));
-  go({ stream: query.stream, ...(to >= last.time - 1 ? { last: span } : { from: start, to: start + span }) });
+  go({ stream: query.stream, channel: query.channel, ...(to >= last.time - 1 ? { last: span } : { from: start, to: start + span }) });
 }
 
 function turnPage(button, by) {
   if (button.ariaDisabled === "true") return;
   go({ ...query, page: last.page + by });
-  scrollTo(0, 0);
 }
 
 byId("search").oninput = (event) => go({ ...query, page: 1, search: event.target.value }, true);
 for (const button of byId("states").children) button.onclick = () => go({ ...query, page: 1, state: button.value });
-for (const button of byId("spans").children) button.onclick = () => go({ stream: query.stream, last: button.value });
+for (const button of byId("spans").children) {
+  button.onclick = () => go({ stream: query.stream, channel: query.channel, last: button.value });
+}
 for (const button of byId("moves").children) {
   const at = (share) => times[0] + share * (times[1] - times[0]);
   button.onclick = () => zoom(at(button.dataset.from), at(button.dataset.to));

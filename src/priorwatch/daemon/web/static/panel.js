@@ -1,6 +1,6 @@
 // One panel of a chart, drawn by uPlot, with the marks that uPlot has no series for.
 
-import { number, tick } from "./format.js";
+import { number, tick, zonedDate } from "./format.js";
 
 const FONT = "Inter, system-ui, sans-serif";
 
@@ -10,6 +10,11 @@ const colour = (name, opacity = 1) => () => {
 };
 
 const edge = { width: 0, points: { show: false } };
+const readings = {
+  stroke: colour("soft", 0.35),
+  width: 1,
+  points: { show: true, size: 3, width: 0, fill: colour("soft", 0.8) },
+};
 const line = (name, more) => ({ stroke: colour(name), width: 1.6, points: { show: false }, ...more });
 
 /** How each field of a point is drawn, from the back to the front. */
@@ -20,11 +25,8 @@ const SERIES = {
   low: edge,
   aheadHigh: edge,
   aheadLow: edge,
-  value: {
-    stroke: colour("soft", 0.35),
-    width: 1,
-    points: { show: true, size: 3, width: 0, fill: colour("soft", 0.8) },
-  },
+  value: readings,
+  channel: readings,
   estimate: line("blue"),
   ahead: line("blue", { dash: [8, 6] }),
   p: line("violet", { fill: colour("violet", 0.13) }),
@@ -38,40 +40,66 @@ const BANDS = [
 ];
 
 const VALUE_TICKS = { values: (_, xs) => xs.map((x) => number(x, 12)) };
+const wordTicks = (words) => ({ splits: () => [0, 1], values: () => words });
+const DRAG_PIXELS = 8;
 const P_TICKS = { splits: () => [0, 0.5, 1], values: () => ["0", "P(H1)", "1"] };
 
 export class Panel {
   /** `fields` are drawn. `onPoint` is given a time or undefined, and `onZoom`, if there is one, two times. */
-  constructor(parent, { fields, steps, height, hasTimes, onPoint, onZoom }) {
+  constructor(parent, { fields, steps, words, height, hasTimes, onPoint, onZoom }) {
     this.fields = Object.keys(SERIES).filter((field) => fields.includes(field));
     this.shown = { times: [0, 1], range: [0, 1], spans: [], rules: [], points: [], gutter: 44 };
     const index = (field) => this.fields.indexOf(field) + 1;
     const axis = { stroke: colour("soft"), font: `11px ${FONT}`, ticks: { show: false }, gap: 4 };
     const grid = { stroke: colour("line"), width: 1 };
+    const ticks = fields.includes("p") ? P_TICKS : words ? wordTicks(words) : VALUE_TICKS;
     this.plot = new uPlot({
       width: parent.clientWidth,
       height,
       padding: [6, 8, hasTimes ? 0 : 6, 0],
       legend: { show: false },
-      cursor: { x: false, y: false, points: { show: false }, drag: { x: Boolean(onZoom), setScale: false, dist: 8 } },
+      tzDate: zonedDate,
+      cursor: { x: false, y: false, points: { show: false }, drag: { x: false, y: false } },
       scales: { x: { range: () => this.shown.times }, y: { range: () => this.shown.range } },
       axes: [
         { ...axis, grid: { show: false }, size: 24, space: 72, show: hasTimes, values: timeLabels },
-        { ...axis, grid, size: () => this.shown.gutter, space: 22, ...(fields.includes("p") ? P_TICKS : VALUE_TICKS) },
+        { ...axis, grid, size: () => this.shown.gutter, space: 22, ...ticks },
       ],
       series: [{}, ...this.fields.map((field) => ({ ...SERIES[field], ...(steps && STEPPED[field]) }))],
       bands: BANDS.filter(([high]) => index(high)).map(([high, low, fill]) => ({ series: [high, low].map(index), fill })),
       hooks: {
         drawClear: [() => this.drawSpans()],
         draw: [() => this.drawMarks()],
-        setSelect: [(plot) => zoom(plot, onZoom)],
       },
     }, [[], ...this.fields.map(() => [])], parent);
 
     const { over } = this.plot;
     this.cursor = over.appendChild(Object.assign(document.createElement("div"), { className: "cursor", hidden: true }));
-    over.onpointerdown = over.onpointermove = (event) => {
-      onPoint(this.plot.posToVal(event.clientX - over.getBoundingClientRect().left, "x"));
+    this.listen(over, onPoint, onZoom);
+  }
+
+  /** uPlot knows only the mouse, so dragging is done here, for a finger too. */
+  listen(over, onPoint, onZoom) {
+    const xOf = (event) => clamp(event.clientX - over.getBoundingClientRect().left, 0, over.clientWidth);
+    const timeAt = (x) => this.plot.posToVal(x, "x");
+    const select = (left, width) => this.plot.setSelect({ left, width, top: 0, height: over.clientHeight }, false);
+    let from;
+    const dragged = (event) => [from, xOf(event)].sort((a, b) => a - b);
+    over.onpointerdown = (event) => {
+      onPoint(timeAt(xOf(event)));
+      if (!onZoom || !event.isPrimary || event.button) return;
+      from = xOf(event);
+      over.setPointerCapture(event.pointerId);
+    };
+    over.onpointermove = (event) => {
+      onPoint(timeAt(xOf(event)));
+      if (from !== undefined) select(Math.min(from, xOf(event)), Math.abs(xOf(event) - from));
+    };
+    over.onpointerup = over.onpointercancel = (event) => {
+      const [left, right] = dragged(event);
+      if (event.type === "pointerup" && right - left >= DRAG_PIXELS) onZoom(timeAt(left), timeAt(right));
+      from = undefined;
+      select(0, 0);
     };
     over.onpointerleave = (event) => event.pointerType === "mouse" && onPoint(undefined); // A tap stays.
   }
@@ -111,7 +139,8 @@ export class Panel {
     const [low, high] = this.shown.range;
     ctx.save();
     ctx.fillStyle = colour("soft")();
-    for (const { time, value } of this.fields.includes("value") ? this.shown.points : []) {
+    const dotted = this.fields.find((field) => SERIES[field] === readings);
+    for (const { time, [dotted]: value } of dotted ? this.shown.points : []) {
       if (!Number.isFinite(value) || (low <= value && value <= high)) continue;
       const [x, tip, toBase] = [this.plot.valToPos(time, "x", true), y(clamp(value, low, high)), value > high ? 7 : -7];
       ctx.fill(new Path2D(`M${x},${tip}l${4 * unit},${toBase * unit}h${-8 * unit}z`));
@@ -139,10 +168,4 @@ const clamp = (x, low, high) => Math.min(high, Math.max(low, x));
 function timeLabels(plot, times, _axis, _space, step) {
   const fits = (time) => plot.valToPos(time, "x") < plot.bbox.width / uPlot.pxRatio - 18;
   return times.map((time) => (fits(time) && Number.isInteger(time) ? tick(time, step) : ""));
-}
-
-function zoom(plot, onZoom) {
-  const { left, width } = plot.select;
-  plot.setSelect({ width: 0, height: 0 }, false);
-  if (width) onZoom?.(plot.posToVal(left, "x"), plot.posToVal(left + width, "x"));
 }

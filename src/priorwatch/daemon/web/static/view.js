@@ -1,10 +1,11 @@
 // Puts the daemon's status into the document.
 
-import { acknowledgeAll } from "./actions.js";
-import { linkTo } from "./address.js";
+import { acknowledgeAll, offer } from "./actions.js";
+import { linkTo, parameters } from "./address.js";
 import { fillCard } from "./card.js";
+import { dismiss, isDismissed } from "./dismissed.js";
 import { byId, showAll, write, writeSentence } from "./dom.js";
-import { count, duration, moment, plural } from "./format.js";
+import { count, duration, moment, plural, useZone } from "./format.js";
 
 const sum = (counts) => Object.values(counts).reduce((total, n) => total + n, 0);
 const lines = (...texts) => texts.filter(Boolean).join("\n");
@@ -12,22 +13,42 @@ const lines = (...texts) => texts.filter(Boolean).join("\n");
 /** The top of the page, which stays true even while the rest is paused. */
 export function showHealth(status, paused) {
   const { health, trouble, stream, undelivered, warnings, working_monitors: [working, all] } = status;
-  const counts = trouble ? [[trouble.alarm, "in alarm"], [trouble.silent, "silent"]].filter(([n]) => n) : [];
-  const summary = stream?.label ?? counts.map(([n, state]) => `${count(n)} ${state}`).join(", ");
+  const counts = [[trouble.alarm, "in alarm"], [trouble.silent, "silent"]].filter(([n]) => n);
+  const inTrouble = counts.map(([n, state]) => `${count(n)} ${state}`).join(", ");
+  const summary = stream?.name ?? inTrouble;
+  write(byId("zone"), `Times are in ${useZone(status.zone, status.utc_offset)}`);
   write(byId("summary"), summary || "No alarms");
-  if (health.problem) {
-    showBadge("alarm", "Not monitoring", `The daemon is not monitoring: ${health.problem}. What is shown may be out of date.`);
+  write(byId("trouble"), inTrouble);
+  Object.assign(byId("trouble"), { hidden: !inTrouble, href: "#" }).dataset.state = trouble.alarm ? "alarm" : "silent";
+  for (const link of document.querySelectorAll(".report")) link.hidden = !status.has_history;
+  if (health.judging_problem) {
+    showBadge("alarm", "Not monitoring", `The daemon is not monitoring: ${health.judging_problem}. What is shown may be out of date.`);
   } else if (paused) showBadge("learning", "Page paused", "", summary);
-  else if (undelivered.length) showBadge("alarm", "Not notifying", "", summary);
+  else if (health.publishing_problem) showBadge("alarm", "Not publishing", "", summary);
+  else if (undelivered.length || health.notify_problem) showBadge("alarm", "Not notifying", "", summary);
   else if (working < all) showBadge("silent", `Monitoring ${count(working)} of ${count(all)}`, "", summary);
-  else showBadge("ok", "Monitoring", "", summary);
-  const notices = [...undelivered.map((text) => ["alarm", text]), ...warnings.map((text) => ["silent", text])];
-  showAll(byId("warnings"), notices.map((notice, i) => [i, ...notice]), ([i]) => `${i}`, "warning", (line, [, state, text]) => {
-    line.dataset.state = state;
-    writeSentence(line, text);
-  });
+  else showBadge(inTrouble ? "paused" : "ok", "Monitoring", "", summary);
+  showNotices([
+    ...[health.publishing_problem, health.notify_problem, ...undelivered].filter(Boolean).map((text) => ({ state: "alarm", text })),
+    ...warnings.map((text) => ({ state: "silent", text })),
+    ...status.past_losses.filter((text) => !isDismissed(text)).map((text) => ({ state: "silent", text, isPast: true })),
+  ]);
   write(byId("release"), `priorwatch ${status.release}`);
   writeSentence(byId("read-only"), status.read_only ?? "");
+}
+
+/** A notice of something that is over can be dismissed, in this browser. */
+function showNotices(notices) {
+  showAll(byId("warnings"), notices.map((notice, i) => ({ ...notice, i })), ({ i }) => `${i}`, "warning", (line, notice) => {
+    const [sentence, button] = line.children;
+    line.dataset.state = notice.state;
+    writeSentence(sentence, notice.text);
+    button.hidden = !notice.isPast;
+    button.onclick = () => {
+      dismiss(notice.text);
+      line.remove();
+    };
+  });
 }
 
 /** What was shown stays, greyed. `last` is the last status that did come, if any has. */
@@ -46,25 +67,26 @@ function showBadge(state, word, problem, headline = word) {
 }
 
 export function showOverview(status, query) {
-  const { states, unacknowledged } = status;
+  const { states, all_states: allStates, unacknowledged } = status;
   showOnly("overview");
   for (const button of byId("states").children) {
     const n = button.value ? states[button.value] : sum(states);
-    write(button.firstElementChild, count(n));
-    button.dataset.state = n ? button.value : "";
+    const ofAll = button.value ? allStates[button.value] : sum(allStates);
+    write(button.firstElementChild, n === ofAll ? count(n) : `${count(n)} of ${count(ofAll)}`);
+    button.dataset.state = ofAll ? button.value : "";
     button.ariaPressed = button.value === query.state;
-    button.hidden = "optional" in button.dataset && !n && button.value !== query.state;
+    button.hidden = "optional" in button.dataset && !ofAll && button.value !== query.state;
   }
   const all = byId("acknowledge-all");
   all.hidden = Boolean(status.read_only || query.search || query.state) || unacknowledged.streams < 2;
   write(all, `Acknowledge all ${count(unacknowledged.streams)}…`);
-  all.onclick = () => acknowledgeAll(unacknowledged);
+  offer(all, () => acknowledgeAll(unacknowledged));
 
   showAll(byId("streams"), status.streams, ({ label }) => label, "stream", (card, one) => fillCard(card, one, status));
   const why = query.search || sum(states) ? "No stream matches." : "No streams yet.";
   write(byId("empty"), status.matches ? "" : why);
   showPager(status);
-  showEpisodes(byId("recent"), status, ({ label }) => label);
+  showEpisodes(byId("recent"), status, ({ name }) => name);
   showAll(byId("monitors"), status.monitors, (monitor) => monitor.name, "monitor", fillMonitor);
 }
 
@@ -77,9 +99,11 @@ export function showDetail(status, query, onZoom) {
   const times = [fits ? Math.min(first ?? end - 86400, end - 2) : start, Math.max(until, last ?? until)];
   showOnly("detail");
   for (const button of byId("spans").children) button.ariaPressed = button.value === query.last;
-  const own = { times, episodes, onZoom };
+  const { channel, ...chosen } = query;
+  byId("own-report").href = `report.html?${parameters(chosen)}`;
+  const own = { times, episodes, onZoom, showsCrossing: !query.from && !query.last };
   showAll(byId("one"), [stream], ({ label }) => label, "stream", (card) => fillCard(card, stream, status, own));
-  showEpisodes(byId("episodes"), status, ({ reason, state }) => reason ?? state);
+  showEpisodes(byId("episodes"), status, ({ reason, state }) => reason || state);
   return times;
 }
 
@@ -99,21 +123,26 @@ function showEpisodes(list, { episodes, time: now, has_history: hasHistory }, ti
   writeSentence(list.nextElementSibling, episodes.length ? "" : none);
   const keyOf = ({ label, state, start }) => `${start} ${state} ${label}`;
   showAll(list, episodes, keyOf, "episode", (row, episode) => {
-    const { label, state, start, end, reason, extreme, acknowledged_at: seen, acknowledged_by: by } = episode;
-    const lasted = (end ?? now) - start;
+    const { label, state, began, start, end, reason, extreme, note, acknowledged_at: seen, acknowledged_by: by } = episode;
+    const lasted = start - began + episode.duration;
     const margin = Math.max(30, lasted / 2);
     const title = titleOf(episode);
     row.dataset.state = state;
     row.title = episode.message;
     row.firstElementChild.href = linkTo({
-      stream: label, from: Math.floor(start - margin), to: end && end + margin < now && Math.ceil(end + margin),
+      stream: label, from: Math.floor(began - margin), to: end && end + margin < now && Math.ceil(end + margin),
     });
     const texts = [
       state,
       title,
-      `${moment(start)}, ${end === null ? `${duration(lasted)} so far` : `for ${duration(lasted)}`}`,
-      [reason !== title && reason !== state && reason, extreme && `reached ${extreme}`, seen && `acknowledged${by ? ` by ${by}` : ""}`]
-        .filter(Boolean).join(" · "),
+      `${moment(began)}, ${end === null ? `${duration(lasted)} so far` : `for ${duration(lasted)}`}`,
+      [
+        reason !== title && reason !== state && reason,
+        extreme && `reached ${extreme}`,
+        start - began >= 60 && `raised after ${duration(start - began)}`,
+        seen && `acknowledged${by ? ` by ${by}` : ""}`,
+        note && `“${note}”`,
+      ].filter(Boolean).join(" · "),
     ];
     texts.forEach((text, i) => write(row.firstElementChild.children[i], text));
   });

@@ -1,0 +1,88 @@
+"""What makes every reading outlive a crash, at the cost of one row for each checkpoint.
+
+The journal brings back the readings since a stream was last saved. So the commit that saves a stream also writes a
+digest of all readings since the last such commit. Digests wait in this log until they are filed stream by stream.
+"""
+
+import zlib
+
+import msgspec
+
+from priorwatch.daemon.history.tables import key_of
+from priorwatch.daemon.state.store import Store
+from priorwatch.engine.decode.times import Zone
+from priorwatch.engine.events import Event
+from priorwatch.engine.record.stretches import pack_stretches, unpack_stretches
+from priorwatch.engine.record.unfiled import Digest, Unfiled
+
+LONGEST_LOG = 20 << 20
+"""Bytes. A longer log is written afresh from memory, where each stream's digests have become one."""
+
+_decode = msgspec.msgpack.Decoder(dict[str, tuple[bytes, bytes]]).decode
+
+
+class DigestLog:
+    """While it is not `enabled`, it takes no readings."""
+
+    def __init__(self, store: Store, enabled: bool) -> None:
+        self.enabled = enabled
+        self.unfiled = Unfiled()
+        self.step: int = store.fact("digested") or 0
+        """The last step of the journal whose readings are digested."""
+        self._store = store
+        self._size = 0
+        self._written: tuple[int, dict[str, Digest], int] | None = None  # By the open transaction.
+        filed = dict(store.database.execute("SELECT key, step FROM recorded_streams").fetchall())
+        for step, blob in store.database.execute("SELECT step, digests FROM digests ORDER BY step"):
+            self._size += len(blob)
+            self.unfiled.hold(
+                {label: one for label, one in _unpacked(blob).items() if filed.get(key_of(label), -1) < step}
+            )
+
+    def take(self, events: list[Event]) -> None:
+        if self.enabled:
+            self.unfiled.take(events)
+
+    def take_replayed(self, step: int, events: list[Event]) -> None:
+        if step > self.step:
+            self.take(events)
+
+    def write(self, step: int, zone: Zone) -> None:
+        """Within the transaction of a step that saves streams. Call `committed` if that succeeds."""
+        execute, size = self._store.database.execute, self._size
+        if size > LONGEST_LOG and self.unfiled.held:
+            execute("DELETE FROM digests")
+            size = self._insert(self.step, self.unfiled.held)
+        digests = self.unfiled.digest(zone)
+        self._written = step, digests, size + (self._insert(step, digests) if digests else 0)
+        self._store.set_fact("digested", step)
+
+    def _insert(self, step: int, digests: dict[str, Digest]) -> int:
+        blob = pack_digests(digests)
+        self._store.database.execute("REPLACE INTO digests VALUES (?, ?)", (step, blob))
+        return len(blob)
+
+    def committed(self) -> None:
+        assert self._written is not None
+        self.step, digests, self._size = self._written
+        self.unfiled.hold(digests)
+        self._written = None
+
+    def trim(self, step: int) -> None:
+        """All that was digested up to this step is filed."""
+        self._store.database.execute("DELETE FROM digests WHERE step <= ?", (step,))
+        [(self._size,)] = self._store.database.execute("SELECT ifnull(sum(length(digests)), 0) FROM digests")
+
+
+def pack_digests(digests: dict[str, Digest]) -> bytes:
+    packed = {label: (digest.points, pack_stretches(digest.stretches)) for label, digest in digests.items()}
+    return zlib.compress(msgspec.msgpack.encode(packed), 1)
+
+
+def _unpacked(blob: bytes) -> dict[str, Digest]:
+    """A damaged entry is left out: a gap in the record is no reason not to monitor."""
+    try:
+        packed = _decode(zlib.decompress(blob))
+    except (zlib.error, msgspec.DecodeError):
+        return {}
+    return {label: Digest(points, unpack_stretches(stretches)) for label, (points, stretches) in packed.items()}

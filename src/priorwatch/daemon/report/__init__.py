@@ -1,0 +1,1 @@
+"""The record as an inspector wants it: the figures of each day, and one printable file."""
