@@ -175,6 +175,12 @@ def test_a_daily_cycle_is_not_counted_both_as_a_trend_and_as_a_swing(hours):
     assert chances(Forecast(hours * HOUR, above=1.0, below=-1.0), times, values)[times > 3 * DAY].max() < WARNS_AT
 
 
+def test_a_refill_that_drains_back_within_hours_is_not_dropped_as_a_burst():
+    times = np.arange(0, 3 * DAY + 5 * HOUR, 2 * MINUTE)
+    values = np.where(times < 3 * DAY, 25, 100 - 15 * (times - 3 * DAY) / HOUR) + 0.2 * noise(size=len(times))
+    assert max(each.highest for each in feed(Forecast(3 * HOUR, below=20.0), times, values).past.bins) > 95
+
+
 def test_a_knee_is_seen_coming():
     values = 80 - DAYS / 3 - 40 * np.exp((DAYS - 60) / 5) + 2 * SWING + 0.3 * noise()
     assert 4 * DAY < feed(tank(), TIMES, values).eta()[0] < 7 * DAY  # The tangent gives 8 days, and the whole line 80.

@@ -3,6 +3,7 @@
 import math
 from typing import Final
 
+from priorwatch.core.forecast.bins import Bin
 from priorwatch.core.forecast.cycle import runaway
 from priorwatch.core.forecast.outlook import STEP, Outlook
 from priorwatch.core.forecast.past import Past
@@ -39,6 +40,7 @@ class Forecast(Stateful):
         self._outlook: Outlook | None = None
         self._outlook_revision = -1
         self._outlook_within = within
+        self._outlook_until = math.inf
         self._crossing = [math.inf, math.inf, math.inf]
         self._crossing_limit = math.nan
 
@@ -99,24 +101,32 @@ class Forecast(Stateful):
 
     def _current(self, for_chart: bool = False) -> Outlook | None:
         past, outlook = self.past, self._outlook
+        until = self._habit_began()
         stale = past.revision != self._outlook_revision or self.within != self._outlook_within
+        stale = stale or until != self._outlook_until
         if stale or (for_chart and outlook is not None and not outlook.trends):
-            self._outlook_revision, self._outlook_within = past.revision, self.within
+            self._outlook_revision, self._outlook_within, self._outlook_until = past.revision, self.within, until
             self._crossing_limit = math.nan
             self._outlook = None
-            if len(past.bins) >= FEWEST_BINS and past.resolution > 0.0:
-                self._outlook = self._fit(for_chart)
+            bins = [each for each in past.bins if each.time <= until]
+            if len(bins) >= FEWEST_BINS and past.resolution > 0.0:
+                self._outlook = self._fit(bins, for_chart)
         return self._outlook
 
-    def _fit(self, for_chart: bool) -> Outlook:
+    def _habit_began(self) -> float:
+        """When a burst began that should turn back short of the limits, or infinity. It is no part of a trend."""
+        bursts = self.past.bursts
+        return bursts.now.began if bursts.now is not None and self.below < bursts.usual_end() < self.above else math.inf
+
+    def _fit(self, bins: list[Bin], for_chart: bool) -> Outlook:
         """The outlook of the whole past or, if that has no clear trend, of a run that is about to reach a limit."""
-        bins, resolution, days = self.past.bins, self.past.resolution, self.past.days
-        whole = Outlook(Series(bins, resolution), days, self.within, for_chart)
+        resolution, days = self.past.resolution, self.past.days
+        whole = Outlook(Series(bins, resolution, days, self.past.swing_in_bins()), self.within, for_chart)
         if whole.belief < CLEAR_TREND:
             for sign, limit in [(1.0, self.above), (-1.0, self.below)]:
                 run = runaway(bins, sign, limit)
                 if len(run) >= FEWEST_BINS:
-                    outlook = Outlook(Series(run, resolution), days, self.within, False, is_run=True)
+                    outlook = Outlook(Series(run, resolution), self.within, False, is_run=True)
                     if outlook.sign == sign and outlook.belief > CLEAR_TREND and outlook.sees(limit):
                         return outlook
         return whole

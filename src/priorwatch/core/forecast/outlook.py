@@ -5,8 +5,7 @@ from typing import Final
 
 from priorwatch.core.copyable import Copyable
 from priorwatch.core.forecast.accounts import Accounts, normalise
-from priorwatch.core.forecast.days import Days
-from priorwatch.core.forecast.series import Series
+from priorwatch.core.forecast.series import GROWN_UP, Series
 from priorwatch.core.forecast.trend import FLAT, Trend
 from priorwatch.core.times import DAY, HOUR
 
@@ -16,7 +15,6 @@ FARTHEST: Final = 1000.0  # A crossing that is more spans away than this is none
 # comes from 1.2 to 2.2 times as far as it has ever gone back.
 DOUBTFUL: Final = 1.2
 ONE_SIDED: Final = 2.2
-GROWN_UP: Final = 2.1 * DAY  # Whatever happens daily has then been seen twice.
 YOUNG_SIGHT: Final = 0.45  # A young trend is followed for this share of the way that it has come.
 STEP: Final = 1800.0  # The daily swing is followed in steps of this many seconds.
 
@@ -28,10 +26,9 @@ class Outlook(Copyable):
     A series that `is_run` is only the latest run of a cycle, and is followed no farther than a young stream.
     """
 
-    def __init__(self, series: Series, days: Days, within: float, for_chart: bool, is_run: bool = False) -> None:
+    def __init__(self, series: Series, within: float, for_chart: bool, is_run: bool = False) -> None:
         self.end, self.span, self.origin, self.unit = series.end, series.span, series.origin, series.unit
-        # Where the level itself runs through the daily cycle, as a battery's does between charges, none is to be added.
-        self.days = Days() if is_run or series.jumps_within(2.0 * GROWN_UP) > 1 else days
+        self.days = series.days
         self.peak = 0.0  # The farthest that the daily swing goes in the direction `sign`,
         self.peak_at = 0.0  # and a time at which it does.
         self.doubt = self.days.doubt / self.unit

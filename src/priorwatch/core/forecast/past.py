@@ -4,6 +4,7 @@ import math
 from typing import Final
 
 from priorwatch.core.forecast.bins import Bin
+from priorwatch.core.forecast.bursts import Bursts
 from priorwatch.core.forecast.days import Days
 from priorwatch.core.forecast.jumps import mark_jumps
 from priorwatch.core.state import Layout, Stateful
@@ -12,6 +13,7 @@ from priorwatch.core.times import DAY
 MOST_BINS: Final = 48
 MOST_JUMPED: Final = 16
 BINS_IN_HORIZON: Final = 16.0
+BINS_IN_BURST: Final = 8.0  # If it does not turn back, its trend is soon seen.
 SURPRISE: Final = 7.0  # A reading is doubted when it is this many usual deviations from the newest bin.
 MOST_DOUBTED: Final = 3
 
@@ -20,7 +22,10 @@ class Past(Stateful):
     """Takes in readings, drops glitches, and keeps the rest in bins. A jump starts a new bin."""
 
     layout = Layout(
-        "binned past", 1, "bins filling closed_at resolution smallest_step last_value last_time deviation doubted days"
+        "binned past",
+        1,
+        "bins filling closed_at resolution smallest_step last_value last_time deviation doubted days bursts "
+        "_dropped_at",
     )
 
     def __init__(self) -> None:
@@ -34,6 +39,8 @@ class Past(Stateful):
         self.deviation = 0.0  # How far a reading usually is from the mean of the newest bin.
         self.doubted: list[float] = []  # The value, time and local time of each reading that awaits confirmation.
         self.days = Days()
+        self.bursts = Bursts()
+        self._dropped_at = -math.inf  # When the last burst began that was taken out of the bins.
         self.revision = 0  # Rises whenever `bins` or the daily swing changes.
 
     def blank(self, field: str) -> Stateful:
@@ -72,6 +79,9 @@ class Past(Stateful):
 
     def _accept(self, x: float, time: float, local_time: float, within: float) -> None:
         width = self._width(time, within)
+        burst = self.bursts.update(x, time, time - self.last_time, self.smallest_step)
+        if burst is not None:
+            self._drop_since(burst.began)
         if time - self.last_time > width:
             self._close(within)
         step = abs(x - self.last_value)
@@ -85,8 +95,21 @@ class Past(Stateful):
         if self.days.update(x, time, local_time):
             self.revision += 1
         self.last_value, self.last_time = x, time
+        if self.bursts.now is not None and self.filling.count > MOST_DOUBTED:
+            width = min(width, self.bursts.now.lasted / BINS_IN_BURST)
         if (time - self.closed_at >= width or self._jumps_on(time, width)) and time > self.closed_at:
             self._close(within)
+
+    def _drop_since(self, time: float) -> None:
+        """A burst that is over leaves no bins behind. They would pass for a setback, and hide a slow trend."""
+        kept = [each for each in self.bins if each.time <= time]
+        if kept and len(self.bins) - len(kept) >= 2:
+            self.bins, self.filling, self._dropped_at = kept, Bin(), time
+            self.revision += 1
+
+    def swing_in_bins(self) -> list[float]:
+        """The daily swing that the days agree on, unless bursts have a part in it: the bins no longer hold those."""
+        return self.days.swing if self.last_time - self._dropped_at > 2.0 * DAY else []
 
     def _jumps_on(self, time: float, width: float) -> bool:
         """Whether the newest jump has gone as far again. Narrow bins then soon tell a leak from a single draw."""
@@ -108,7 +131,7 @@ class Past(Stateful):
             bins[-1].merge(full)
             return
         bins.append(full)
-        mark_jumps(bins, self.resolution, within, self.days.swing)
+        mark_jumps(bins, self.resolution, within, self.swing_in_bins())
         if len(bins) > MOST_BINS:
             self._make_room(within)
 

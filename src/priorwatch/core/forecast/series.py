@@ -1,11 +1,15 @@
 """The bins made ready for fitting: without the daily swing, in units of their own span and range, with their noise."""
 
 import math
+from collections.abc import Sequence
 from typing import Final
 
 from priorwatch.core.forecast.bins import Bin
+from priorwatch.core.forecast.days import Days
 from priorwatch.core.forecast.swing import Swing
+from priorwatch.core.times import DAY
 
+GROWN_UP: Final = 2.1 * DAY  # Whatever happens daily has then been seen twice.
 LEAST_VARIANCE: Final = 1e-8  # Even exact readings are given an sd of a ten-thousandth of their range.
 
 
@@ -22,11 +26,19 @@ class ScaledBin:
 
 
 class Series:
-    """Points whose times run from −1 to 0, and whose levels end at 0 and have a range of 1."""
+    """Points whose times run from −1 to 0, and whose levels end at 0 and have a range of 1.
 
-    def __init__(self, bins: list[Bin], resolution: float) -> None:
+    `days` give the swing that is to be expected. The one in the bins is fitted, unless it is `known`.
+    """
+
+    def __init__(
+        self, bins: list[Bin], resolution: float, days: Days | None = None, known: Sequence[float] = ()
+    ) -> None:
         self.bins = bins
-        self.swing = swing = Swing(bins)
+        # Where the level itself runs through the daily cycle, as a battery's does between charges, that is no swing.
+        self.days = Days() if days is None or _jumps_within(bins, 2.0 * GROWN_UP) > 1 else days
+        self.swing = swing = Swing(bins, list(known) if self.days.swing else [])
+        self._is_swing_known = bool(known and self.days.swing)
         self.end = bins[-1].time
         self.span = self.end - bins[0].time
         self.origin = swing.level(bins[-1])
@@ -98,11 +110,6 @@ class Series:
             longest = max(longest, point.time - start)
         return longest
 
-    def jumps_within(self, seconds: float) -> int:
-        """How often the level has jumped lately. One jump may take several bins."""
-        bins = [each for each in self.bins if self.end - each.time < seconds]
-        return len([i for i in range(1, len(bins)) if bins[i].jumped and not bins[i - 1].jumped])
-
     def one_sidedness(self, sign: float, shortest: float) -> float:
         """How many times farther the level has come in the direction `sign` than it has ever gone back.
 
@@ -112,7 +119,8 @@ class Series:
         now = min([sign * point.spliced for point in points[-3:]]) - math.sqrt(points[-1].variance)
         lowest_since = math.inf
         advance = best = 0.0
-        setback = max(self.step, 0.7 * self.swing.amplitude() / self.unit)  # No two days swing alike.
+        unalike = 4.0 * self.days.doubt if self._is_swing_known else 0.7 * self.swing.amplitude()
+        setback = max(self.step, unalike / self.unit)
         squares = count = 0.0
         for i in range(len(points) - 1, -1, -1):
             level, sd = sign * points[i].spliced, math.sqrt(points[i].variance)
@@ -150,3 +158,9 @@ class Series:
             total, time, level = total + 1.0 / point.variance, time + share * later, level + share * higher
             misfits.append(xx - tx * tx / tt if tt > 0.0 else 0.0)
         return misfits
+
+
+def _jumps_within(bins: list[Bin], seconds: float) -> int:
+    """How often the level has jumped lately. One jump may take several bins."""
+    recent = [each for each in bins if bins[-1].time - each.time < seconds]
+    return len([i for i in range(1, len(recent)) if recent[i].jumped and not recent[i - 1].jumped])

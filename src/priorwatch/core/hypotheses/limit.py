@@ -65,10 +65,9 @@ class Limit(HypothesisTest[Any]):
         if unknown is None:
             return None
         resting, above, below = model.resting_at(), self.above - margin, self.below + margin
-        if resting in (above, below):  # As a leak rate of 0 does. That is not beyond.
-            return -math.inf
-        over = unknown.above(above) if above < math.inf else 0.0
-        under = unknown.below(below) if below > -math.inf else 0.0
+        on_the_limit = resting in (above, below)  # As a leak rate of 0 is. That is not beyond, but may be on the way.
+        over = unknown.above(above) if above < math.inf and not on_the_limit else 0.0
+        under = unknown.below(below) if below > -math.inf and not on_the_limit else 0.0
         self._high = over >= under
         ahead = 0.0 if self._forecast is None else self._forecast.chance()
         self._foreseen = ahead > 0.0 and over + under < min(ahead, 0.5)
