@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from priorwatch.config.circumstances import describe_given, describe_peers
 from priorwatch.config.hypothesis import Line
 from priorwatch.config.monitor import MonitorSettings, Overrides
 from priorwatch.config.mqtt import BrokerSettings
@@ -44,6 +45,10 @@ def describe_monitor(name: str, monitor: MonitorSettings, prefix: str | None) ->
         yield "Reads", _source(source) + (f", as an angle that wraps at {monitor.wrap:g}" if monitor.wrap else "")
     yield "Model", _model(monitor)
     yield from monitor.test.describe(stream, rule.unit)
+    if monitor.given:
+        yield "Given", describe_given(monitor.given, monitor)
+    if monitor.peers is not None:
+        yield "Peers", describe_peers(monitor.peers)
     yield "Decides", _decision(rule.costs)
     yield "Alarm", f"{_alarm(stream, rule.unit)} Its severity is {rule.severity}."
     if monitor.pause:

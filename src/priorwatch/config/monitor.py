@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from priorwatch.config.alarm import AlarmSettings, CostSettings
 from priorwatch.config.anomaly import AnomalySettings
+from priorwatch.config.circumstances import GivenList, GroupLevels, check_given, check_peers, signals_for_test
 from priorwatch.config.fields import NEVER, Invalid, Positive, Section, duration_or, of_kind
 from priorwatch.config.fingerprints import fingerprints, identity
 from priorwatch.config.hypotheses import AnyTest
@@ -17,6 +18,8 @@ from priorwatch.config.sources import InputSettings, SourceSettings, Words
 from priorwatch.core.errors import BadParameter
 from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.stream import Stream
+from priorwatch.engine.decode.json import JSON
+from priorwatch.engine.decode.source import Source
 from priorwatch.engine.decode.words import StateReader
 from priorwatch.engine.inputs.silence import AUTO
 from priorwatch.engine.routing.topics import is_name
@@ -66,6 +69,10 @@ class MonitorSettings(SourceSettings):
     forget_after: Annotated[float, duration_or({"auto": AUTO, "never": NEVER})] = AUTO
     """A stream that is silent this long is forgotten. `auto` forgets only streams seldom heard, after 7 days."""
     pause: PauseSettings | None = None
+    given: GivenList = []
+    """Signals by which the value is judged, such as the load: paths in the same record, or sources with a `topic`."""
+    peers: GroupLevels = None
+    """Judge each stream beside the median of the others: `true`, or how many levels of their names a group shares."""
     wrap: Positive | None = None
     """The value is an angle with this period, as in 360."""
     streams: Annotated[dict[str, Overrides], Field(max_length=10_000)] = {}
@@ -100,6 +107,7 @@ class MonitorSettings(SourceSettings):
             raise Invalid("model", "kind", text=f"{self.model.kind} reads {wanted}, but the monitor gives {len(names)}")
         with _blaming("model", self.model):
             self.model.build(len(names), False)
+        self._check_circumstances()
         self._check_judging()
         levels = [source.source().name_levels() for source in self.sources()]
         if len({one == (0, 0) for one in levels}) > 1:
@@ -129,6 +137,20 @@ class MonitorSettings(SourceSettings):
             if len(limits) < 2 or limits[1] - limits[0] >= self.wrap or test.looks_ahead():
                 remedy = "give the arc that is fine, as in {below: -20, above: 20}, or use the anomaly test"
                 raise Invalid("wrap", text=f"needs two limits less than a turn apart, and no `within`: {remedy}")
+
+    def _check_circumstances(self) -> None:
+        if not self.given and self.peers is None:
+            return
+        key = "given" if self.given else "peers"
+        if self.test.kind != "anomaly":
+            raise Invalid(key, text=f"is for the anomaly test, not `{self.test.kind}`: add a second monitor for it")
+        if self.model.reads_vector or self.inputs:
+            raise Invalid(key, text="is for a single `value`, not a vector or `inputs`: give it a monitor of its own")
+        check_given(self.given, self)
+        if self.peers is not None and self.wrap:
+            raise Invalid("peers", text="cannot be used with `wrap`, as angles have no median")
+        if self.peers is not None:
+            check_peers(self.peers, self)
 
     def _check_expect(self, fewest: int, most: int) -> None:
         for i, name in enumerate(self.expect):
@@ -181,7 +203,7 @@ class MonitorSettings(SourceSettings):
     def identity(self) -> str:
         return identity(self)
 
-    def _new_test(self) -> HypothesisTest[Any]:
+    def _new_test(self, **compared: Any) -> HypothesisTest[Any]:
         held = [source.reports == "on_change" for source in self.sources() for _ in source.value]
         return self.test.build(self.model, self.channel_names(), held)
 
@@ -190,6 +212,23 @@ class MonitorSettings(SourceSettings):
         states = [state for one in (self, *variants.values()) for state in one.test.states()]
         sources = [source.source(StateReader(states) if states else None) for source in self.sources()]
         pause = self.pause.build(self.sources()[0]) if self.pause else None
+
+        given = [signal.build(self) for signal in self.given]
+
+        def group_rule_of(own: MonitorSettings) -> Rule:
+            """A group's stream is judged as a member would be alone. It needs no decoding, and is never silent."""
+            source = Source(str(self.topic), JSON, id=self.id, unit=sources[0].shown_unit())
+            new_stream = own.model_copy(update={"given": [], "peers": None, "reports": "auto"})._stream_maker()
+            return Rule(
+                name,
+                [source],
+                new_stream,
+                fingerprints(name, self, own),
+                silent_after=NEVER,
+                publish_every=self.publish,
+                severity=own.severity,
+                channel_names=self.channel_names(),
+            )
 
         def rule_of(own: MonitorSettings, variants: dict[str, Rule]) -> Rule:
             return Rule(
@@ -207,6 +246,9 @@ class MonitorSettings(SourceSettings):
                 wrap=self.wrap or 0.0,
                 pause=pause,
                 variants=variants,
+                given=given,
+                peers=self.peers,
+                group=None if self.peers is None else group_rule_of(own),
                 component_names=self.channel_names() if self.model.kind == "multivariate" else (),
                 channel_names=self.channel_names(),
             )
@@ -217,8 +259,10 @@ class MonitorSettings(SourceSettings):
         channels, costs = len(self.channel_names()), self.costs.build()
         on_change = all(source.reports == "on_change" for source in self.sources())
 
+        compared = signals_for_test(self.given, self.peers, self)
+
         def new_stream() -> Stream:
-            test = self._new_test()
+            test = self._new_test(**compared)
             return Stream(
                 self.model.build(channels, test.subject() == "sd"), test, costs, self.alarm.build(test), on_change
             )

@@ -69,6 +69,9 @@ class Settings(Section):
         for name, monitor in self.monitors.items():
             if any(topics.include(source.topic or "") for source in monitor.sources()):
                 raise Invalid("monitors", name, "topic", text="is the daemon's own output, which it never reads")
+            for index, signal in enumerate(monitor.given):
+                if topics.include(signal.topic or ""):
+                    raise Invalid("monitors", name, "given", index, "topic", text="is the daemon's own output")
         return self
 
     @model_validator(mode="after")

@@ -7,6 +7,8 @@ from typing import Any, Final
 
 import msgspec
 
+from priorwatch.engine.circumstances.comparer import save_comparers
+from priorwatch.engine.circumstances.feeds import GivenFeeds
 from priorwatch.engine.commands import parse_command
 from priorwatch.engine.context import Context
 from priorwatch.engine.decode.decoder import Decoder
@@ -57,6 +59,7 @@ class Engine:
             pause = monitor.rule.pause
             if pause is not None and pause.signal is not None:
                 self._listen(SignalRoute(monitor, pause.signal, partial(_tell, monitor, pause)))
+        self._feeds = GivenFeeds(self.monitors.values(), self.sparkplug)
         for route in self.routes:  # After the signals, which a message may hold together with readings.
             if route.is_sparkplug:
                 self.sparkplug.add(ReadingsFollower(route))
@@ -114,6 +117,8 @@ class Engine:
             self._context.emit(HomeAssistantStarted([stream.id for stream in self.announced()]))
 
         changed = bool(self._signal_routes) and self._signal(message)
+        if self._feeds.filters:
+            changed |= self._feeds.receive(message)
         if self.sparkplug.filters:
             changed |= self.sparkplug.receive(message)
         decoder: Decoder | None = None
@@ -144,13 +149,16 @@ class Engine:
     def saved(self) -> bytes:
         """What the engine has learned that belongs to no one stream."""
         signals = {m.rule.fingerprints.signal: sorted(m.signals_on) for m in self.monitors.values() if m.signals_on}
-        return msgspec.msgpack.encode({"births": self.sparkplug.saved(), "signals": signals})
+        compared = save_comparers([monitor.comparer for monitor in self.monitors.values() if monitor.comparer])
+        return msgspec.msgpack.encode({"births": self.sparkplug.saved(), "signals": signals, "compared": compared})
 
     def restore(self, saved: bytes) -> None:
         parts = msgspec.msgpack.decode(saved)
         self.sparkplug.restore(parts["births"])
         for monitor in self.monitors.values():
             monitor.signals_on.update(parts["signals"].get(monitor.rule.fingerprints.signal, []))
+            if monitor.comparer is not None and "compared" in parts:
+                monitor.comparer.restore(parts["compared"])
 
     def receive_row(self, row: Any, time: float) -> None:
         """Give a document that came on no topic, such as a row of a table, to every monitor."""
@@ -218,6 +226,7 @@ class Engine:
         """The filters for the readings. `with_own`, the same broker also brings the commands."""
         wanted = [text for route in self.routes for text in route.filters]
         wanted += [route.signal.source.filter.text for route in self._signal_routes] + self.sparkplug.filters
+        wanted += self._feeds.filters
         if not with_own:
             return disjoint(wanted)
         filters = disjoint([*wanted, BIRTH_TOPIC] if self.topics.homeassistant else wanted)

@@ -5,6 +5,7 @@ from typing import Any
 
 from priorwatch.core.distributions import Distribution
 from priorwatch.core.models.base import Posterior
+from priorwatch.core.reading import Vector
 from priorwatch.core.stream import Decision
 from priorwatch.engine.lifecycle import TROUBLE, Status
 from priorwatch.engine.record.episode import Episode
@@ -54,6 +55,7 @@ class ReadingJudged(ReadingHeard):
         self.decision = decision
         self.in_alarm = in_alarm
         self.record = record
+        self.signals: Vector = ()  # One for each name in its rule's `compared_with`.
         self.is_inferred = False  # True where no message brought it: a value has stood, or a counter is quiet.
         self.qos: int | None = None  # None where the monitor's `publish` leaves this reading out.
         # The rest is filled in only as far as `Detail` asks for it.

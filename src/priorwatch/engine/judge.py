@@ -7,6 +7,8 @@ from typing import Any, Final
 from priorwatch.core.models.base import NOISE
 from priorwatch.core.state import Layout, Saved, Stateful
 from priorwatch.core.stream import Decision
+from priorwatch.engine.circumstances.group import Round
+from priorwatch.engine.circumstances.wording import moved_members
 from priorwatch.engine.clock import StreamClock
 from priorwatch.engine.context import Context
 from priorwatch.engine.decode.source import Sample
@@ -100,7 +102,9 @@ class Judge(Stateful):
         before = last.values
         last.values, last.sent, last.time, last.doubt = values, sent, time, ""
         self._withheld, self._withheld_until = None, math.inf
-        decision = maths.judge(self._value(), now, time - now + context.zone.utc_offset(time))
+        decision = maths.judge(self._value(), now, time - now + context.zone.utc_offset(time), sample.signals)
+        if isinstance(sample.record, Round):
+            last.members, last.moved = len(sample.record.levels), moved_members(sample.record.levels, decision)
         self._note(decision, source, now)
         changed = decision.h1 != self._h1
         publishes = changed or not abs(time - self._published) < self._stream.rule.publish_every
@@ -113,7 +117,7 @@ class Judge(Stateful):
             band = is_free or changed or not abs(time - self._charted) < detail.chart_gap
             self._charted = time if band else self._charted
             event = self._event(decision, sample.record, posterior, detail.charts, band)
-            event.is_inferred = is_inferred
+            event.is_inferred, event.signals = is_inferred, sample.signals
             if publishes:
                 event.qos = min(qos, 1)
                 context.to_publish += 1
@@ -124,6 +128,7 @@ class Judge(Stateful):
     def _judge_unprompted(self, values: list[float | None], word: Any, now: float) -> None:
         sample = Sample(None, self._stream.name, values, "")
         sample.word, sample.time = word, self._context.clock.wall()
+        sample.signals = [None] * len(self._stream.rule.compared_with)
         self._judge(self._first, values, sample, now, 1, is_inferred=True)
 
     def _value(self) -> Any:
@@ -235,6 +240,11 @@ class Judge(Stateful):
 
     def blank(self, field: str) -> Stateful | None:
         return LastReading() if field == "withheld" else None
+
+
+def is_group(judge: Saved) -> bool:
+    """Whether a saved judge is that of a group's stream."""
+    return bool(judge.fields["last"].fields.get("members"))
 
 
 def drop_posterior(judge: Saved) -> None:

@@ -9,7 +9,7 @@ from priorwatch.core.stream import Decision
 class LastReading(Stateful):
     """`values` are what the model was given, one for each channel. They are empty before the first reading."""
 
-    layout = Layout("last reading", 1, "values sent time h1 p_h1 cause doubt")
+    layout = Layout("last reading", 1, "values sent time h1 p_h1 cause doubt members moved")
 
     def __init__(self) -> None:
         self.values: list[float | None] = []
@@ -19,6 +19,8 @@ class LastReading(Stateful):
         self.p_h1: float | None = None
         self.cause = ""  # The reason of the last reading that was decided H1.
         self.doubt = ""  # Why later readings may have been lost, if they may.
+        self.members = 0  # For a group: how many members it had,
+        self.moved = 0  # and how many of them were too high, or, if it is negative, too low.
 
     def number(self, vector: bool) -> Any:
         return None if not self.values else self.values if vector else self.values[0]

@@ -4,6 +4,10 @@ import math
 from typing import Any, Final
 
 from priorwatch.core.state import Saved, restore
+from priorwatch.engine.circumstances.comparer import Comparer
+from priorwatch.engine.circumstances.group import Round
+from priorwatch.engine.circumstances.peers import GroupListener
+from priorwatch.engine.circumstances.wording import TOO_FEW
 from priorwatch.engine.commands import Accept, Acknowledge, Command, Forget, Mute
 from priorwatch.engine.context import Context
 from priorwatch.engine.decode.decoder import MOST_RECORDS
@@ -12,6 +16,7 @@ from priorwatch.engine.decode.source import ABSENT, EMPTY, UNWANTED, Sample
 from priorwatch.engine.inputs.input import RETAINED
 from priorwatch.engine.inputs.intake import REJECTED
 from priorwatch.engine.inputs.silence import SHORTEST
+from priorwatch.engine.judge import is_group
 from priorwatch.engine.lifecycle import ALARM, TROUBLE
 from priorwatch.engine.messages import Arrival, Rejected
 from priorwatch.engine.routing.branches import Branches, above
@@ -28,7 +33,7 @@ MOST_COVARIANCES: Final = 500_000
 EVERY_STREAM: Final = "*"
 
 
-class Monitor:
+class Monitor(GroupListener):
     def __init__(self, rule: Rule, context: Context) -> None:
         self.rule = rule
         self.stats = MonitorStats(rule, context)
@@ -40,6 +45,8 @@ class Monitor:
         self._context = context
         self._forget = self.forget  # One bound method serves all the streams.
         self._messages = 0
+        self.comparer = Comparer(rule, context.clock, self, self._complain) if rule.compared_with else None
+        self.peers = self.comparer.peers if self.comparer else None
 
     def start(self) -> None:
         """Count afresh, and make the streams that are expected."""
@@ -60,8 +67,7 @@ class Monitor:
             channels = len(self.rule.held)
             for sample in samples[: -max(1, MOST_COVARIANCES // (channels * channels))]:
                 sample.brief = True
-        for sample in samples:
-            self._give(index, sample, arrival)
+        self._give_all(index, name, samples, arrival)
         return bool(samples)
 
     def reject(self, index: int, name: str, cause: str, arrival: Arrival) -> bool:
@@ -69,7 +75,7 @@ class Monitor:
         self.stats.reject(arrival.origin(), cause)
         if self.rule.sources[index].ids and name not in self.streams:
             return False  # Nothing says whose it is.
-        self._give(index, Sample(None, name, [], REJECTED), arrival)
+        self._give_all(index, name, [Sample(None, name, [], REJECTED)], arrival)
         self._note_unread(index, name, None, REJECTED, cause)
         return True
 
@@ -110,12 +116,15 @@ class Monitor:
                 self.stats.note_miss(stream, arrival.origin(), record)
         if sample.skip in (ABSENT, EMPTY):
             self.stats.skip(sample.skip)
-            return None
+            if not self.rule.given:
+                return None
+        if sample.skip and self.rule.given and source.time is not None and (field := source.time.find(record)):
+            self.stamp(sample, field, arrival)  # Its record may hold a signal.
         if not sample.skip:
             if source.ids and stream == name:
                 self.stats.no_id(arrival.origin())
             if source.time is not None:
-                self._stamp(sample, source.time.find(record), arrival)
+                self.stamp(sample, source.time.find(record), arrival)
             if len(self.rule.sources) == 1:
                 self.stats.note_record(stream, record, sample.time)
         return sample
@@ -124,7 +133,7 @@ class Monitor:
         if (stream := self.streams.get(name)) is not None:
             stream.intake.note_unread(index, record, skip, cause)
 
-    def _stamp(self, sample: Sample, field: Any, arrival: Arrival) -> None:
+    def stamp(self, sample: Sample, field: Any, arrival: Arrival) -> None:
         time = self._context.zone.timestamp(field, arrival.time)
         if -BEHIND <= time - arrival.time <= AHEAD:
             sample.time, sample.stamped = time, True
@@ -134,6 +143,43 @@ class Monitor:
         else:
             fault = "over 5 minutes ahead" if time > arrival.time else "over a year behind"
             self.stats.bad_clock(arrival.origin(), fault)
+
+    def _complain(self, topic: str | None, cause: str) -> None:
+        self.stats.reject(topic, cause)
+
+    def _give_all(self, index: int, name: str, samples: list[Sample], arrival: Arrival) -> None:
+        comparer = self.comparer
+        if comparer is None:
+            for sample in samples:
+                self._give(index, sample, arrival)
+            return
+        for moment in comparer.moments(samples):
+            comparer.compare(name, moment, arrival, self._messages)
+            for sample in moment:
+                if self.peers is not None and sample.stream in self.peers.formed:
+                    if not sample.skip:
+                        self.stats.reject(arrival.origin(), f"its stream's name, {sample.stream!r}, is that of a group")
+                elif sample.skip not in (ABSENT, EMPTY):
+                    self._give(index, sample, arrival)
+
+    def take_round(self, group: str, ended: Round, arrival: Arrival) -> None:
+        stream = self.streams.get(group)
+        if group in self._reserved or (stream is None and not ended.levels):
+            return
+        if stream is None or not stream.rule.is_group:
+            if stream is not None:
+                self._take_out(group).remove()
+            stream = self._new_stream(group, is_group=True)
+            self._enter(stream)
+        if ended.levels:
+            stream.take(0, ended.sample(group, arrival.time), arrival, 0)
+        else:
+            stream.doubt(TOO_FEW)
+
+    def drop_group(self, group: str) -> None:
+        stream = self.streams.get(group)
+        if stream is not None and stream.rule.is_group and stream.status.state != ALARM:
+            self.forget(group)
 
     def _give(self, index: int, sample: Sample, arrival: Arrival) -> None:
         try:
@@ -168,13 +214,18 @@ class Monitor:
             return sample.stamped or self.rule.sources[index].keeps_value
         return stream.inputs[index].is_news(sample, in_doubt=bool(stream.last.doubt))
 
-    def _new_stream(self, name: str) -> WatchedStream:
-        return WatchedStream(self.rule.for_stream(name), name, self._context, self._forget)
+    def _new_stream(self, name: str, is_group: bool = False) -> WatchedStream:
+        rule = self.rule.for_stream(name)
+        return WatchedStream(rule.group if is_group and rule.group else rule, name, self._context, self._forget)
+
+    def is_full(self) -> bool:
+        """Groups take no room from sensors."""
+        groups = 0 if self.peers is None else len(self.peers.formed)
+        return len(self.streams) + len(self._reserved) - groups >= self.rule.max_streams
 
     def _add(self, name: str) -> WatchedStream:
         check_name(name)
-        full = len(self.streams) + len(self._reserved) >= self.rule.max_streams
-        if full and name not in self.rule.expected and not self._make_room():
+        if self.is_full() and name not in self.rule.expected and not self._make_room():
             self._context.note_refusal(self.rule.name)
             raise Rejected(f"a new stream, but the monitor has its max_streams of {self.rule.max_streams}")
         stream = self._new_stream(name)
@@ -211,20 +262,24 @@ class Monitor:
             self._add(name)
 
     def beneath(self, name: str) -> list[WatchedStream]:
-        """The streams whose names are this one, or go on from it. An empty name stands for all of them."""
+        """The sensors whose names are this one, or go on from it. An empty name stands for all of them."""
         if self._branches is None:
             self._branches = Branches(self.streams)
-        return [self.streams[key] for key in self._branches.beneath(name)]
+        return [self.streams[key] for key in self._branches.beneath(name) if not self.streams[key].rule.is_group]
 
     def declare_dead(self, name: str) -> None:
         """The streams of this name, or beneath it, are silent from now on."""
         for stream in self.beneath(name):
             stream.declare_dead()
+        if self.comparer is not None:
+            self.comparer.withdraw(name)
 
     def withdraw(self, index: int, name: str) -> None:
         """What one input last read of the streams of this name, or beneath it, no longer stands."""
         for stream in self.beneath(name):
             stream.withdraw(index)
+        if self.comparer is not None:
+            self.comparer.withdraw(name)
 
     def doubt(self, name: str, cause: str) -> None:
         """The streams of this name, or beneath it, may have missed a reading, unless they have only just had one."""
@@ -243,6 +298,9 @@ class Monitor:
         for stream in self.beneath(name):
             stream.signal(on or self.is_signalled(stream.id.name))
 
+        if self.peers is not None:
+            self.peers.signal(name)
+
     def is_signalled(self, name: str) -> bool:
         return bool(self.signals_on) and not self.signals_on.isdisjoint(above(name))
 
@@ -250,6 +308,11 @@ class Monitor:
         """Carry out a command for one stream, or for all that it makes sense for. Raise Rejected if it cannot be."""
         if isinstance(command, Accept) and not self.rule.can_accept:
             raise Rejected("only an anomaly test can accept what a sensor does as normal")
+        if isinstance(command, Forget) and self.peers is not None:
+            if name == EVERY_STREAM:
+                self.peers.forget_all()
+            else:
+                self.peers.forget(name)
         stream = self.streams.get(name)
         if name == EVERY_STREAM:
             streams = list(self.streams.values())
@@ -280,17 +343,19 @@ class Monitor:
         self._reserved.discard(name)
         if name in self.streams:
             self._take_out(name).discard()
-        stream = self._new_stream(name)
+        may_be_group = self.peers is not None and self.peers.could_name_a_group(name)
+        stream = self._new_stream(name, may_be_group and is_group(saved.fields["judge"]))
         restore(stream, saved)
         if unwatched > 0.0:
             stream.postpone(unwatched)
         heard = [(one.source, one.topic) for one in stream.inputs if one.topic]
         wanted = bool(heard or stream.maths.seq) or name in self.rule.expected
+        wanted = wanted and stream.rule.is_group == bool(stream.last.members)
         if not wanted or any(source.excludes(topic.split("/")) for source, topic in heard):
             stream.discard()
             return
         self._enter(stream)
-        if stream.intake.heard < PASSING:
+        if stream.intake.heard < PASSING and not stream.rule.is_group:
             self._passing[name] = max([one.silence.heard for one in stream.inputs])
         stream.start()
 

@@ -6,6 +6,7 @@ from typing import Final
 
 from priorwatch.core.models.base import Of
 from priorwatch.core.stream import Stream
+from priorwatch.engine.circumstances.rules import GivenRule
 from priorwatch.engine.decode.source import Source
 from priorwatch.engine.inputs.pause import PauseRule
 from priorwatch.engine.inputs.silence import AUTO
@@ -55,6 +56,9 @@ class Rule:
         variants: dict[str, "Rule"] | None = None,
         component_names: Sequence[str] = (),
         channel_names: Sequence[str] = (),
+        given: Sequence[GivenRule] = (),
+        peers: int | None = None,
+        group: "Rule | None" = None,
     ) -> None:
         self.name = name
         self.sources = list(sources)
@@ -73,6 +77,13 @@ class Rule:
         self.wrap = wrap
         self.pause = pause
         self.variants = variants or {}
+        self.given = list(given)
+        self.peers = peers  # How many levels of their names the streams of a group share.
+        self.group = group  # The rule of a group's own stream.
+        self.is_group = False
+        if group is not None:
+            group.is_group = True
+        self.compared_with = [one.name for one in given] + ([] if peers is None else ["peers"])
         self.held = [source.on_change for source in sources for _ in source.values]
         self.unit = shown_unit(sources)
         self.expected = frozenset([""] if self.is_lone() else expect)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Final
 
 from priorwatch.core.state import Layout, Stateful
+from priorwatch.engine.circumstances.wording import TOO_FEW, group_subject
 from priorwatch.engine.clock import Timer
 from priorwatch.engine.context import Context
 from priorwatch.engine.decode.decoder import BAD, LATE
@@ -151,6 +152,8 @@ class WatchedStream(Stateful):
 
     def _sentence(self, state: str, recovered: bool = False, accepted: bool = False) -> str:
         narrator, quiet, clock = self.narrator(), self.intake.quiet_input(), self._context.clock
+        if self.last.doubt == TOO_FEW:
+            return f"{self.id.label} is not judged as a group, since {TOO_FEW}."
         if quiet is None:
             return narrator.state(state, recovered, accepted)
         since = quiet.silence.last_heard(clock.away)
@@ -230,7 +233,10 @@ class WatchedStream(Stateful):
     # How it stands now, for the status page and for plots.
 
     def narrator(self) -> Narrator:
-        return Narrator(self.id.label, self.rule.unit, self._context.zone.info, self.maths, self.last)
+        subject, rule, last = self.id.label, self.rule, self.last
+        if rule.is_group:
+            subject = group_subject(subject, self.id.name or rule.name, rule.unit, last.members, last.moved)
+        return Narrator(subject, rule.unit, self._context.zone.info, self.maths, last)
 
     def sentence_now(self) -> str:
         return self._sentence(self.status.state)

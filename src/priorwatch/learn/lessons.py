@@ -18,6 +18,7 @@ _LESSONS: Final[Selection] = {
         "maths": dict.fromkeys(["seq", "model", "test", "time"]),
         "clock": None,  # The maths measures time by it.
         "unwrapper": None,
+        "last": {"members": None},  # Which tells a group's stream from a sensor's.
     },
 }
 
@@ -30,17 +31,21 @@ class Lessons:
         self._id = stream.id
         self._now = engine.clock.now
         self._blob = _WRITER.dump(stream)
+        peers = engine.monitors[stream.rule.name].peers
+        self._group = peers.groups.get(stream.id.name) if peers and stream.rule.is_group else None
 
     def pass_to(self, engine: Engine, learned_until: float) -> None:
         """Give the lessons to this engine's stream of the same label, which is made if need be. No event is emitted."""
         name, monitor = self._id.name, engine.monitors[self._id.rule.name]
         pupil = monitor.streams.get(name)
-        if pupil is None and len(monitor.streams) >= monitor.rule.max_streams:
+        if pupil is None and not self._id.rule.is_group and monitor.is_full():
             raise Rejected("the monitor has its max_streams")
         saved = _with_parts(pupil and Lessons(pupil, engine)._saved(), self._saved(), _LESSONS)
         saved.fields["judge"].fields["clock"].fields["lag"] += engine.clock.now - self._now
         monitor.restore(name, saved)
         taught = monitor.streams[name]
+        if monitor.peers and self._group:
+            monitor.peers.adopt(self._group)
         taught.last.time = learned_until  # Only the time is passed on: the reading says nothing about now.
         taught.signal(monitor.is_signalled(name))  # This also marks the stream to be saved.
 

@@ -103,7 +103,8 @@ class Teacher:
     def _hand_over(self, learned: WatchedStream, monitor: Monitor) -> str:
         name, live = learned.id.name, monitor.streams.get(learned.id.name)
         if live is None:
-            _check_name(name, monitor)
+            if not learned.rule.is_group:
+                _check_name(name, monitor)
             if learned.status.quiet and self._pupil.clock.wall() - learned.last.time > RETIRED:
                 return "left out, as they fell silent over a week before the end"
         elif live.maths.seq and live.last.time + 0.001 >= learned.last.time and not self._replace:

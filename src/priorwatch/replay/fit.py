@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Final
 
 from priorwatch.config.monitor import MonitorSettings
@@ -99,7 +99,7 @@ class Fit:
             if header is not None and need.path.text in self._conditions and header.find(need.path) is None:
                 self.assumed.append((need, self._conditions[need.path.text]))
             elif need.path.steps[:1] != [STREAM]:
-                found.append(need)
+                found.append(replace(need, is_optional=True) if self.values and need.kind is Kind.SIGNAL else need)
         return found
 
     def select(self, header: Header, lines: Sequence[int], cells: list[Sequence[str]]) -> Batch:

@@ -54,7 +54,7 @@ def replay_frame(
             for row, time in zip(rows, clock[start : start + BATCH], strict=True):
                 engine.receive_row(row, time)
             result.take(engine.take_events())
-        _complain(engine, result.notices)
+        _complain(engine, columns.warnings + result.notices)
         return result.frame(table.index, engine.zone.info)
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, Final
 
+from priorwatch.core.reading import Vector
 from priorwatch.engine.decode.decoder import LATE, Decoder
 from priorwatch.engine.decode.numbers import to_number, within_range
 from priorwatch.engine.decode.paths import Path, unwrapped
@@ -31,6 +32,7 @@ class Sample:
         self.word: Any = None  # The value as it was sent, where that need not be a number.
         self.brief = False  # Whether its posterior is left out, to bound what one message costs.
         self.is_stored = False  # Whether its sender kept it through an outage, so that it is late whatever its time.
+        self.signals: Vector = ()  # What it is compared with.
         self.time = math.nan
         self.stamped = False  # Whether `time` is the sender's own, and not the time of arrival.
 

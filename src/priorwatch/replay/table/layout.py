@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, Final
 
+from priorwatch.engine.circumstances.rules import GivenRule
 from priorwatch.engine.decode.doubts import may_name_a_sensor
 from priorwatch.engine.decode.paths import Path
+from priorwatch.engine.decode.source import Source
 from priorwatch.engine.engine import Engine
 from priorwatch.replay.table.header import Header
 
@@ -19,18 +21,24 @@ Document = dict[str | int, Any]
 class Kind(Enum):
     TIME = auto()
     VALUE = auto()
+    SIGNAL = auto()  # A number by which the value is judged.
     NAME = auto()  # Text that picks the stream.
     TEXT = auto()
 
 
 @dataclass(frozen=True)
 class Need:
-    """A path that needs a column. `reader` names the setting that reads it, and `within` is its source's `each`."""
+    """A path that needs a column. `reader` names the setting that reads it, and `within` is its source's `each`.
+
+    The column may also have the name `otherwise`. A replay can go on without one that `is_optional`.
+    """
 
     path: Path
     kind: Kind
     reader: str
     within: Steps = ()
+    otherwise: Path | None = None
+    is_optional: bool = False
 
 
 def needs(engine: Engine, labels: Path | None = None) -> list[Need]:
@@ -44,8 +52,16 @@ def needs(engine: Engine, labels: Path | None = None) -> list[Need]:
         found += [Need(path, Kind.NAME, f"`where` of {monitor}", within) for path, _ in source.where]
         if (pause := route.monitor.rule.pause) and pause.filter is None:
             found.append(Need(pause.value, Kind.VALUE, f"`pause` of {monitor}", within))
+        found += [_signal(one, source, monitor, within) for one in route.monitor.rule.given if one.sibling is None]
         found += [Need(path, Kind.TEXT, "--labels", within) for path in [labels] if path]
     return found
+
+
+def _signal(given: GivenRule, readings: Source, monitor: str, within: Steps) -> Need:
+    """A signal with a topic of its own is in the column of its name, or else of its path."""
+    path = given.source.values[0]
+    otherwise = path if given.is_apart and path.steps not in ([], readings.values[0].steps) else None
+    return Need(given.column.values[0], Kind.SIGNAL, f"`given` of {monitor}", within, otherwise, given.is_apart)
 
 
 class ColumnMap:
@@ -54,10 +70,16 @@ class ColumnMap:
     def __init__(self, header: Header, wanted: Sequence[Need], example: Sequence[Any]) -> None:
         self._places: dict[Steps, int] = {}
         self.kinds: dict[int, Kind] = {}
+        self.warnings: list[str] = []
         for need in wanted:
             if not need.path.steps:
                 raise header.problem(f"{need.reader} has to name a column, as a row is no bare number")
             column = header.find(need.path)
+            if column is None and need.otherwise:
+                column = header.find(need.otherwise)
+            if column is None and need.is_optional:
+                self.warnings.append(f"no column {need.path.text!r}, for {need.reader}: the rows are judged without it")
+                continue
             if column is None:
                 raise header.problem(f"no column {need.path.text!r}, for {need.reader}")
             self._places[*need.within, *need.path.steps] = column

@@ -36,6 +36,7 @@ class Table:
         self.header = self._sheet.header
         self._map = ColumnMap(self.header, fit.needs(wanted, self.header), self._sheet.example)
         self._times, self._values = self._map.columns(Kind.TIME), self._map.columns(Kind.VALUE)
+        self._values += self._map.columns(Kind.SIGNAL)
         self._halves = self._date_and_time()
         self._numbers = Numbers()
         order = self._survey()
@@ -45,6 +46,8 @@ class Table:
         self._has_warned = False
         for need in (need for need, _ in fit.assumed if need.kind is Kind.VALUE):
             self._warn(f"no column {need.path.text!r}, for {need.reader}: no row is paused")
+        for warning in self._map.warnings:
+            self._warn(warning)
         for name in [] if self._times else list(filter(_LIKE_A_TIME.search, self.header.names))[:1]:
             self._warn(f"rows are taken a second apart: if column {name!r} is their time, name it with --time")
 

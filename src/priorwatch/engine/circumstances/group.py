@@ -1,0 +1,286 @@
+"""A group of peers: its median, and what each member is compared with.
+
+Members report one after another, so time is cut into rounds in which each reports about once. The end of a round
+sorts the members and gives the group's own stream a reading. Within a round, a reading costs one step in a heap.
+"""
+
+import heapq
+import math
+from collections.abc import Callable
+from typing import Final
+
+from priorwatch.core.state import Layout, Stateful
+from priorwatch.core.times import HOUR
+from priorwatch.engine.circumstances.latest import SAME_TIME
+from priorwatch.engine.circumstances.medians import RunningMedian, middle, middle_of_others
+from priorwatch.engine.circumstances.member import OVERDUE, Member
+from priorwatch.engine.clock import Clock, Timer
+from priorwatch.engine.decode.source import Sample
+from priorwatch.engine.inputs.pace import BURST
+
+FEWEST: Final = 3
+"""With fewer live members there is no group."""
+
+FOUNDING: Final = 10
+"""For so many rounds, while the members are still turning up, the group's level is their plain median."""
+
+LATE: Final = 0.25
+"""Once most members have reported, a round waits for the rest until they are late by this share of the usual gap."""
+
+LONGEST_ROUND: Final = 1.5
+"""In usual gaps."""
+
+REACH_FADES: Final = 0.98
+"""In each round, so that the group's largest move is remembered for about 50 of them."""
+
+SURVEY_EVERY: Final = 7 * HOUR
+"""How often the members' distances from the median are noted. It does not divide a day, so all hours are seen."""
+
+YOUNG_SURVEYS: Final = 8.0
+"""A young group is surveyed sooner: each time that it has aged by one part in so many."""
+
+
+class Round:
+    """The group's value, the members' levels, and the senders' time or NaN. With no levels, there is no group."""
+
+    def __init__(self, value: float, levels: list[float], stamp: float) -> None:
+        self.value = value
+        self.levels = levels
+        self.stamp = stamp
+
+    def sample(self, group: str, now: float) -> Sample:
+        """As a reading of the group's own stream."""
+        sample = Sample(self, group, [self.value], "")
+        sample.stamped = not math.isnan(self.stamp)
+        sample.time = self.stamp if sample.stamped else now
+        return sample
+
+
+class Group(Stateful):
+    """`tell` is given its name and each round that ends. Its times are on the listening clock."""
+
+    layout = Layout(
+        "group",
+        1,
+        "_median _reach _gap _stamp _stamp_gap _voters _rounds _age _surveyed _expected _opened _due _heard _moves",
+    )
+
+    def __init__(self, name: str, clock: Clock, tell: Callable[[str, Round], None]) -> None:
+        self.name = name
+        self.members: dict[str, Member] = {}
+        self._present: list[Member] = []  # Those that were live at the end of the last round, or have reported since.
+        self._clock = clock
+        self._tell = tell
+        self._timer = Timer(self._end_round)
+        # As of the end of the last round.
+        self._median = math.nan  # NaN while there is no group.
+        self._reach = 0.0  # The furthest that the median has lately moved in one round.
+        self._gap = 0.0  # The members' usual gap between readings, or 0 if it is not known yet.
+        self._stamp = math.nan  # The senders' own time,
+        self._stamp_gap = math.inf  # and how far that was from the one before.
+        self._voters = 0
+        self._rounds = 0
+        self._age = 0.0  # The time that its rounds have covered,
+        self._surveyed = 0.0  # and its age at the last survey.
+        self._expected = math.inf  # When all the voters should have reported again.
+        # The present round.
+        self._opened = math.inf
+        self._due = math.inf
+        self._heard = 0  # How many of the voters have reported, or of all members while there is no group,
+        self._moves: list[float] = []  # and how far each voter has moved.
+        self._move = RunningMedian()
+
+    def restored(self) -> None:
+        for move in self._moves:
+            self._move.add(move)
+        self._clock.set(self._timer, self._due)
+
+    def add(self, name: str, member: Member) -> None:
+        self.members[name] = member
+        if member.is_present:
+            self._present.append(member)
+
+    def remove(self, name: str) -> None:
+        member = self.members.pop(name)
+        if member.is_present:
+            self._present.remove(member)
+        self.excuse(member)
+
+    def stop(self) -> None:
+        self._timer.cancel()
+
+    def before_reading(self, member: Member) -> None:
+        """A member that reports again ends the round, if most of the others have been heard."""
+        if member.is_fresh and self._is_quorate():
+            self._end_round()
+
+    def hear(self, member: Member) -> None:
+        """Take the member's new value, and work out what that is to be compared with."""
+        now, move, ahead = self._clock.now, member.level() - member.last_level, member.latest.stamp - self._stamp
+        if ahead < -self._tolerance():  # It is of a time that the group has left behind.
+            self.excuse(member)
+            return
+        others = member.others + self._common_move(move) if member.votes else self._median + self._heard_move()
+        member.beside = math.nan if ahead > self._tolerance() else others
+        if not member.is_present:
+            member.is_present = True
+            self._present.append(member)
+        if not member.is_fresh:
+            member.is_fresh, self._opened = True, min(self._opened, now)
+            if member.votes:
+                self._moves.append(move)
+                self._move.add(move)
+            if member.votes or not self._voters:
+                self._heard += 1
+        if self._heard == self._voters > 0:
+            self._end_round()
+        elif self._gap > 0.0:
+            late = max(self._expected + LATE * self._gap, now + BURST) if self._is_quorate() else math.inf
+            self._set_due(min(self._opened + LONGEST_ROUND * self._gap, late))
+
+    def excuse(self, member: Member) -> None:
+        """The member has no value for now, so the round does not wait for it."""
+        is_awaited = member.votes and not member.is_fresh
+        member.latest.withdraw()
+        member.stand_down()
+        if is_awaited:
+            if self._voters - 1 == self._heard or self._voters == FEWEST:
+                self._end_round()
+            else:
+                self._voters -= 1
+
+    def _tolerance(self) -> float:
+        """How far a timestamp may be from the group's, for the two to be compared."""
+        return max(OVERDUE * max(self._gap, self._stamp_gap), SAME_TIME)
+
+    def _is_quorate(self) -> bool:
+        return 2 * self._heard > self._voters if self._voters else self._heard >= FEWEST
+
+    def _heard_move(self) -> float:
+        return self._move.median if 2 * self._move.count > self._voters else 0.0
+
+    def _common_move(self, own: float) -> float:
+        """How far the group has moved since the last round, though only some of its members have been heard.
+
+        It is taken to have moved as this member has, as far as that is credible: no further than the members that
+        have reported did, or than the group lately has. What is really the member's own shows in the next round.
+        """
+        heard = self._move.median if self._move.count else 0.0
+        return min(max(own, min(heard, -self._reach)), max(heard, self._reach))
+
+    def _set_due(self, due: float) -> None:
+        self._due = due
+        self._clock.set(self._timer, due)
+
+    def _end_round(self) -> None:
+        clock, was_group = self._clock, self._voters > 0
+        live, lapses = self._live()
+        seasoned = [member for member in live if member.is_seasoned()]
+        voters = seasoned if len(seasoned) >= FEWEST and self._rounds >= FOUNDING else live
+        fresh = [member for member in voters if member.is_fresh]
+        ended = None
+        if len(voters) < FEWEST:
+            self._disband()
+            ended = Round(math.nan, [], math.nan) if was_group else None
+        else:
+            before, levels = self._median, self._rank(live, voters)
+            if fresh:
+                self._note_round(voters, fresh, before)
+                ended = Round(_shown(self._median, voters), levels, self._stamp)
+                if self._age - self._surveyed >= min(self._age / YOUNG_SURVEYS, SURVEY_EVERY):
+                    self._survey(live, voters)
+            self._set_due(max(heapq.nlargest(FEWEST, lapses)[-1], clock.now + BURST))
+        self._present = live
+        self._open_round()
+        if ended is not None:
+            self._tell(self.name, ended)
+
+    def _live(self) -> tuple[list[Member], list[float]]:
+        """The members whose values still count, and when each of these will lapse."""
+        live, lapses, clock = [], [], self._clock
+        oldest = self._stamp - self._tolerance()
+        for member in self._present:
+            lapse = member.lapses(clock, self._gap, oldest)
+            member.is_present = lapse > clock.now
+            if member.is_present:
+                live.append(member)
+                lapses.append(lapse)
+            else:
+                member.is_fresh = False
+            member.stand_down()
+        return live, lapses
+
+    def _open_round(self) -> None:
+        for member in self._present:
+            member.is_fresh, member.last_level = False, member.level()
+        self._opened, self._heard, self._moves, self._move = math.inf, 0, [], RunningMedian()
+
+    def _disband(self) -> None:
+        self._median, self._voters, self._stamp, self._stamp_gap = math.nan, 0, math.nan, math.inf
+        self._set_due(math.inf)
+
+    def _rank(self, live: list[Member], voters: list[Member]) -> list[float]:
+        """Find the median, and each member's median of the others. Return the voters' levels in order."""
+        self._place_newcomers(live, voters)
+        levels = sorted([member.level() for member in voters])
+        self._median, self._voters = middle(levels), len(voters)
+        self._expected = max([member.next_expected() for member in voters])
+        for member in live:
+            member.beside = self._median
+        for member in voters:
+            member.votes = True
+            member.others = member.beside = middle_of_others(levels, member.level())
+        return levels
+
+    def _place_newcomers(self, live: list[Member], voters: list[Member]) -> None:
+        """Give each the offset that puts it at the median, which therefore stays where it is."""
+        is_founding = self._rounds < FOUNDING
+        newcomers = [member for member in live if is_founding or math.isnan(member.offset)]
+        if newcomers:
+            placed = [] if is_founding else [member.level() for member in voters if not math.isnan(member.offset)]
+            median = middle(sorted(placed or [member.latest.value for member in voters]))
+            for member in newcomers:
+                member.offset = member.first_offset = member.latest.value - median
+
+    def _note_round(self, voters: list[Member], fresh: list[Member], median_before: float) -> None:
+        moved = abs(self._median - median_before)
+        self._reach = max(REACH_FADES * self._reach, 0.0 if math.isnan(moved) else moved)
+        gaps = [gap for gap in [member.usual_gap() for member in voters] if gap > 0.0]
+        self._gap = middle(sorted(gaps)) if gaps else 0.0
+        stamps = [member.latest.stamp for member in fresh if not math.isnan(member.latest.stamp)]
+        stamp = middle(sorted(stamps)) if 2 * len(stamps) > len(fresh) else math.nan
+        self._stamp_gap = math.inf if math.isnan(stamp - self._stamp) else max(stamp - self._stamp, 0.0)
+        self._stamp = stamp
+        self._rounds += 1
+        self._age += max(self._gap, BURST)
+
+    def _survey(self, live: list[Member], voters: list[Member]) -> None:
+        """Bring the offsets up to date. What most of them have in common is the group's own move, and is left out.
+
+        Changes are measured from the first offsets. Medians of each survey's changes would add up to a random walk.
+        """
+        self._surveyed = self._age
+        for member in live:
+            member.note_distance(self._median)
+        before = middle(sorted([member.offset - member.first_offset for member in voters]))
+        common = middle(sorted([member.usual_distance() - member.first_offset for member in voters])) - before
+        for member in live:
+            member.offset = member.usual_distance() - common
+
+    def adopt(self, other: "Group") -> None:
+        """Go on from the offsets of another engine's group, so that the two agree on its level."""
+        self._rounds, self._age, self._surveyed = other._rounds, other._age, other._surveyed
+        self._reach, self._gap = other._reach, other._gap
+        for name, member in self.members.items():
+            member.adopt(other.members.get(name))
+        self._disband()
+        self._open_round()
+
+
+def _shown(median: float, voters: list[Member]) -> float:
+    """The median as the group's reading: within what the members read, and without the offsets' rounding errors."""
+    values = [member.latest.value for member in voters]
+    low, high = min(values), max(values)
+    if not low < median < high:
+        return min(max(median, low), high)
+    return round(median, 11 - math.ceil(math.log10(max(-low, high))))

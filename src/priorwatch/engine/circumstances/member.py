@@ -1,0 +1,112 @@
+"""One sensor, as its group knows it."""
+
+import math
+from typing import Final
+
+from priorwatch.core.state import Layout, Stateful
+from priorwatch.engine.circumstances.latest import Latest
+from priorwatch.engine.circumstances.medians import middle
+from priorwatch.engine.clock import Clock, StreamClock
+from priorwatch.engine.decode.source import Sample, Source
+from priorwatch.engine.inputs.pause import Pause, PauseRule
+from priorwatch.engine.inputs.silence import AUTO
+
+OVERDUE: Final = 2.5
+"""A member's value counts for this many of its usual gaps, so one message may be lost."""
+
+DISTANCES: Final = 15
+"""A member's offset is the median of so many of its distances from the group, which span about four days."""
+
+SEASONED: Final = 3
+"""With fewer distances than this, its offset may be that of a fridge that is still cooling down."""
+
+
+class Member(Stateful):
+    """Its `level` is its value less its usual `offset` from the group, so all healthy members have about the same."""
+
+    layout = Layout(
+        "member",
+        1,
+        "latest offset first_offset _distances is_present is_fresh votes last_level others beside _pause _clock",
+    )
+
+    def __init__(self, source: Source, silent_after: float, pause: PauseRule | None, now: float) -> None:
+        self.latest = Latest(source, silent_after if source.on_change else AUTO, now)
+        self.offset = self.first_offset = math.nan
+        self._distances: list[float] = []
+        self.is_present = False
+        self.is_fresh = False  # Whether it has reported in the present round.
+        # As of the end of the last round.
+        self.votes = False  # Whether it counted towards the median.
+        self.last_level = math.nan
+        self.others = math.nan  # The median of the other members.
+        self.beside = math.nan  # That median, brought up to the time of its last reading.
+        self._pause = Pause(pause) if pause else None
+        self._clock = StreamClock() if pause else None  # A pause is timed as its stream's is.
+
+    def level(self) -> float:
+        return self.latest.value - self.offset
+
+    def usual_gap(self) -> float:
+        """0 until it is known."""
+        return self.latest.input.silence.pace.usual()
+
+    def next_expected(self) -> float:
+        return self.latest.input.silence.heard + self.usual_gap()
+
+    def lapses(self, clock: Clock, group_gap: float, oldest_stamp: float) -> float:
+        """When its value ceases to count, on the listening clock."""
+        latest, silence = self.latest, self.latest.input.silence
+        silent = latest.silent_at(clock.now, False)
+        if latest.input.source.on_change:
+            return silent
+        if latest.stamp < oldest_stamp:
+            return -math.inf
+        pace = silence.pace
+        gap = pace.beat if pace.is_regular() else max(pace.mean, silence.longest_gap())
+        gap = gap if pace.mean > 0.0 else group_gap
+        return min(silent, silence.heard + OVERDUE * gap) if gap > 0.0 else silent
+
+    def stand_down(self) -> None:
+        """It has no place in the group until the end of the round gives it one."""
+        self.votes, self.others, self.beside = False, math.nan, math.nan
+
+    def is_seasoned(self) -> bool:
+        return len(self._distances) >= SEASONED
+
+    def note_distance(self, median: float) -> None:
+        if self.is_fresh or self.latest.input.source.on_change:
+            self._distances = [*self._distances[1 - DISTANCES :], self.latest.value - median]
+
+    def usual_distance(self) -> float:
+        return middle(sorted(self._distances)) if self._distances else self.offset
+
+    def adopt(self, other: "Member | None") -> None:
+        """Take the offset that another engine has learned for this sensor, or else be a newcomer."""
+        self.offset, self._distances = math.nan, []
+        if other is not None:
+            self.offset, self.first_offset, self._distances = other.offset, other.first_offset, other._distances
+        self.stand_down()
+
+    def is_paused_at(self, sample: Sample, delayed: bool, clock: Clock) -> bool:
+        pause, own = self._pause, self._clock
+        if pause is None or own is None:
+            return False
+        now = own.time_of(clock, sample.time if sample.stamped else None, self.latest.input.silence.pace, delayed)
+        if pause.due() <= now:
+            pause.end(clock.wall())
+        if pause.rule.filter is None:
+            pause.signal(pause.rule.is_on(pause.rule.value.find(sample.record)), now)
+        if pause.due() <= now:
+            pause.end(clock.wall())
+        return pause.active
+
+    def signal(self, on: bool, clock: Clock) -> bool:
+        """The pause's topic has said this. Return whether it is paused."""
+        pause, own = self._pause, self._clock
+        if pause is None or own is None or pause.rule.filter is None:
+            return False
+        if pause.due() <= own.now(clock):
+            pause.end(clock.wall())
+        pause.signal(on, own.now(clock))
+        return pause.active

@@ -1,0 +1,32 @@
+"""How a group's stream speaks of itself."""
+
+from typing import Final
+
+from priorwatch.core.stream import Decision
+
+TOO_FEW: Final = "fewer than three of its members are reporting"
+
+_TEMPERATURES: Final = ("°C", "°F", "C", "F", "K", "℃", "℉", "degC", "degF", "Cel")
+
+
+def moved_members(levels: list[float], decision: Decision) -> int:
+    """How many members are off their usual level in the direction of the anomaly. Downwards, the count is negative."""
+    if decision.expected is None:
+        return 0
+    usual, side = (decision.expected[0] + decision.expected[1]) / 2.0, decision.direction
+    return side * len([level for level in levels if side * (level - usual) > 0.0])
+
+
+def group_subject(label: str, name: str, unit: str, members: int, moved: int) -> str:
+    """The subject of a sentence that goes on with "reads".
+
+    >>> group_subject("fridge/north", "north", "°C", 12, 12)
+    'fridge/north moves as one: all 12 in north are warm, and their median'
+    >>> group_subject("flow", "flow", "l/s", 5, -4), group_subject("flow", "flow", "l/s", 5, 0)
+    ('flow moves as one: 4 of the 5 in flow are low, and their median', 'flow (the median of 5)')
+    """
+    if 2 * abs(moved) <= members:
+        return f"{label} (the median of {members:,})"
+    high, low = ("warm", "cold") if unit in _TEMPERATURES else ("high", "low")
+    which = f"all {members:,}" if abs(moved) == members else f"{abs(moved):,} of the {members:,}"
+    return f"{label} moves as one: {which} in {name} are {high if moved > 0 else low}, and their median"
