@@ -90,8 +90,8 @@ class Reader:
     async def _begin(self) -> None:
         """It is subscribed, and has judged nothing yet."""
 
-    async def _pass_on(self, can_wait: bool) -> None:
-        """The outbox has new outputs. The readings `can_wait` if the broker is keeping them for us."""
+    async def _pass_on(self, can_wait: int) -> None:
+        """The outbox has new outputs. `can_wait` counts the QoS 1 messages that led to them."""
         await self._outbox.keep_within_bounds(can_wait)
 
     def _awaits_backlog(self) -> bool:
@@ -117,7 +117,7 @@ class Reader:
         self._health.streams_problem = self._ledger.engine.problem()
         judged = steady()
         await self._commit()
-        await self._pass_on(can_wait=bool(packets))
+        await self._pass_on(can_wait=len(packets))
         await self._acknowledge(packets)
         if (blocked := steady() - judged) > LAPSE:  # Meanwhile the broker may have held readings back.
             self._ledger.engine.clock.discount(blocked)

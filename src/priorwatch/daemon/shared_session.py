@@ -62,7 +62,7 @@ class SharedSession(Reader):
             await self._connection.round_trip()
             await self._step(in_haste=False)
 
-    async def _pass_on(self, can_wait: bool) -> None:
+    async def _pass_on(self, can_wait: int) -> None:
         await self._publisher.send()
 
     def _awaits_backlog(self) -> bool:

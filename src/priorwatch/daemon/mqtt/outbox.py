@@ -36,8 +36,8 @@ FULL_PARCEL = 512
 """Small parcels that wait are joined up to this many messages, as each costs more memory than a message."""
 
 LEAD_BYTES = 1 << 20
-STEP_PATIENCE = 0.25
-"""Once the reader is so many bytes ahead of the output broker, it waits up to so many seconds after each step."""
+SLOWEST_READING = 2000.0
+"""Once the reader is so many bytes ahead of the output broker it waits, but judges at least this many a second."""
 
 STUCK_AFTER = 10.0
 """Seconds in which nothing has gone out, after which the reader waits no more."""
@@ -97,12 +97,15 @@ class Outbox:
         else:
             unsent.append(parcel)
 
-    async def keep_within_bounds(self, can_wait: bool) -> None:
-        """For a reader whose outputs go to another broker. It judges faster than any broker takes them."""
+    async def keep_within_bounds(self, can_wait: int) -> None:
+        """For a reader whose outputs go to another broker. It judges faster than any broker takes them.
+
+        `can_wait` is how many of the messages that it has just judged were QoS 1. Only those would its broker keep.
+        """
         if can_wait and self._backlog > LEAD_BYTES and steady() - self._stuck_since < STUCK_AFTER:
             self._stuck_since = min(self._stuck_since, steady())
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(STEP_PATIENCE):
+                async with asyncio.timeout(can_wait / SLOWEST_READING):
                     await self._all_sent.wait()
         if self._backlog > self._thin_at:
             self._thin()
@@ -135,9 +138,10 @@ class Outbox:
         self._fresh = set()
 
     def restore(self, retained: list[Message]) -> None:
-        """Send these next, in place of what is left of the last such lot."""
+        """Send these next, in place of the last such lot unless that is on its way."""
         fresh, self._fresh = self._fresh or set(), None
-        self._restoring.unsent.clear()
+        if self._unsent and self._unsent[0] is not self._restoring:
+            self._restoring.drop(lambda _: True)
         self._restoring = Parcel([message for message in retained if message.topic not in fresh])
         self._add(self._restoring)
 
