@@ -1,14 +1,20 @@
 """Real brokers: one that may only be read, and a second one for the outputs."""
 
 import json
+import re
+import socketserver
+import threading
+from pathlib import Path
 
 import pytest
+from ruamel.yaml import YAML
 
 from tests.rig.brokers import Mosquitto
 from tests.rig.clients import Client
 from tests.rig.daemons import Daemon
 from tests.rig.processes import until
 from tests.rig.storm import essence, storm
+from tests.rig.wire import packet, text
 
 pytestmark = pytest.mark.usefixtures("needs_mosquitto")
 LIMIT = {"m": {"topic": "s/+", "test": {"kind": "limit", "above": 5}}}
@@ -41,6 +47,36 @@ def test_a_read_only_broker_is_healthy_and_no_publication_is_attempted(tmp_path,
     assert daemon.get("/healthz")[0] == 200
     assert daemon.stop() == 0
     assert was_only_read(plant)
+
+
+def test_the_recipe_for_the_things_stack_needs_no_bridge(tmp_path, running):
+    page = (Path(__file__).parents[2] / "docs/devices.md").read_text().partition("## The Things Stack")[2]
+    topic, payload, recipe = re.search(r"```text\n(\S+) (.*?)\n```\s+```yaml\n(.*?)```", page, re.S).groups()
+    config, kinds = YAML(typ="safe").load(recipe), set()
+
+    class ThingsStack(socketserver.StreamRequestHandler):
+        """It keeps no session, grants QoS 0, and refuses every filter outside the application."""
+
+        def handle(self):
+            while head := self.rfile.read(2):
+                body = self.rfile.read(head[1])
+                kinds.add(head[0] >> 4)
+                if head[0] == 0x10:
+                    self.wfile.write(packet(0x20, b"\0\0"))
+                elif head[0] == 0xA2:
+                    self.wfile.write(packet(0xB0, body[:2]))
+                elif head[0] == 0x82:
+                    is_ours = body[2:-1] == text(config["monitors"]["frost"]["topic"])
+                    self.wfile.write(packet(0x90, body[:2] + (b"\0" if is_ours else b"\x80")))
+                    self.wfile.write(packet(0x30, text(topic) + payload.encode()))
+
+    server = running(socketserver.TCPServer(("127.0.0.1", 0), ThingsStack))
+    threading.Thread(target=server.handle_request, daemon=True).start()
+    url = config["mqtt"]["url"] = f"mqtt://127.0.0.1:{server.server_address[1]}"
+    daemon = running(Daemon(tmp_path, url, **config)).ready()
+    until(lambda: daemon.metric("priorwatch_readings_total") == 1)
+    assert daemon.stop() == 0
+    assert kinds <= {1, 8, 10, 12, 14}  # CONNECT, SUBSCRIBE, UNSUBSCRIBE, PINGREQ and DISCONNECT.
 
 
 def test_a_second_broker_has_the_alarms_the_status_and_the_commands(tmp_path, running, plant):
