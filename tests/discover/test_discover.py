@@ -95,6 +95,24 @@ def test_a_device_with_a_topic_for_each_field_gets_its_main_ones():
     assert topics == {"plug/sensor/power/state", "tanks/north", "tanks/south", "tanks/east"}
 
 
+@pytest.mark.parametrize(("count", "peers"), [(2, None), (3, 0)])
+def test_three_sensors_of_a_kind_are_peers(configure, count, peers):
+    monitors = configure(*[(f"zigbee2mqtt/room{i}", ROOM) for i in range(count)]).monitors
+    assert {name: one.peers for name, one in monitors.items()} == {
+        "temperature": peers,
+        "humidity": peers,
+        "battery": None,
+    }
+
+
+def test_an_appliance_that_people_switch_on_gets_no_anomaly_test(configure):
+    messages = [("zigbee2mqtt/fridge", PLUG), ("zigbee2mqtt/TV", PLUG), ("tele/washing_machine/SENSOR", TASMOTA)]
+    [power] = configure(*messages).monitors.values()
+    assert (power.topic, power.exclude) == ("zigbee2mqtt/+", ["zigbee2mqtt/TV"])
+    survey = surveyed(messages)
+    assert ["tele/washing_machine/SENSOR", "zigbee2mqtt/TV"] in left_out(survey, propose(survey)).values()
+
+
 def test_what_is_left_out_is_listed():
     survey = surveyed([("a/b", PLUG)])
     assert list(left_out(survey, propose(survey)).values()) == [

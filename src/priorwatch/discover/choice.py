@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
 from priorwatch.discover.heard import HeardField
-from priorwatch.discover.names import DIRECTIONS, words
+from priorwatch.discover.names import DIRECTIONS, is_switched_by_people, words
 
 MOST_QUANTITIES = 2
 
@@ -46,7 +46,15 @@ def chosen(fields: Iterable[HeardField], everything: bool) -> list[HeardField]:
     for heard in fields:
         if heard.first.switch is None or heard.trouble():
             devices[_device(heard)].append(heard)
-    return [heard for device in devices.values() for heard in (device if everything else _of_device(device))]
+    if everything:
+        return [heard for device in devices.values() for heard in device]
+    return [heard for device in devices.values() for heard in _of_device(device) if not is_appliances_use(heard)]
+
+
+def is_appliances_use(heard: HeardField) -> bool:
+    """Whether it is the electricity that a washing machine or a television draws. A holiday would be an anomaly."""
+    is_use = _kind(heard.name()) in ("power", "current", "total") and not heard.first.switch
+    return is_use and is_switched_by_people(heard.topic)
 
 
 def _device(heard: HeardField) -> Hashable:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from priorwatch.config.mqtt import MqttSettings
 from priorwatch.discover.proposals import Proposal, Recipe
+from priorwatch.engine.circumstances.group import FEWEST
 from priorwatch.engine.decode.numbers import printable
 from priorwatch.engine.decode.paths import as_yaml
 from priorwatch.engine.output.sentences import counted
@@ -80,6 +81,8 @@ def _monitor(proposal: Proposal) -> Iterator[str]:
     if recipe.is_direction:
         yield "wrap: 360  # 359 is next to 0"
     yield from _test(recipe)
+    if proposal.sensors() >= FEWEST and not (recipe.trouble or recipe.is_battery or recipe.is_direction):
+        yield "peers: true  # each is judged beside the others, and what moves all of them raises one alarm"
 
 
 def _test(recipe: Recipe) -> Iterator[str]:

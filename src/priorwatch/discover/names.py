@@ -40,6 +40,11 @@ _GAUGE = re.compile(
 _COUNTER = re.compile(r"\b(total|a?energy|[km]?wh|count|counter|pulses|odometer|consumption|rain (mm|in))\b")
 _BATTERY = re.compile(r"(.* )?bat(t|tery)?( (level|percent(age)?|pct))?")
 DIRECTIONS = r"wind ?dir\w*|direction|(wind|compass) bearing|heading|azimuth"
+_APPLIANCE = re.compile(
+    r"\b(washer|washing|dish ?washer|dryer|tumble|laundry|kettle|toaster|oven|microwave|stove|hob|cooker|coffee"
+    r"|espresso|tv|television|projector|console|xbox|playstation|stereo|speakers?|pc|computer|laptop|printer|desk"
+    r"|lamps?|lights?|iron|vacuum|charger|wallbox|sauna)\d*\b"
+)
 _GENERIC = re.compile(r"(value|val|v|state|data|reading|payload|values|fields|params|\d*)")
 
 
@@ -82,6 +87,15 @@ def is_counter(name: str) -> bool:
 
 def is_battery(name: str) -> bool:
     return bool(_BATTERY.fullmatch(words(name)))
+
+
+def is_switched_by_people(topic: str) -> bool:
+    """Whether a topic names an appliance that runs when someone wants it to, so that no use of it is a fault.
+
+    >>> [is_switched_by_people(topic) for topic in ("tele/WashingMachine/SENSOR", "home/tv2", "zigbee2mqtt/fridge")]
+    [True, True, False]
+    """
+    return bool(_APPLIANCE.search(words(topic))) and not re.search("fridge|freezer|pump|server|router", words(topic))
 
 
 def is_direction(name: str) -> bool:

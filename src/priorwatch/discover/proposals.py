@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from priorwatch.discover import names
-from priorwatch.discover.choice import chosen
+from priorwatch.discover.choice import chosen, is_appliances_use
 from priorwatch.discover.heard import MOST_LEFT_OUT, Census, Content, HeardField
 from priorwatch.discover.switches import Trouble
 from priorwatch.engine.routing.subscriptions import covers
@@ -113,7 +113,10 @@ def left_out(census: Census, proposals: Iterable[Proposal]) -> dict[str, list[st
     def named(fields: Iterable[HeardField]) -> list[str]:
         return sorted({heard.first.value if heard.first.keys else heard.name() for heard in fields})[:MOST_LEFT_OUT]
 
+    appliances = {heard.topic for heard in unread if is_appliances_use(heard)}
+    unread = [heard for heard in unread if not is_appliances_use(heard)]
     causes = {
+        "as appliances that people switch on (--all keeps them)": sorted(appliances)[:MOST_LEFT_OUT],
         "as housekeeping": sorted(census.left_out),
         "as switches that may be on or off": named(heard for heard in unread if heard.first.switch),
         "beside a device's main fields (--all keeps them)": named(heard for heard in unread if not heard.first.switch),
