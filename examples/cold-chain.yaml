@@ -24,6 +24,13 @@ monitors:
     test: {kind: limit, below: 2, above: 8}
     costs: {false_alarm: 1, miss: 20}
     alarm: {for: 15m, clear_margin: 0.5}
+  fridge-wear:                           # A fridge that is failing grows warm long before it reaches its limit.
+    topic: shop/fridge/+/temperature
+    unit: °C
+    given: [{topic: shop/air/temperature, name: shop air}]
+    peers: true                          # A heat wave is one alarm, for all the fridges.
+    severity: info
+    alarm: {for: 1h}
   door:
     topic: shop/+/+/door
     test: {kind: equals, to: open}

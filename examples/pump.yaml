@@ -1,4 +1,5 @@
-# Pumps that publish {"current": 12.1, "pressure": 4.0, "vibration": 2.1}, and their speed whenever it changes.
+# Pumps that publish {"current": 12.1, "pressure": 4.0, "vibration": 2.1, "bearing": 54},
+# and their speed whenever it changes.
 mqtt: {url: "${MQTT_URL:-mqtt://localhost:1883}"}
 monitors:
   pressure:
@@ -18,3 +19,11 @@ monitors:
       - {topic: plant/+/speed, name: speed, reports: on_change}
       - {topic: plant/+/pump, value: current, name: current}
     pause: {topic: plant/+/speed, is: 0}
+  bearing:                                                # Is it warmer than its work and the weather explain?
+    topic: plant/+/pump
+    value: bearing
+    unit: °C
+    given:
+      - current
+      - {topic: weather/roof, value: temp, name: outdoor}
+    peers: true                                           # And warmer than the other pumps, if there are three.

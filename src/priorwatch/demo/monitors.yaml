@@ -18,3 +18,7 @@ monitors:
     test: {kind: limit, above: 1, below: -1}
   water-pressure:               # Nothing configured: is it doing something that it has not done before?
     topic: demo/water/pressure
+  fridges:                      # Does one differ from the others, or have they all moved together?
+    topic: demo/fridge/+
+    unit: °C
+    peers: true

@@ -15,7 +15,8 @@ REPAIR = 45
 CYCLE = 75
 STORY = (
     "At 3 s the cellar freezer's probe glitches once, which is no alarm. Then the kitchen freezer fails (5 s), "
-    f"a bearing gets noisy (10 s), an oven probe drifts (13 s) and a pipe bursts (21 s). All is repaired at {REPAIR} s."
+    "a bearing gets noisy (10 s), an oven probe drifts (13 s) and a pipe bursts (21 s). "
+    f"Four fridges all grow warm (27 s), which is one alarm. All is repaired at {REPAIR} s."
 )
 
 
@@ -27,7 +28,9 @@ def readings(tick: int, noise: random.Random) -> dict[str, object]:
         return t - start if start < t < REPAIR else 0.0
 
     oven = 180 + 25 * math.sin(tick / 40)
+    fridge = 4 + min(0.6 * broken_for(27), 3)
     return {
+        **{f"demo/fridge/{k}": round(noise.gauss(fridge + 0.3 * k, 0.1), 2) for k in range(1, 5)},
         "demo/freezer/kitchen": round(noise.gauss(-6 - 12 * math.exp(-broken_for(5) / 8), 0.3), 1),
         "demo/freezer/cellar": 85 if t == 3 else round(noise.gauss(-20, 0.3), 1),
         "demo/pump/vibration": round(noise.gauss(0, 3.5 if broken_for(10) else 1), 2),
