@@ -252,7 +252,10 @@ class Group(Stateful):
         self._stamp_gap = math.inf if math.isnan(stamp - self._stamp) else max(stamp - self._stamp, 0.0)
         self._stamp = stamp
         self._rounds += 1
-        self._age += max(self._gap, BURST)
+        if math.isnan(stamp):
+            self._age += max(self._gap, BURST)
+        elif self._stamp_gap < math.inf:
+            self._age += self._stamp_gap  # So that a backlog ages it as the same readings would have on time.
 
     def _survey(self, live: list[Member], voters: list[Member]) -> None:
         """Bring the offsets up to date. What most of them have in common is the group's own move, and is left out.
