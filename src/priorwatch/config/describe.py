@@ -51,8 +51,8 @@ def describe_monitor(name: str, monitor: MonitorSettings, prefix: str | None) ->
         yield "Peers", describe_peers(monitor.peers)
     yield "Decides", _decision(rule.costs)
     yield "Alarm", f"{_alarm(stream, rule.unit)} Its severity is {rule.severity}."
-    if monitor.pause:
-        yield "Pauses", monitor.pause.describe()
+    for pause in monitor.pause:
+        yield "Pauses", pause.describe()
     yield "Silent", _silence(rule)
     if not rule.is_lone():
         yield "Forgets", _forgetting(rule)

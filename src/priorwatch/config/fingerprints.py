@@ -21,8 +21,8 @@ def identity(monitor: "MonitorSettings") -> str:
 def fingerprints(name: str, monitor: "MonitorSettings", variant: "MonitorSettings") -> Fingerprints:
     """`variant` is the monitor itself, or the monitor as one entry of its `streams` changes it."""
     judgement = [variant.test, variant.costs, variant.alarm, variant.severity, variant.silent_after]
-    pause = monitor.pause and [monitor.pause.topic, monitor.pause.value, monitor.pause.condition]
-    return Fingerprints(identity(monitor), _meaning(monitor), _model(monitor), repr(judgement), repr([name, pause]))
+    pauses = [pause.identity() for pause in monitor.pause]
+    return Fingerprints(identity(monitor), _meaning(monitor), _model(monitor), repr(judgement), repr([name, pauses]))
 
 
 def _meaning(monitor: "MonitorSettings") -> dict[str, str]:

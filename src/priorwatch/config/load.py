@@ -72,7 +72,8 @@ def _problem(document: Document, details: ErrorDetails) -> tuple[Key, str]:
             key += (part,)
     cause = context.get("error")
     if isinstance(cause, Invalid):
-        key += cause.key
+        for part in cause.key:  # A list of one may have been written without its brackets.
+            key += (part,) if part != 0 or document.has((*key, part)) else ()
     if details["type"] == "missing" and key[-1:] != details["loc"][-1:]:
         key += details["loc"][-1:]
     if details["type"] == "union_tag_invalid":

@@ -13,7 +13,7 @@ from priorwatch.config.fields import NEVER, Invalid, Positive, Section, duration
 from priorwatch.config.fingerprints import fingerprints, identity
 from priorwatch.config.hypotheses import AnyTest
 from priorwatch.config.models import AnyModel, NormalSettings
-from priorwatch.config.pause import PauseSettings
+from priorwatch.config.pause import PauseList, PauseSettings
 from priorwatch.config.sources import InputSettings, SourceSettings, Words
 from priorwatch.core.errors import BadParameter
 from priorwatch.core.hypotheses.base import HypothesisTest
@@ -21,6 +21,7 @@ from priorwatch.core.stream import Stream
 from priorwatch.engine.decode.json import JSON
 from priorwatch.engine.decode.source import Source
 from priorwatch.engine.decode.words import StateReader
+from priorwatch.engine.hours import PLAIN_CALENDAR, Calendar
 from priorwatch.engine.inputs.silence import AUTO
 from priorwatch.engine.routing.topics import is_name
 from priorwatch.engine.rule import Rule
@@ -49,7 +50,7 @@ class MonitorSettings(SourceSettings):
         **dict.fromkeys(["above", "below", "of", "within", "to", "learn", "accept_after", "prior_h1"], "`test`"),
         **dict.fromkeys(["miss", "false_alarm"], "`costs`"),
         **dict.fromkeys(["for", "raise_after", "clear_after", "clear_margin"], "`alarm`"),
-        **dict.fromkeys(["is", "settle", "at_most"], "`pause`"),
+        **dict.fromkeys(["is", "settle", "at_most", "during", "outside"], "`pause`"),
     }
 
     inputs: Annotated[list[InputSettings], Field(min_length=1, max_length=128)] | None = None
@@ -68,7 +69,8 @@ class MonitorSettings(SourceSettings):
     max_streams: Annotated[int, Field(ge=1)] = 100_000
     forget_after: Annotated[float, duration_or({"auto": AUTO, "never": NEVER})] = AUTO
     """A stream that is silent this long is forgotten. `auto` forgets only streams seldom heard, after 7 days."""
-    pause: PauseSettings | None = None
+    pause: PauseList = []
+    """A signal or hours that suspend the judging, or a list of them: it is paused while any is."""
     given: GivenList = []
     """Signals by which the value is judged, such as the load: paths in the same record, or sources with a `topic`."""
     peers: GroupLevels = None
@@ -115,7 +117,11 @@ class MonitorSettings(SourceSettings):
                 "inputs", text="could never be joined in one stream: give all of them a wildcard or an `id`, or none"
             )
         self._check_expect(*levels[0])
-        self._check_pause(levels[0][1])
+        for index, pause in enumerate(self.pause):
+            try:
+                self._check_pause(pause, levels[0][1])
+            except Invalid as error:
+                raise Invalid("pause", index, *error.key, text=str(error)) from None
         self._check_streams(lone=levels[0] == (0, 0))
         return self
 
@@ -159,19 +165,14 @@ class MonitorSettings(SourceSettings):
             if not is_name(name) or (name and not fewest <= name.count("/") + 1 <= most):
                 raise Invalid("expect", i, text="cannot be a stream: give only what the wildcards match, then the id")
 
-    def _check_pause(self, most_levels: int) -> None:
-        if self.pause is None:
-            return
-        if self.pause.topic is None and self.inputs:
-            raise Invalid("pause", text="needs a `topic`, since `inputs` arrive in separate messages")
-        try:
-            self.pause.build(self.sources()[0])
-        except Invalid as error:
-            raise Invalid("pause", *error.key, text=str(error)) from None
-        levels = (self.pause.topic or "").split("/")
+    def _check_pause(self, pause: PauseSettings, most_levels: int) -> None:
+        if pause.is_in_record() and self.inputs:
+            raise Invalid(text="needs a `topic`, since `inputs` arrive in separate messages")
+        pause.build(self.sources()[0], PLAIN_CALENDAR)
+        levels = (pause.topic or "").split("/")
         if levels.count("+") + levels.count("#") > most_levels:
             remedy = "use as many as the monitor's topic has, or none to pause every stream"
-            raise Invalid("pause", "topic", text=f"has too many wildcards to name a stream: {remedy}")
+            raise Invalid("topic", text=f"has too many wildcards to name a stream: {remedy}")
 
     def _check_streams(self, lone: bool) -> None:
         if self.streams and lone:
@@ -207,11 +208,11 @@ class MonitorSettings(SourceSettings):
         held = [source.reports == "on_change" for source in self.sources() for _ in source.value]
         return self.test.build(self.model, self.channel_names(), held)
 
-    def rule(self, name: str) -> Rule:
+    def rule(self, name: str, calendar: Calendar = PLAIN_CALENDAR) -> Rule:
         variants = self.variants()
         states = [state for one in (self, *variants.values()) for state in one.test.states()]
         sources = [source.source(StateReader(states) if states else None) for source in self.sources()]
-        pause = self.pause.build(self.sources()[0]) if self.pause else None
+        pauses = [pause.build(self.sources()[0], calendar) for pause in self.pause]
 
         given = [signal.build(self) for signal in self.given]
 
@@ -244,7 +245,7 @@ class MonitorSettings(SourceSettings):
                 forget_after=self.forget_after,
                 severity=own.severity,
                 wrap=self.wrap or 0.0,
-                pause=pause,
+                pauses=pauses,
                 variants=variants,
                 given=given,
                 peers=self.peers,

@@ -94,6 +94,10 @@ class Settings(Section):
         for index, destination in enumerate(self.notify):
             if destination.during:
                 yield ("notify", index, "during"), destination.during
+        for name, monitor in self.monitors.items():
+            for index, pause in enumerate(monitor.pause):
+                if hours := pause.hours_text():
+                    yield ("monitors", name, "pause", index, "during" if pause.during else "outside"), hours
 
     def zone(self) -> tzinfo:
         return _zone(self.timezone)
@@ -106,5 +110,5 @@ class Settings(Section):
 
     def engine(self, detail: Detail | None = None) -> Engine:
         """Make an engine that has learned nothing. With no `detail`, it computes all that the daemon publishes."""
-        rules = [monitor.rule(name) for name, monitor in self.monitors.items()]
+        rules = [monitor.rule(name, self.calendar()) for name, monitor in self.monitors.items()]
         return Engine(rules, Zone(self.zone()), self.topics(), detail or Detail(posteriors=True))

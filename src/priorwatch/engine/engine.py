@@ -16,7 +16,6 @@ from priorwatch.engine.decode.numbers import excerpt
 from priorwatch.engine.decode.sparkplug import own_time
 from priorwatch.engine.decode.times import Zone
 from priorwatch.engine.events import Detail, Event, HomeAssistantStarted, Notice
-from priorwatch.engine.inputs.pause import PauseRule
 from priorwatch.engine.lifecycle import UNHEARD
 from priorwatch.engine.messages import Arrival, Message, Rejected
 from priorwatch.engine.monitor import Monitor
@@ -56,9 +55,9 @@ class Engine:
         self._signal_router: Router[SignalRoute] = Router()
         self.sparkplug = SparkplugHost(self._context)  # All monitors share its births, and they are saved.
         for monitor in self.monitors.values():
-            pause = monitor.rule.pause
-            if pause is not None and pause.signal is not None:
-                self._listen(SignalRoute(monitor, pause.signal, partial(_tell, monitor, pause)))
+            for index, pause in enumerate(monitor.rule.pauses):
+                if pause.signal is not None:
+                    self._listen(SignalRoute(monitor, pause.signal, partial(monitor.signal, index)))
         self._feeds = GivenFeeds(self.monitors.values(), self.sparkplug)
         for route in self.routes:  # After the signals, which a message may hold together with readings.
             if route.is_sparkplug:
@@ -148,7 +147,7 @@ class Engine:
 
     def saved(self) -> bytes:
         """What the engine has learned that belongs to no one stream."""
-        signals = {m.rule.fingerprints.signal: sorted(m.signals_on) for m in self.monitors.values() if m.signals_on}
+        signals = {key: names for m in self.monitors.values() for key, names in m.switchboard.saved().items()}
         compared = save_comparers([monitor.comparer for monitor in self.monitors.values() if monitor.comparer])
         return msgspec.msgpack.encode({"births": self.sparkplug.saved(), "signals": signals, "compared": compared})
 
@@ -156,7 +155,7 @@ class Engine:
         parts = msgspec.msgpack.decode(saved)
         self.sparkplug.restore(parts["births"])
         for monitor in self.monitors.values():
-            monitor.signals_on.update(parts["signals"].get(monitor.rule.fingerprints.signal, []))
+            monitor.switchboard.restore(parts["signals"])
             if monitor.comparer is not None and "compared" in parts:
                 monitor.comparer.restore(parts["compared"])
 
@@ -233,10 +232,6 @@ class Engine:
         # Widening a filter to keep clear of the commands could bring in all the broker's traffic.
         commands = self.topics.all_commands
         return filters if any(covers(text, commands) for text in filters) else [*filters, commands]
-
-
-def _tell(monitor: Monitor, pause: PauseRule, name: str, field: Any) -> None:
-    monitor.signal(name, pause.is_on(field))
 
 
 def _decoded(decoder: Decoder, message: Message) -> Any:

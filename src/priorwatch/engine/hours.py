@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime, tzinfo
 from typing import Any, Final
 
 from priorwatch.core.times import DAY
@@ -27,11 +27,13 @@ class Calendar:
         self.country = country
 
 
+PLAIN_CALENDAR: Final = Calendar(UTC)
+
+
 class Hours:
     """The hours of `text`, or all that are `outside` them. Each span goes on for `linger` seconds more.
 
-    >>> from datetime import UTC
-    >>> Hours("22:00-07:00", Calendar(UTC)).spans(0.0, DAY)
+    >>> Hours("22:00-07:00", PLAIN_CALENDAR).spans(0.0, DAY)
     [(0.0, 25200.0), (79200.0, 86400.0)]
     """
 
@@ -80,6 +82,10 @@ class Hours:
         """When `includes` will next be different. If that is far off, this is some days ahead instead."""
         self.includes(wall)
         return self._until
+
+    def changes_soon(self, wall: float) -> bool:
+        """Whether `holds_until` gives a true change."""
+        return self.holds_until(wall) < self._from + LOOK_AHEAD
 
 
 def gaps(spans: Iterable[Span], start: float, end: float) -> list[Span]:

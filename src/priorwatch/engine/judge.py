@@ -16,6 +16,7 @@ from priorwatch.engine.events import ReadingHeard, ReadingJudged, StreamId
 from priorwatch.engine.inputs.angle import Unwrapper
 from priorwatch.engine.inputs.input import GRACE, Input
 from priorwatch.engine.inputs.pause import Pause
+from priorwatch.engine.inputs.pauses import Pauses
 from priorwatch.engine.last_reading import LastReading
 from priorwatch.engine.record.chronicle import Chronicle
 
@@ -49,7 +50,7 @@ class Judge(Stateful):
         self._charted = math.nan
         self._believe_at = math.inf  # When the last reading will have stood for long enough.
         self._idle_at = math.inf  # When a quiet counter's rate is next to be lowered.
-        self._pause = Pause(rule.pause) if rule.pause else None
+        self._pause = Pauses(rule.pauses) if rule.pauses else None
         self._withheld: LastReading | None = None  # The last reading of a pause, which stands if no other comes,
         self._withheld_until = math.inf  # and when it will be judged.
 
@@ -60,21 +61,23 @@ class Judge(Stateful):
         now = clock.time_of(self._context.clock, stamp, source.silence.pace, delayed)
         if now - before <= 1.25 * gap_before and not source.source.on_change:
             self._believe_at = math.inf  # By its timestamp it came when it was due, in time to take the last one back.
+        pause, withheld = self._pause, self._withheld
+        if withheld is not None and pause is not None and stamp is not None and stamp < pause.end_of(withheld.time):
+            self._withheld_until = math.inf  # In a backlog, the pause goes on for as long as the timestamps say.
         return now
 
     def take(self, source: Input, values: list[float | None], sample: Sample, qos: int) -> Decision | None:
         """Judge the reading that `time_of` was told of, unless the stream is paused."""
         pause, now = self._pause, self.clock.time
         if pause is not None:
-            if pause.rule.filter is None:
-                pause.signal(pause.rule.is_on(pause.rule.value.find(sample.record)), now)
-            if pause.due() <= now:
-                self._end_pause(pause)
-            if pause.active:
-                self._withheld, self._withheld_until = LastReading(), math.inf
+            pause.take(sample, now, self._context.clock.wall())
+            while pause.due() <= now:
+                self._step_pause(pause)
+            if pause.withholds(sample):
+                self._withheld = LastReading()
+                # One that has come late, from a pause that is over, may have others close behind it.
+                self._withheld_until = math.inf if pause.active else now + max(self._wait_for_a_reading(), GRACE)
                 self._withheld.values, self._withheld.sent, self._withheld.time = values, sample.word, sample.time
-                return None
-            if sample.stamped and pause.rule.filter is not None and pause.covered(sample.time):
                 return None
         if source.source.rate and source.source.on_change and len(values) == len(source.source.values):
             self._idle_at = now + max(2.0 * source.silence.gap, GRACE)
@@ -158,19 +161,26 @@ class Judge(Stateful):
         """The last reading with all that a chart needs, made again from how the stream stands now."""
         return self._event(self.maths.decision(self.last.h1, self.last.p_h1), None, False, True)
 
-    def signal(self, on: bool) -> None:
-        """The pause's topic has said this."""
-        if self._pause is not None and self._pause.rule.filter is not None:
-            self._pause.signal(on, self.clock.now(self._context.clock))
+    def signal(self, index: int, on: bool) -> None:
+        """The topic or the hours of one of its pauses have said this."""
+        if self._pause is not None:
+            self._pause.signal(index, on, self.clock.now(self._context.clock))
 
-    def _end_pause(self, pause: Pause) -> None:
-        """The pause counts for none of the times that were running when it began."""
+    def pause_now(self) -> tuple[str, float | None] | None:
+        pause, clock = self._pause, self._context.clock
+        return pause.account(self.clock.now(clock), clock.wall()) if pause is not None and pause.active else None
+
+    def stuck_pause(self) -> Pause | None:
+        return None if self._pause is None else self._pause.stuck()
+
+    def _step_pause(self, pause: Pauses) -> None:
+        """A pause counts for none of the times that were running when it began."""
         ended = pause.due()
-        lasted = pause.end(self._context.clock.wall())
+        lasted = pause.step(self._context.clock.wall())
         self.maths.alarm.skip(lasted)
         self._believe_at += lasted
         self._idle_at += lasted
-        if self._withheld is not None:
+        if self._withheld is not None and not pause.active:
             self._withheld_until = ended + self._wait_for_a_reading()
 
     def _wait_for_a_reading(self) -> float:
@@ -183,9 +193,6 @@ class Judge(Stateful):
 
     def is_signalled(self) -> bool:
         return self._pause is not None and self._pause.active
-
-    def active_pause(self) -> Pause | None:
-        return self._pause if self.is_signalled() else None
 
     def latest(self) -> LastReading:
         """The last reading, even if a pause has kept it from being judged."""
@@ -206,7 +213,7 @@ class Judge(Stateful):
         """Do what is `due`."""
         due, first, withheld = self.due(), self._first, self._withheld
         if self._pause is not None and self._pause.active:
-            self._end_pause(self._pause)
+            self._step_pause(self._pause)
         elif withheld is not None:
             self._judge_unprompted(withheld.values, withheld.sent, due)
         elif self._believe_at == due:
@@ -229,7 +236,7 @@ class Judge(Stateful):
     def rejudge(self) -> None:
         """Judge the last reading again, under settings that have been edited."""
         now, last = self.clock.now(self._context.clock), self.last
-        if self._pause is None and self._withheld is not None:
+        if self._withheld is not None and self._withheld_until == math.inf and not self.is_signalled():
             self._withheld_until = now + self._wait_for_a_reading()
         if self._unwrapper is not None and last.values:
             last.values = [self._unwrapper.unwrap(last.sent)]

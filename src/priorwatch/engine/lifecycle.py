@@ -20,7 +20,10 @@ PAUSED: Final = "paused"
 TROUBLE: Final = (ALARM, SILENT)
 
 UNREADABLE: Final = "unreadable"
-"""The reason for silence where messages come but hold no reading. Otherwise the reason is SILENT."""
+"""The reason for silence where messages come but hold no reading.
+
+The other reasons are PAUSED, where a pause is stuck, and SILENT.
+"""
 
 
 class Status(Stateful):

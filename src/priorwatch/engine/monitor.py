@@ -19,10 +19,11 @@ from priorwatch.engine.inputs.silence import SHORTEST
 from priorwatch.engine.judge import is_group
 from priorwatch.engine.lifecycle import ALARM, TROUBLE
 from priorwatch.engine.messages import Arrival, Rejected
-from priorwatch.engine.routing.branches import Branches, above
+from priorwatch.engine.routing.branches import Branches
 from priorwatch.engine.routing.topics import check_name, is_name
 from priorwatch.engine.rule import PASSING, Rule
 from priorwatch.engine.stats import MonitorStats
+from priorwatch.engine.switchboard import Switchboard
 from priorwatch.engine.watched import WatchedStream
 
 AHEAD: Final = 300.0
@@ -38,7 +39,7 @@ class Monitor(GroupListener):
         self.rule = rule
         self.stats = MonitorStats(rule, context)
         self.streams: dict[str, WatchedStream] = {}
-        self.signals_on: set[str] = set()  # The names for which the pause's topic last said that it is on.
+        self.switchboard = Switchboard(rule, context.clock, self._pass_on)
         self._passing: dict[str, float] = {}  # The streams that may be passing by, and when each was last heard.
         self._reserved: set[str] = set()
         self._branches: Branches | None = None  # Made when it is first needed.
@@ -53,6 +54,7 @@ class Monitor(GroupListener):
         self.stats.stop()
         self.stats = MonitorStats(self.rule, self._context)
         self.stats.start()
+        self.switchboard.keep_hours()
         self._passing = {name: self._passing[name] for name in sorted(self._passing, key=self._passing.__getitem__)}
         for name in sorted(self.rule.expected):
             if name not in self.streams and name not in self._reserved:
@@ -230,7 +232,7 @@ class Monitor(GroupListener):
             raise Rejected(f"a new stream, but the monitor has its max_streams of {self.rule.max_streams}")
         stream = self._new_stream(name)
         self._enter(stream)
-        stream.signal(self.is_signalled(name))
+        stream.signal(self.pauses_of(name))
         return stream
 
     def _enter(self, stream: WatchedStream) -> None:
@@ -287,22 +289,20 @@ class Monitor(GroupListener):
             if stream.last_heard() != self._context.clock.wall():
                 stream.doubt(cause)
 
-    def signal(self, name: str, on: bool) -> None:
-        """The pause's topic has spoken of the streams of this name, or beneath it."""
-        if on != (name in self.signals_on):
-            if on and len(self.signals_on) >= self.rule.max_streams:
-                return
-            self.signals_on ^= {name}
-        elif not on:
-            return
+    def signal(self, index: int, name: str, field: Any) -> None:
+        """The topic of one of its pauses has spoken of the streams of this name, or beneath it."""
+        if self.switchboard.note(index, name, self.rule.pauses[index].is_on(field)):
+            self._pass_on(index, name)
+
+    def _pass_on(self, index: int, name: str = "") -> None:
         for stream in self.beneath(name):
-            stream.signal(on or self.is_signalled(stream.id.name))
-
+            stream.signal({index: self.switchboard.is_on(index, stream.id.name)})
         if self.peers is not None:
-            self.peers.signal(name)
+            self.peers.signal(index, name)
 
-    def is_signalled(self, name: str) -> bool:
-        return bool(self.signals_on) and not self.signals_on.isdisjoint(above(name))
+    def pauses_of(self, name: str) -> dict[int, bool]:
+        """Whether each pause is on for this stream, but for those whose signal is in its own records."""
+        return {i: self.switchboard.is_on(i, name) for i, rule in enumerate(self.rule.pauses) if not rule.is_in_record}
 
     def command(self, name: str, command: Command) -> None:
         """Carry out a command for one stream, or for all that it makes sense for. Raise Rejected if it cannot be."""

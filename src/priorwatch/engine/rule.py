@@ -22,7 +22,7 @@ class Fingerprints:
 
     Saved streams are filed under `identity`. While `meaning` stays the same, so does what the numbers mean, and a
     stream goes on; it has an entry for each key that matters. The stream keeps its posterior while `model` stays
-    the same, its last verdict while `judgement` does, and what it knows of its pause while `signal` does.
+    the same, its last verdict while `judgement` does, and what it knows of its pauses while `signal` does.
     """
 
     def __init__(self, identity: str, meaning: dict[str, str], model: str, judgement: str, signal: str) -> None:
@@ -52,7 +52,7 @@ class Rule:
         forget_after: float = AUTO,
         severity: str = "warning",
         wrap: float = 0.0,
-        pause: PauseRule | None = None,
+        pauses: Sequence[PauseRule] = (),
         variants: dict[str, "Rule"] | None = None,
         component_names: Sequence[str] = (),
         channel_names: Sequence[str] = (),
@@ -75,7 +75,7 @@ class Rule:
         self.forget_after = FORGET_PASSING_AFTER if forget_after == AUTO else forget_after
         self.severity = severity
         self.wrap = wrap
-        self.pause = pause
+        self.pauses = list(pauses)
         self.variants = variants or {}
         self.given = list(given)
         self.peers = peers  # How many levels of their names the streams of a group share.

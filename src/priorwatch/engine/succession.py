@@ -76,7 +76,7 @@ def _reconsider(before: Monitor | None, after: Monitor, heirs: dict[str, str]) -
         now = stream.rule.fingerprints
         if was is None or (was.identity, was.judgement, was.signal) != (now.identity, now.judgement, now.signal):
             if was is None or was.signal != now.signal:
-                stream.signal(after.is_signalled(name))
+                stream.signal(after.pauses_of(name))
             stream.reconsider()
 
 

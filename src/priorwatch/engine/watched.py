@@ -17,6 +17,7 @@ from priorwatch.engine.lifecycle import (
     ALARM,
     LEARNING,
     OK,
+    PAUSED,
     SILENT,
     TROUBLE,
     UNHEARD,
@@ -91,7 +92,7 @@ class WatchedStream(Stateful):
 
     def _forgotten_at(self) -> float:
         rule = self.rule
-        if self.life.status.state != SILENT or self.id.name in rule.expected:
+        if self.life.status.state != SILENT or self.life.status.reason == PAUSED or self.id.name in rule.expected:
             return math.inf
         kept = rule.forgets_only_passing and self.intake.heard >= PASSING
         return math.inf if kept else self.intake.silent_from() + rule.forget_after
@@ -112,21 +113,22 @@ class WatchedStream(Stateful):
         """After any change: take the next step of the life cycle, announce it if it is news, and set the timer."""
         life, last, judge, quiet = self.life, self.last, self.judge, self.intake.quiet_input()
         before, alarmed = life.status, self.maths.alarm.on
-        if self.rule.pause is not None:
+        reason = None
+        if self.rule.pauses:
+            reason = None if judge.stuck_pause() is None else PAUSED
             for source in self.inputs:
                 source.silence.excuse(judge.is_signalled(), self._context.clock.now)
-        state = next_state(
-            before.state, alarmed, quiet is not None, judge.is_paused(), judge.has_reading(), self._is_judging()
-        )
-        reason = None
         if quiet is not None:
             reason = UNREADABLE if quiet.silence.is_unreadable(self._context.clock.now) else SILENT
+        state = next_state(
+            before.state, alarmed, reason is not None, judge.is_paused(), judge.has_reading(), self._is_judging()
+        )
         if alarmed:
             tentative = not last.h1 or is_tentative(self.maths, last)
         else:
             tentative = before.tentative and (last.h1 or self.maths.is_unsettled())
         if life.is_news(state, reason, last.cause, tentative, time):
-            status = Status(state, quiet is not None, reason or ("accepted" if accepted else None))
+            status = Status(state, reason is not None, reason or ("accepted" if accepted else None))
             if alarmed:
                 status.reason, status.cause = reason or last.cause, last.cause
                 status.tentative = tentative and (before.tentative or before.state != ALARM)
@@ -154,16 +156,21 @@ class WatchedStream(Stateful):
         narrator, quiet, clock = self.narrator(), self.intake.quiet_input(), self._context.clock
         if self.last.doubt == TOO_FEW:
             return f"{self.id.label} is not judged as a group, since {TOO_FEW}."
+        if quiet is None and (stuck := self.judge.stuck_pause()) is not None:
+            since = clock.wall() - (self.judge.clock.now(clock) - stuck.began)
+            return narrator.stuck_pause(since, stuck.longest, state == ALARM)
         if quiet is None:
             return narrator.state(state, recovered, accepted)
-        since = quiet.silence.last_heard(clock.away)
+        heard = quiet.silence.last_heard(clock.away)
         unreadable = quiet.silence.is_unreadable(clock.now)
-        return narrator.silence(unreadable, self.intake.where(quiet), since, state == ALARM)
+        return narrator.silence(unreadable, self.intake.where(quiet), heard, state == ALARM)
 
     # What signals, people and the daemon do to it.
 
-    def signal(self, on: bool) -> None:
-        self.judge.signal(on)
+    def signal(self, pauses: dict[int, bool]) -> None:
+        """Some of its pauses, each known by its index, are on or off."""
+        for index, on in pauses.items():
+            self.judge.signal(index, on)
         self._review(self._context.clock.wall())
 
     def accept(self) -> None:
@@ -241,21 +248,16 @@ class WatchedStream(Stateful):
     def sentence_now(self) -> str:
         return self._sentence(self.status.state)
 
+    def pause_now(self) -> tuple[str, float | None] | None:
+        """During a pause: why, and the wall time at which it ends, if that is known."""
+        return self.judge.pause_now()
+
     def pending_until(self) -> float | None:
         """The wall time at which an alarm that is held back will raise."""
         alarm = self.maths.alarm
         if not alarm.is_pending() or self.judge.is_paused():
             return None
         return self.judge.clock.listening_time(alarm.due()) + self._context.clock.away
-
-    def pause_now(self) -> tuple[str, float | None] | None:
-        """Why it is paused, and the wall time at which that ends if it is known."""
-        pause = self.judge.active_pause()
-        if pause is None:
-            return None
-        until = self.judge.clock.listening_time(pause.due()) + self._context.clock.away
-        signal = pause.rule.value.text if pause.rule.filter is None else pause.rule.filter.text
-        return f"by the signal {signal}", until if until < math.inf else None
 
     def last_heard(self) -> float | None:
         return self.intake.last_heard()

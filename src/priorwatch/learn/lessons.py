@@ -47,7 +47,7 @@ class Lessons:
         if monitor.peers and self._group:
             monitor.peers.adopt(self._group)
         taught.last.time = learned_until  # Only the time is passed on: the reading says nothing about now.
-        taught.signal(monitor.is_signalled(name))  # This also marks the stream to be saved.
+        taught.signal(monitor.pauses_of(name))  # This also marks the stream to be saved.
 
     def _saved(self) -> Saved:
         return Reader(_WRITER.layouts).read(self._blob)

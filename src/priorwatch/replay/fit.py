@@ -68,8 +68,9 @@ class Fit:
         channels = len(monitor.channel_names())
         if self.values and len(self.values) != channels:
             raise Unreadable(f"--value: {name} reads {counted(channels, 'number')} at a time: give as many columns")
-        if self.values and monitor.pause and monitor.pause.topic is None:
-            self._conditions.setdefault(monitor.pause.value, None)
+        for pause in monitor.pause if self.values else ():
+            if pause.is_in_record():
+                self._conditions.setdefault(pause.value, None)
         if not monitor.inputs:
             return monitor.model_copy(update=self._changes(monitor, self.values))
         inputs = [

@@ -8,7 +8,8 @@ from priorwatch.engine.circumstances.latest import Latest
 from priorwatch.engine.circumstances.medians import middle
 from priorwatch.engine.clock import Clock, StreamClock
 from priorwatch.engine.decode.source import Sample, Source
-from priorwatch.engine.inputs.pause import Pause, PauseRule
+from priorwatch.engine.inputs.pause import PauseRule
+from priorwatch.engine.inputs.pauses import Pauses
 from priorwatch.engine.inputs.silence import AUTO
 
 OVERDUE: Final = 2.5
@@ -30,7 +31,7 @@ class Member(Stateful):
         "latest offset first_offset _distances is_present is_fresh votes last_level others beside _pause _clock",
     )
 
-    def __init__(self, source: Source, silent_after: float, pause: PauseRule | None, now: float) -> None:
+    def __init__(self, source: Source, silent_after: float, pauses: list[PauseRule], now: float) -> None:
         self.latest = Latest(source, silent_after if source.on_change else AUTO, now)
         self.offset = self.first_offset = math.nan
         self._distances: list[float] = []
@@ -41,8 +42,8 @@ class Member(Stateful):
         self.last_level = math.nan
         self.others = math.nan  # The median of the other members.
         self.beside = math.nan  # That median, brought up to the time of its last reading.
-        self._pause = Pause(pause) if pause else None
-        self._clock = StreamClock() if pause else None  # A pause is timed as its stream's is.
+        self._pause = Pauses(pauses) if pauses else None
+        self._clock = StreamClock() if pauses else None  # A pause is timed as its stream's is.
 
     def level(self) -> float:
         return self.latest.value - self.offset
@@ -93,20 +94,25 @@ class Member(Stateful):
         if pause is None or own is None:
             return False
         now = own.time_of(clock, sample.time if sample.stamped else None, self.latest.input.silence.pace, delayed)
-        if pause.due() <= now:
-            pause.end(clock.wall())
-        if pause.rule.filter is None:
-            pause.signal(pause.rule.is_on(pause.rule.value.find(sample.record)), now)
-        if pause.due() <= now:
-            pause.end(clock.wall())
+        _catch_up(pause, now, clock)
+        pause.take(sample, now, clock.wall())
+        _catch_up(pause, now, clock)
+        return pause.withholds(sample)
+
+    def signal(self, pauses: dict[int, bool], clock: Clock) -> bool:
+        """Some of its pauses, each known by its index, are on or off. Return whether it is paused."""
+        pause, own = self._pause, self._clock
+        if pause is None or own is None:
+            return False
+        now = own.now(clock)
+        _catch_up(pause, now, clock)
+        for index, on in pauses.items():
+            pause.signal(index, on, now)
+        _catch_up(pause, now, clock)
         return pause.active
 
-    def signal(self, on: bool, clock: Clock) -> bool:
-        """The pause's topic has said this. Return whether it is paused."""
-        pause, own = self._pause, self._clock
-        if pause is None or own is None or pause.rule.filter is None:
-            return False
-        if pause.due() <= own.now(clock):
-            pause.end(clock.wall())
-        pause.signal(on, own.now(clock))
-        return pause.active
+
+def _catch_up(pause: Pauses, now: float, clock: Clock) -> None:
+    """A member has no timer to end its pauses."""
+    while pause.due() <= now:
+        pause.step(clock.wall())

@@ -26,7 +26,7 @@ class GroupListener:
         """The last of its members is gone."""
         raise NotImplementedError
 
-    def is_signalled(self, name: str) -> bool:
+    def pauses_of(self, name: str) -> dict[int, bool]:
         raise NotImplementedError
 
 
@@ -96,12 +96,12 @@ class Peers:
         if self.group_of(name) is None or len(self._group_of) >= self._rule.max_streams or not is_name(name):
             return None
         member = self._new_member(name)
-        member.signal(self._listener.is_signalled(name), self._clock)
+        member.signal(self._listener.pauses_of(name), self._clock)
         return self._add(name, member)
 
     def _new_member(self, name: str) -> Member:
         rule = self._rule
-        return Member(rule.sources[0], rule.for_stream(name).silent_after, rule.pause, self._clock.now)
+        return Member(rule.sources[0], rule.for_stream(name).silent_after, rule.pauses, self._clock.now)
 
     def _group(self, name: str) -> Group:
         if name not in self.groups:
@@ -143,11 +143,11 @@ class Peers:
             group = self._group_of[name]
             group.excuse(group.members[name])
 
-    def signal(self, branch: str) -> None:
-        """The pause's topic has spoken of the members of this name, or beneath it."""
+    def signal(self, index: int, branch: str) -> None:
+        """The topic or the hours of one pause have spoken of the members of this name, or beneath it."""
         for name in self._beneath(branch):
             group = self._group_of[name]
-            if group.members[name].signal(self._listener.is_signalled(name), self._clock):
+            if group.members[name].signal({index: self._listener.pauses_of(name)[index]}, self._clock):
                 group.excuse(group.members[name])
 
     def adopt(self, other: Group) -> None:
@@ -172,5 +172,5 @@ class Peers:
             member = self._new_member(name)
             reader.load(member, blob)
             if signal != self._rule.fingerprints.signal:  # The pause has been edited.
-                member.signal(self._listener.is_signalled(name), self._clock)
+                member.signal(self._listener.pauses_of(name), self._clock)
             self._add(name, member)

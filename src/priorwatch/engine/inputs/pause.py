@@ -1,6 +1,8 @@
-"""Pauses: times when a signal says that a stream's readings are not to be judged."""
+"""Pauses: times when a signal or the hours say that a stream's readings are not to be judged."""
 
 import math
+import zlib
+from collections.abc import Sequence
 from typing import Any, Final
 
 from priorwatch.core.hypotheses.equals import canonical
@@ -8,29 +10,47 @@ from priorwatch.core.state import Layout, Stateful
 from priorwatch.engine.decode.numbers import to_number
 from priorwatch.engine.decode.paths import Path
 from priorwatch.engine.decode.signals import Signal
+from priorwatch.engine.hours import Hours
 from priorwatch.engine.messages import Rejected
 
 REMEMBERED: Final = 8
+
+FAR_LONGER: Final = 4.0
+"""A pause that lasts this many times as long as any before it is taken to be stuck."""
+
+FIRST_PATIENCE: Final = 36 * 3600.0
+LEAST_PATIENCE: Final = 3600.0
+"""No pause is stuck sooner. The first may be a whole day off, and each one that ends makes the next less of a guess."""
 
 
 class PauseRule:
     """The `signal` comes in records of its own. With none, it is at `value` in the reading's record.
 
-    It is on while it is one of `words`, or `above` or `below` a number.
+    It is on while it is one of `words`, or `above` or `below` a number. If it `may_stick`, that is reported.
+    With `hours`, they are the signal. `why` says in words when it is on.
     """
 
     def __init__(
         self,
-        signal: Signal | None,
-        value: str,
-        words: list[str],
+        identity: str,
+        why: str,
+        signal: Signal | None = None,
+        value: str = ".",
+        words: Sequence[str] = (),
         above: float = math.inf,
         below: float = -math.inf,
         settle: float = 0.0,
         at_most: float = math.inf,
+        may_stick: bool = False,
+        hours: Hours | None = None,
     ) -> None:
+        self.identity = identity
+        self.why = why
+        self.digest = zlib.crc32(identity.encode())
         self.signal = signal
-        self.filter = None if signal is None else signal.source.filter
+        self.hours = hours
+        self.is_in_record = signal is None and hours is None
+        self.may_stick = may_stick
         self.value = Path(value)
         self.settle = settle
         self.at_most = at_most
@@ -52,17 +72,24 @@ class PauseRule:
 class Pause(Stateful):
     """One stream's. Its times are on the stream's clock, except those of the pauses that are over."""
 
-    layout = Layout("pause", 1, "active _signal _began _changed _heard _spent _past")
+    layout = Layout("single pause", 1, "digest active is_stuck began longest _signal _changed _heard _spent _past")
 
     def __init__(self, rule: PauseRule) -> None:
         self.rule = rule
+        self.digest = rule.digest
         self.active = False
+        self.is_stuck = False
+        self.began = 0.0
+        self.longest = 0.0
         self._signal = False
-        self._began = 0.0
         self._changed = 0.0  # When the signal last went on or off,
         self._heard = 0.0  # and when it was last heard.
         self._spent = False  # Whether the last pause was ended by `at_most`.
         self._past: list[float] = []  # The wall times at which the last few began and ended.
+
+    def follow(self, rule: PauseRule) -> None:
+        """Go on under this rule, which may have been edited."""
+        self.rule, self.is_stuck = rule, self.is_stuck and rule.may_stick
 
     def signal(self, on: bool, time: float) -> None:
         """A signal that comes back on before it has settled goes on with the same pause, and cannot prolong it."""
@@ -74,7 +101,7 @@ class Pause(Stateful):
         else:
             begins = self._signal and lasted >= rule.at_most and rule.settle > 0.0  # It stuck, and must still settle.
         if begins and not self.active:
-            self.active, self._began = True, time
+            self.active, self.began = True, time
         if on != self._signal:
             self._signal, self._changed = on, time
         self._heard = time
@@ -83,16 +110,35 @@ class Pause(Stateful):
         """When it will end, if the signal stays as it is."""
         if not self.active:
             return math.inf
-        latest = self._began + self.rule.at_most
+        latest = self.began + self.rule.at_most
         return latest if self._signal else min(self._changed, latest) + self.rule.settle
 
-    def end(self, wall: float) -> float:
-        """Return how long it lasted."""
-        lasted = self.due() - self._began
+    def stuck_at(self) -> float:
+        """When it will have lasted too long, if that is yet to come."""
+        if self.is_stuck or not (self.active and self._signal and self.rule.may_stick):
+            return math.inf
+        least = max(FIRST_PATIENCE / math.pow(FAR_LONGER, len(self._past) // 2), LEAST_PATIENCE)
+        return self.began + max(FAR_LONGER * self.longest, least)
+
+    def end(self, wall: float) -> None:
+        lasted = self.due() - self.began
+        self.is_stuck, self.longest = False, max(self.longest, lasted)
         self.active, self._spent = False, lasted >= self.rule.at_most - 1e-3
         self._past = [*self._past[2 - 2 * REMEMBERED :], wall - lasted, wall]
-        return lasted
 
-    def covered(self, wall: float) -> bool:
-        """Whether a reading of this time, which has come late, was taken during a pause that is over."""
-        return any(self._past[i] <= wall < self._past[i + 1] for i in range(0, len(self._past), 2))
+    def account(self, now: float, wall: float) -> tuple[str, float]:
+        """Why it is active, and the wall time at which it ends. That is infinite if it is not known."""
+        hours = self.rule.hours
+        if hours is not None:
+            return self.rule.why, hours.holds_until(wall) if hours.changes_soon(wall) else math.inf
+        return self.rule.why if self._signal else "it is settling after its signal", wall + self.due() - now
+
+    def end_of(self, wall: float) -> float:
+        """When the hours end, or the pause ended, in which a reading of this time was taken."""
+        hours, past = self.rule.hours, self._past
+        if hours is not None:
+            return hours.holds_until(wall) if hours.includes(wall) else -math.inf
+        for i in range(0, 0 if self.rule.is_in_record else len(past), 2):
+            if past[i] <= wall < past[i + 1]:
+                return past[i + 1]
+        return -math.inf

@@ -4,6 +4,7 @@ from datetime import tzinfo
 from typing import Final
 
 from priorwatch.core.stream import Stream
+from priorwatch.engine.decode.times import show_duration
 from priorwatch.engine.last_reading import LastReading
 from priorwatch.engine.lifecycle import ALARM, LEARNING, PAUSED
 from priorwatch.engine.output import sentences
@@ -65,6 +66,12 @@ class Narrator:
         if self._maths.alarm.is_backing_off():
             return f"but its alarm ({self._last.cause}) keeps coming back, and stands until it has been calm for longer"
         return f"but its alarm ({self._last.cause}) stands until it is clearly back to normal"
+
+    def stuck_pause(self, since: float, longest: float, alarmed: bool) -> str:
+        before = f", far longer than ever before ({show_duration(round(longest))})" if longest else ""
+        said = f"{self._label} has been paused since {sentences.moment(since, self._zone)}{before}"
+        stands = f", and its alarm ({self._last.cause}) stands" if alarmed else ""
+        return f"{said}; its signal may be stuck, its readings are not judged{stands}."
 
     def silence(self, unreadable: bool, where: str, since: float | None, alarmed: bool) -> str:
         """`since` is when it last gave a reading, and `where` the part of it that is silent, if it has several."""

@@ -50,8 +50,8 @@ def needs(engine: Engine, labels: Path | None = None) -> list[Need]:
         found += [Need(path, Kind.TIME, f"`time` of {monitor}", within) for path in [source.time] if path]
         found += [Need(path, Kind.NAME, f"`id` of {monitor}", within) for path in source.ids]
         found += [Need(path, Kind.NAME, f"`where` of {monitor}", within) for path, _ in source.where]
-        if (pause := route.monitor.rule.pause) and pause.filter is None:
-            found.append(Need(pause.value, Kind.VALUE, f"`pause` of {monitor}", within))
+        pauses = [pause for pause in route.monitor.rule.pauses if pause.is_in_record]
+        found += [Need(pause.value, Kind.VALUE, f"`pause` of {monitor}", within) for pause in pauses]
         found += [_signal(one, source, monitor, within) for one in route.monitor.rule.given if one.sibling is None]
         found += [Need(path, Kind.TEXT, "--labels", within) for path in [labels] if path]
     return found
