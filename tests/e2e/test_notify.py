@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 import sys
 
@@ -68,6 +69,36 @@ def test_an_endpoint_that_hangs_holds_up_nothing_and_is_sent_to_again(start, cli
     assert (stuck.titles()[1:], len(hook.received)) == (["freezer: 2 streams in alarm"], 2)
 
 
+def test_edits_of_notify_lose_nothing_and_repeat_nothing(start, client, running):
+    def reload(monitors, *entries):
+        daemon.settings["notify"] = [entry | {"group_wait": "100ms"} for entry in entries]
+        daemon.reload(monitors)
+
+    wrong, hook = running(Webhook()), running(Webhook())
+    wrong.status, critical = 404, {"freezer": PATIENT["freezer"] | {"severity": "critical"}}
+    a, b = ({"url": hook.url, "streams": name, "severity": "critical"} for name in "ab")
+    daemon = start(critical, notify=at_once(wrong))
+    client.publish("freezer/b", *WARM, *COLD)
+    client.expect("decision", len(WARM + COLD))
+    daemon.wait_for_log("not getting through")
+    reload(critical, a, b)
+    daemon.wait_for_log("notified")
+    client.publish("freezer/a", *WARM)
+    daemon.wait_for_log("notified", 2)
+    reload(critical, b, a)
+    reload(PATIENT, a)
+    daemon.kill()
+    daemon.start().ready()
+    client.publish("freezer/a", *COLD)
+    daemon.wait_for_log("notified")
+    assert hook.titles() == ["freezer/b was in alarm for 1s", "freezer/a is in alarm", "freezer/a is back to normal"]
+
+    daemon.config.write_text(f"notify:{hook.url}:\nmonitors: {json.dumps(PATIENT)}\n")
+    daemon.signal(signal.SIGHUP)
+    daemon.wait_for_log("the reload failed")
+    assert SECRET not in daemon.log() + daemon.get("/status.json")[1]
+
+
 def test_one_command_tests_every_destination(tmp_path, running):
     good, bad = running(Webhook()), running(Webhook())
     bad.status = 401
@@ -91,6 +122,13 @@ def test_one_command_tests_every_destination(tmp_path, running):
         (f"[{{url: json://127.0.0.1/{SECRET}, monitors: [fridge]}}]", 2, "no monitor named 'fridge'"),
         (f"[{{url: [json://127.0.0.1/{SECRET}]}}]", 2, "notify[0].url"),
         (f"'json://127.0.0.1/{SECRET}", 2, "not valid YAML"),
+        (f"\n  json://u:{SECRET}@h:\n  json://u:{SECRET}@h:", 2, "repeats the key on line 3"),
+        (f"{{url: json://u:a,{SECRET}, {SECRET}}}", 2, "repeats the key"),
+        (f"[]\nnotify:json://u:{SECRET}@h", 2, "Put a blank after each key's colon"),
+        (f"[]\nnotify:json://u:{SECRET}@h: 1", 2, "Put a blank after each key's colon"),
+        (f"{{url: 'json://h', monitors: 'json://u:{SECRET}@h'}}", 2, "no monitor named"),
+        (f"{{url: 'json://h', monitors: \"json://u:a\\\\ b'{SECRET}@h\"}}", 2, "no monitor named"),
+        ("{url: 'json://h', streams: north/+}", 2, "its wildcard is *"),
     ],
 )
 def test_check_never_shows_a_secret(tmp_path, notify, status, words):
@@ -98,6 +136,15 @@ def test_check_never_shows_a_secret(tmp_path, notify, status, words):
     assert (found, words in output) == (status, True), output
 
 
-def test_apprise_is_loaded_only_for_notify():
+@pytest.mark.parametrize("monitor", ["URL:", "URL: {topic: a}", "notify: URL", "m: {topic: a, URL}", "m: {test: URL}"])
+def test_a_url_under_monitors_is_not_shown(tmp_path, monitor):
+    config = tmp_path / "config.yaml"
+    config.write_text(f"monitors:\n  {monitor.replace('URL', f'json://u:{SECRET}@h/x')}\n")
+    result = CliRunner().invoke(app, ["check", str(config)])
+    assert (result.exit_code, SECRET in result.output, "config.yaml:2: monitors" in result.output) == (2, False, True)
+
+
+def test_apprise_and_the_hours_are_loaded_only_when_used():
     code = "import sys, priorwatch.cli, priorwatch.daemon.start, priorwatch.daemon.web.server; print(*sys.modules)"
-    assert "apprise" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"apprise", "opening_hours"} & set(loaded)

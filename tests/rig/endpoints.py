@@ -52,8 +52,10 @@ class Webhook:
 
 
 class MailServer:
+    """It refuses the address that is `unknown`."""
+
     def __init__(self):
-        self.received, port = [], free_port()
+        self.received, self.unknown, port = [], "nobody@example.test", free_port()
         self.url = f"mailto://127.0.0.1:{port}?format=html&from=watch@example.test&to={SECRET}@example.test"
         self._controller = Controller(self, hostname="127.0.0.1", port=port)
 
@@ -66,4 +68,10 @@ class MailServer:
 
     async def handle_DATA(self, server, session, envelope):
         self.received.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+        return "250 OK"
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address == self.unknown:
+            return "550 5.1.1 No such user"
+        envelope.rcpt_tos.append(address)
         return "250 OK"

@@ -22,12 +22,13 @@ WARM = [-5.1, -4.9, -5.0, -5.2] * 3
 
 
 class Mailbox:
-    """Stands in for an Apprise endpoint."""
+    """Stands in for an Apprise endpoint. It has a second recipient, which may be down while the first is not."""
 
     medium = Medium(3500)
 
     def __init__(self, name):
         self.name, self.received, self.tries, self.is_down, self.delay = name, [], 0, False, 0
+        self.second_received, self.second_is_down = [], False
         self._read = 0
 
     async def send(self, notification, skip):
@@ -35,7 +36,11 @@ class Mailbox:
         await asyncio.sleep(self.delay)
         if self.is_down:
             raise Undelivered("the connection was refused")
-        self.received.append(notification)
+        if "first" not in skip:
+            self.received.append(notification)
+        if self.second_is_down:
+            raise Undelivered("a recipient was refused", frozenset({"first"}) - skip)
+        self.second_received.append(notification)
 
     def titles(self):
         """Those that have come since the last call."""
@@ -55,6 +60,9 @@ class Station:
     def mailbox(self, name="a"):
         """That of the URL json://<name>."""
         return self.mailboxes.setdefault(f"json://{name}", Mailbox(name))
+
+    def body(self):
+        return self.mailbox().received[-1].body
 
     def configure(self, monitors=FREEZERS, **settings):
         self.config.write_text(json.dumps({"timezone": "UTC", "state": "state.db", "monitors": monitors} | settings))

@@ -50,7 +50,7 @@ class Censor:
         """An error may quote a value whole, escaped or cut short, so any URL in it that the file has is taken out."""
         for value in sorted(self._values, key=len, reverse=True):
             if re.search(r"\s", value):
-                text = text.replace(value, "<a URL>")
+                text = text.replace(repr(value)[1:-1], "<a URL>").replace(value, "<a URL>")
         return re.sub(r"[^\s'\"`]*://\S+", self._unless_example, text)
 
     def _unless_example(self, url: re.Match[str]) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import hashlib
+import itertools
 import sqlite3
 from collections.abc import Callable
 
@@ -32,6 +33,9 @@ RECOVERY = 10.0
 
 OVERDUE = 120.0
 """The daemon is not healthy while some trouble has been due for this long, and has reached nobody."""
+
+OVERDUE_EVERY = 5
+"""Seconds between two looks for that, which in a storm of alarms take a while."""
 
 
 def apprise_endpoint(url: SecretStr, index: int) -> Sender:
@@ -68,7 +72,6 @@ class Notifier:
         """Send until it is cancelled. What is then still owed is sent after the next start."""
         async with asyncio.TaskGroup() as group:
             group.create_task(self._watch_daemon())
-            group.create_task(self._watch_clock())
             tasks: dict[Courier, asyncio.Task[None]] = {}
             while True:
                 for courier in tasks.keys() - self.couriers.values():
@@ -179,32 +182,33 @@ class Notifier:
 
     # What it watches for itself.
 
-    async def _watch_clock(self) -> None:
-        """The saved times must be on the clock that the next start will read, so a stop is a last look."""
-        while True:
-            try:
-                await asyncio.sleep(1.0)
-            finally:
-                if abs(step := self._service.clock() - self.now()) >= LAPSE:
-                    self._offset += step
-                    for agenda in self._agendas():
-                        for label, item in list(agenda.items.items()):
-                            agenda.set(label, item.shifted(step))
-                    self._save()
+    def _follow_clock(self) -> None:
+        """The saved times must be on the clock that the next start will read."""
+        if abs(step := self._service.clock() - self.now()) >= LAPSE:
+            self._offset += step
+            for agenda in self._agendas():
+                for label, item in list(agenda.items.items()):
+                    agenda.set(label, item.shifted(step))
+            self._save()
 
     async def _watch_daemon(self) -> None:
         """Treat the daemon as one more stream, which is in alarm while it is not monitoring or cannot publish."""
         health, clock = self._service.health, self._service.clock
         began: float | None = None
         last_bad = steady()
-        while True:
-            await asyncio.sleep(1.0)
+        for tick in itertools.count():
+            try:
+                await asyncio.sleep(1.0)
+            finally:  # Also at a stop.
+                self._follow_clock()
+            if tick % OVERDUE_EVERY == 0 or not any(courier.problem for courier in self.couriers.values()):
+                health.notify_problem = self._unheard_trouble()
             now, standing = steady(), self._daemon_item()
-            if problem := health.problem():
+            if problem := health.judging_problem() or health.publishing_problem():
                 began, last_bad = now if began is None else began, now
                 if now - began >= (DISK_GRACE if health.disk_problem else GRACE):
                     status = _status(ALARM, standing.since if standing else clock() - (now - began), problem)
-                    status.cause = MONITORING
+                    status.cause = MONITORING if health.judging_problem() else PUBLISHING
                     if standing:  # To stop monitoring is news to those who only know that it cannot publish.
                         is_worse = (standing.cause, status.cause) == (PUBLISHING, MONITORING)
                         status.escalations = standing.escalations + is_worse
@@ -219,7 +223,7 @@ class Notifier:
         items = [agenda.items.get(DAEMON) for agenda in self._agendas()]
         return next((item for item in items if item and not item.outcome), None)
 
-    def problem(self) -> str:
+    def _unheard_trouble(self) -> str:
         """A sentence, if some trouble is long overdue at a destination that fails, and has reached no other."""
         failing = [courier for courier in self.couriers.values() if courier.problem]
         overdue = {label: courier for courier in failing for label in courier.agenda.overdue(self.now(), OVERDUE)}
