@@ -38,6 +38,7 @@ class History:
         self._log = service.digests
         self._room = Room(store.database, self.archive)
         self._stale = True
+        self._turn = asyncio.Lock()  # Filing and making room both pause between slices, and must not overlap.
         self._filed = self._rested = steady()
         self._made_room = -math.inf
         self._configure()
@@ -85,6 +86,10 @@ class History:
 
     async def file(self) -> None:
         """Move all that is held into its streams' own rows."""
+        async with self._turn:
+            await self._file()
+
+    async def _file(self) -> None:
         unfiled, step, work = self._log.unfiled, self._log.step, 0.0
         left = list(unfiled.held)
         while left:
@@ -102,9 +107,10 @@ class History:
         self._filed, self._rested, self._made_room = steady(), steady() + work / SHARE_OF_TIME, -math.inf
 
     async def make_room(self) -> None:
-        steps = self._room.make(self._service.engine.clock.now - self.keep)
-        while self._go_on(steps):
-            await asyncio.sleep(9 * SLICE)
+        async with self._turn:
+            steps = self._room.make(self._service.engine.clock.now - self.keep)
+            while self._go_on(steps):
+                await asyncio.sleep(9 * SLICE)
         self._made_room = steady()
 
     def _go_on(self, steps: Iterator[None]) -> bool:

@@ -12,7 +12,7 @@ from priorwatch.daemon.history.blocks import BLOCK_SIZE, pack_block
 from priorwatch.daemon.history.digests import pack_digests
 from priorwatch.daemon.state.store import Store
 from priorwatch.engine.record.chart import Chart
-from priorwatch.engine.record.point import POINT_SIZE, Point, pack_points, unpack_points
+from priorwatch.engine.record.point import LATE, POINT_SIZE, Point, pack_points, unpack_points
 from priorwatch.engine.record.unfiled import Digest
 
 _LABEL = "iif(stream = '', monitor, monitor || '/' || stream)"
@@ -61,10 +61,10 @@ def _convert_points(database: sqlite3.Connection) -> None:
             for label, marks in msgspec.msgpack.decode(zlib.decompress(blob), type=dict[str, bytes]).items():
                 logged[label] = logged.get(label, b"") + marks
     execute("DROP TABLE reading_log")
-    digests = {label: Digest(pack_points(_once_each(marks)), []) for label, marks in logged.items()}
+    digests = {label: Digest(pack_points(_points(marks)), []) for label, marks in logged.items()}
     execute("INSERT INTO digests VALUES (0, ?)", (pack_digests(digests),))
 
-    database.create_function("outlined", 1, lambda marks: pack_block(_once_each(marks)))
+    database.create_function("outlined", 1, lambda marks: pack_block(_points(marks)))
     execute("UPDATE reading_blocks SET marks = outlined(marks)")
     saved = "SELECT monitors.name AS monitor, streams.name AS stream FROM streams JOIN monitors ON streams.monitor = id"
     named = execute(f"SELECT {_LABEL} FROM ({saved}) UNION SELECT {_LABEL} FROM episodes").fetchall()
@@ -76,6 +76,9 @@ def _convert_points(database: sqlite3.Connection) -> None:
         )
 
 
-def _once_each(marks: bytes) -> list[Point]:
-    """A reading could be stored several times."""
-    return list({(point.time, point.value): point for point in unpack_points(marks)}.values())
+def _points(marks: bytes) -> list[Point]:
+    """A reading could be stored several times. Of points that are flagged as late, only one copy is ever read."""
+    points = unpack_points(marks)
+    for point in points:
+        point.flags |= LATE
+    return points
