@@ -1,7 +1,7 @@
 """How long a month's report of many streams takes.
 
-Each stream has a reading every five minutes and a thaw now and then. The last hour goes through the daemon's own ledger,
-and is only in its journal. The month before is filed directly, as judging it would take a quarter of an hour.
+Each stream has a reading every five minutes and a thaw now and then. The last hour goes through the daemon's own
+ledger, and is only in its journal. The month before is filed directly, as judging it would take many minutes.
 """
 
 import asyncio

@@ -1,8 +1,8 @@
 """Takes the pictures of the status page: `python -m docs.pictures`, from the repository's root.
 
-It needs the `test` extra and Chromium. A month of a small site is played through the daemon's own parts in virtual time,
-and the page is then served from that state. With a folder as its argument, it also writes there the phone's views,
-and the report as HTML and as a PDF.
+It needs the `test` extra and Chromium. A month of a small site is played through the daemon's own parts in virtual
+time, and the page is then served from that state. With a folder as its argument, it also writes there the phone's
+views, and the report as HTML and as a PDF.
 """
 
 import asyncio
@@ -26,10 +26,10 @@ MINUTE, HOUR, DAY = 60, 3600, 86400
 CHANNELS = ["flow", "pressure", "current", "bearing"]
 MONITORS = {
     "freezer": {"topic": "freezer/+", "unit": "°C", "test": {"above": -15}, "alarm": {"for": "30m"}},
-    "pump": {"topic": "pump", "value": CHANNELS},
-    "tank": {"topic": "tank", "unit": "%", "test": {"below": 20, "within": "3d"}},
+    "pump": {"topic": "pump/+", "value": CHANNELS},
+    "tank": {"topic": "tank/+", "unit": "%", "test": {"below": 20, "within": "3d"}},
     "door": {"topic": "door/+", "test": {"kind": "equals", "to": "open"}, "alarm": {"for": "10m"}},
-    "cellar": {"topic": "cellar", "unit": "°C"},
+    "room": {"topic": "room/+", "unit": "°C"},
 }
 
 
@@ -44,15 +44,16 @@ def messages(ago, rng):
     thaws = thaw(2 * HOUR, DAY, 14) + thaw(15 * HOUR, 80 * MINUTE, 12) + thaw(9 * DAY, 20 * MINUTE, 25)
     if not 20 * DAY < ago < 20.4 * DAY:
         yield "freezer/kitchen", round(rng.gauss(-19 + thaws + 0.6 * math.sin(ago / 700), 0.15), 1)
+    if ago % HOUR == 0 and ago < 12 * DAY:
+        yield "tank/oil", round(rng.gauss(38 + 2 * ago / DAY, 0.2), 1)
     if ago > 2 * DAY:
         return
     yield "freezer/store", round(rng.gauss(-21 + 0.6 * math.sin(ago / 900), 0.15), 1) if ago > 0 else "ERR"
-    yield "cellar", round(rng.gauss(12 + 0.4 * math.sin(2 * math.pi * ago / DAY), 0.05), 2)
-    yield "tank", round(rng.gauss(55 + 7 * ago / DAY, 0.15), 1)
+    yield "room/cellar", round(rng.gauss(12 + 0.4 * math.sin(2 * math.pi * ago / DAY), 0.05), 2)
     yield "door/back", "open" if rng.random() < 0.03 else "closed"
     load = rng.gauss(1, 0.02)
     values = [40 * load, 3.1 * load, 12 * load, 48 + thaw(3 * HOUR, DAY, 9)]
-    yield "pump", {name: round(x * rng.gauss(1, 0.005), 2) for name, x in zip(CHANNELS, values, strict=True)}
+    yield "pump/north", {name: round(x * rng.gauss(1, 0.005), 2) for name, x in zip(CHANNELS, values, strict=True)}
 
 
 class Site(Station):
@@ -89,15 +90,16 @@ async def photograph(site, parts, more):
             page = await browser.new_page(viewport={"width": width, "height": height})
             await page.goto(f"{url}#{view}")
             await page.wait_for_selector("main:not([hidden]) canvas")
-            await page.screenshot(path=path, full_page=True)
+            await page.screenshot(path=path, full_page=path.parent != docs)
+            await page.close()
 
-        await take("", docs / "status-page.png", 1280, 800)
-        await take("stream=freezer/kitchen", docs / "stream-page.png", 1280, 800)
+        await take("", docs / "status-page.png", 1280, 1400)
+        await take("stream=freezer/kitchen", docs / "stream-page.png", 1280, 1000)
         if more:
-            for name, view in {"all": "", "freezer": "stream=freezer/kitchen", "tank": "stream=tank"}.items():
+            for name, view in {"all": "", "freezer": "stream=freezer/kitchen", "tank": "stream=tank/oil"}.items():
                 await take(view, more / f"phone-{name}.png", 360, 740)
-            for name in ("tank", "pump"):
-                await take(f"stream={name}", more / f"{name}.png", 1280, 800)
+            for name, label in {"tank": "tank/oil", "pump": "pump/north"}.items():
+                await take(f"stream={label}", more / f"{name}.png", 1280, 800)
             page = await browser.new_page()
             (more / "report.html").write_bytes(await (await page.goto(f"{url}report.html")).body())
             await page.pdf(path=more / "report.pdf", format="A4")

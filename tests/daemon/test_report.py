@@ -261,9 +261,10 @@ async def test_the_printable_report_has_excursions_gaps_and_notes_and_names_stay
     run(station, "report", "--html", str(tmp_path / "out.html"))
     page = Page(tmp_path / "out.html")
     assert {"svg", "table"} <= page.tags and not {"img", "script", "i", "u", "src", "link"} & page.tags
-    assert ["2025-06-04 12:35", "2025-06-04 12:50", "15 min", "11 <i>{C}"] in page.rows
+    assert ["2025-06-04 12:35", "2025-06-04 12:50", "15 min", "11 <i>{C}"] in page.rows  # It raised no alarm.
     assert any(row[:3] == ["2025-06-04 13:15", "2025-06-04 14:20", "1 h 5 min"] for row in page.rows)
-    assert page.rows[-1][4:7] == ["2 <i>{C}", "<u>Sam, 2025-06-04 15:40", note]
+    assert page.rows[1][3:] == ["above the limit", "2 <i>{C}"]
+    assert page.rows[2][:4] == ["Acknowledged by ", "<u>Sam", " at 2025-06-04 15:40: ", note]
     assert next(csv.DictReader(io.StringIO(run(station, "report", "--csv"))))["stream"] == f"'{name}"
 
 

@@ -20,6 +20,7 @@ RAISE_AFTER_FOR_SD: Final = 5.0
 CLEAR_AFTER: Final = 5.0
 NO_TREND: Final = 0.001
 FORECAST_POINTS: Final = 8
+FARTHEST_DRAWN: Final = 400 * 86400.0
 
 
 class Limit(HypothesisTest[Any]):
@@ -105,7 +106,7 @@ class Limit(HypothesisTest[Any]):
         forecast, eta = self._forecast, self.eta()
         if forecast is None or eta is None:
             return []
-        reach = min(max(1.2 * eta[0], self.within), 4.0 * self.within)
+        reach = max(min(1.2 * eta[0], FARTHEST_DRAWN), self.within)
         points = []
         for i in range(FORECAST_POINTS + 1):
             estimate, low, high = forecast.ahead(reach * i / FORECAST_POINTS)

@@ -9,7 +9,7 @@ STYLE = """
   @bottom-right { content: "Page " counter(page) " of " counter(pages); font: 8pt sans-serif; }
 }
 * { box-sizing: border-box; margin: 0; }
-html { font: 9pt/1.3 Inter, system-ui, sans-serif; color: #171b24; background: #fff; print-color-adjust: exact; }
+html { font: 8.5pt/1.25 Inter, system-ui, sans-serif; color: #171b24; background: #fff; print-color-adjust: exact; }
 body { font-variant-numeric: tabular-nums; overflow-wrap: anywhere; }
 @media screen {
   html { font-size: 14px; }
@@ -22,17 +22,19 @@ h2 { font-size: 1.4rem; }
 h3 { margin: 1.1em 0 0.25em; font-size: 1.05rem; break-after: avoid; }
 a { color: inherit; }
 p { margin-top: 0.3em; }
-header { margin-bottom: 1.2em; }
+header, body > .table { margin-bottom: 1.2em; }
 section { margin-top: 2.4em; }
-.own-pages section { break-before: page; }
-@media print { .own-pages section { margin-top: 0; } }
+@media print { .page { break-before: page; margin-top: 0; } }
 .head, tr, footer { break-inside: avoid; }
 .soft, th { color: #596273; }
 table { width: 100%; border-collapse: collapse; }
-th, td { padding: 0.12em 0.5em; border-bottom: 0.5px solid #d5d9e2; text-align: left; vertical-align: top; }
+th, td { padding: 0.06em 0.5em; border-bottom: 0.5px solid #d5d9e2; text-align: left; vertical-align: top; }
 th { border-bottom-color: #596273; font-weight: 600; white-space: nowrap; }
 .n { text-align: right; }
 .n, .t { white-space: nowrap; }
+.remarked { break-after: avoid; }
+.remarked td { border-bottom: 0; }
+.remark { padding: 0 0.5em 0.3em 2em; }
 tr.bad { background: #fdeeed; }
 tr.bad b { color: #b3231b; }
 footer { margin-top: 2em; }

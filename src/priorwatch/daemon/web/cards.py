@@ -112,11 +112,11 @@ def _pause(stream: WatchedStream) -> dict[str, Any] | None:
 def _crossing(stream: WatchedStream) -> dict[str, Any] | None:
     """When it will reach a limit, if it is heading for one and its last reading still lies on that course."""
     eta, course = stream.maths.test.eta(), stream.forecast()
-    if eta is None or not course or not 0.0 < eta[0] < 1e9:
+    if eta is None or not course or not 0.0 < eta[0] <= course[-1][0] - stream.time:
         return None
-    limits, (_, level, low, high), value = stream.maths.test.limits(), course[0], stream.last_reading().observed
-    limit = limits[-1] if course[-1][1] > level else limits[0]
-    if value is not None and abs(value - limit) > 2.0 * max(abs(low - limit), abs(high - limit)):
-        return None
+    limits, level, last_level = stream.maths.test.limits(), course[0][1], course[-1][1]
+    limit, value = limits[-1] if last_level > level else limits[0], stream.last_reading().observed
+    if value is not None and abs(value - limit) - abs(level - limit) > abs(last_level - level) / 2:
+        return None  # It has been put back by half of all the way that the forecast goes, as by a refill.
     time, earliest, latest = (stream.time + ahead for ahead in eta)
     return {"limit": show(limit, stream.rule.unit), "time": time, "earliest": earliest, "latest": latest}

@@ -16,6 +16,7 @@ from priorwatch.engine.watched import WatchedStream
 FEW_POINTS = 30
 """A card with fewer points than this, as after a restart, is filled up from the history."""
 
+LONGEST_FIRST_SPAN = 90 * DAY
 MOST_POINTS = 1200
 MOST_EPISODES = 200
 
@@ -66,7 +67,7 @@ def _first_span(stream: WatchedStream | None, now: float) -> float:
         return now
     episode, eta = stream.chronicle.episode, stream.maths.test.eta()
     began = min(episode.began if episode else now, stream.time if stream.values else now)
-    return max(DAY, 1.5 * (now - began), min(eta[0], now) if eta else 0.0)
+    return max(DAY, 1.5 * (now - began), min(eta[0], LONGEST_FIRST_SPAN) if eta else 0.0)
 
 
 def seconds_in(query: Mapping[str, str], key: str, default: float) -> float:
