@@ -121,6 +121,15 @@ async def test_a_mended_url_is_told_what_came_and_went(station, how):
     assert (await told(station), station.mailbox("b").titles()) == (["freezer/a was in alarm for 1s"], [])
 
 
+async def test_what_has_reached_nobody_goes_to_a_url_that_takes_over_its_stream(station):
+    others = [{"url": "json://a", "streams": "b"}, {"url": "json://late", "after": "1h"}]
+    station.start(PATIENT, notify=["json://wrong", *others])
+    station.mailbox("wrong").is_down = True
+    station.send("freezer/a", *WARM, *COLD)
+    station.reload(PATIENT, notify=["json://a", *others])
+    assert (await told(station), station.mailbox("late").titles()) == (["freezer/a was in alarm for 1s"], [])
+
+
 @edits
 async def test_entries_with_one_url_may_be_swapped_and_removed(station, how):
     first, second = ({"url": "json://a", "streams": name} for name in "ab")
@@ -208,6 +217,29 @@ async def test_an_sms_has_the_value_and_names_the_stream_once(station, name):
         await station.wait(MINUTE)
         text = station.body()
         assert (f"{name[-1]} {words}" in text, text.count("freezer/"), len(text.encode()) <= 160) == (True, 1, True)
+
+
+async def test_an_sms_of_several_streams_has_the_first_value(station):
+    station.mailbox().medium = Medium(160, has_title=False)
+    station.start(PATIENT, notify="json://a")
+    station.send_all([(f"freezer/{name}", value) for name in "abc" for value in WARM])
+    await station.wait(MINUTE)
+    assert station.body().splitlines() == [
+        "freezer: 3 streams in alarm",
+        "freezer/a reads -5.2 °C (above the limit); expected at most -15 °C.",
+        "Also in alarm: freezer/b, freezer/c",
+    ]
+
+
+async def test_the_daemon_says_whether_it_still_monitors(station):
+    station.start(PATIENT, notify="json://a")
+    health = station.service.health
+    health.output_problem = "the output broker is away"
+    assert await told(station, 3 * MINUTE) == ["priorwatch is not publishing"]
+    health.broker_problem = "the broker is gone"
+    assert (await told(station), "the broker is gone" in station.body()) == (["priorwatch is not monitoring"], True)
+    health.output_problem = health.broker_problem = ""
+    assert await told(station) == ["priorwatch is monitoring again"]
 
 
 @pytest.mark.parametrize(("other_is_down", "payloads"), [(True, WARM), (True, WARM + COLD), (False, WARM + COLD)])

@@ -9,7 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from priorwatch.config.settings import Settings
+from priorwatch.core.state import Saved, restore
 from priorwatch.engine.hours import Calendar, Hours
+from priorwatch.engine.inputs.pauses import Pauses
 from tests.rig.stories import DAY, FREEZER, HOUR, MINUTE, MONDAY, Story, every, noise, sent
 
 DOOR = {"test": {"to": "open"}, "silent_after": False}
@@ -117,3 +119,10 @@ def test_an_alarm_stands_through_a_stuck_pause_and_says_so():
         "above the limit",
         1,
     )
+
+
+def test_a_pause_saved_by_format_2_goes_on_and_knows_the_earlier_ones():
+    pauses = Pauses(config(DEFROST).monitors["m"].rule("m").pauses)
+    fields = {"active": True, "signal": True, "began": 9e4, "changed": 9e4, "heard": 9e4, "spent": False}
+    restore(pauses, Saved("pause", 1, fields | {"past": [0.0, 1800.0, 3e4, 33000.0, 6e4, 61000.0]}))
+    assert (pauses.active, pauses.due()) == (True, 9e4 + 4 * 3000)

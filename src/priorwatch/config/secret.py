@@ -51,7 +51,7 @@ class Censor:
         for value in sorted(self._values, key=len, reverse=True):
             if re.search(r"\s", value):
                 text = text.replace(repr(value)[1:-1], "<a URL>").replace(value, "<a URL>")
-        return re.sub(r"[^\s'\"`]*://\S+", self._unless_example, text)
+        return re.sub(r"(?<![^\s'\"`])[^\s'\"`]*://\S+", self._unless_example, text)
 
     def _unless_example(self, url: re.Match[str]) -> str:
         start = re.split(r"[\\'\"`…]|\.\.\.", url[0])[0].rstrip(",;:.)")

@@ -42,7 +42,7 @@ class Switchboard:
         for index, pause in enumerate(self._rule.pauses):
             if pause.hours is not None and clock.now > -math.inf:
                 on = pause.hours.includes(clock.wall())
-                if on is not self._hours_on.get(index):
+                if on != self._hours_on.get(index):
                     self._hours_on[index] = on
                     self._tell(index)
                 change = max(pause.hours.holds_until(clock.wall()) - clock.away, clock.now + 1e-6)

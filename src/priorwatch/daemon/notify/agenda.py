@@ -31,6 +31,15 @@ class Agenda:
         for label, item in list(self.items.items()):
             self.set(label, item)
 
+    def adopt(self, items: dict[str, Item]) -> None:
+        """Take another agenda's items. One that is over is taken only if it would have been sent here in its time."""
+        for label in items.keys() - self.items.keys():
+            item = items[label].untold()
+            self.set(label, item)
+            starts = [(duty, item.opened + duty.settings.after) for duty in self._wanted.get(label, ())]
+            if item.outcome and not any(duty.was_on(start, item.opened + item.lasted) for duty, start in starts):
+                self.set(label, None)
+
     def update(self, label: str, status: Status, now: float) -> None:
         """Take a stream's present status. Being given the same one again changes nothing."""
         item = self.items.get(label)

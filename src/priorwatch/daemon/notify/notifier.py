@@ -86,18 +86,20 @@ class Notifier:
         """Match the couriers to the config and the engine.
 
         A URL keeps its agenda. A new one may be an old one mended, so it takes over what those that are gone were owed.
+        What has reached nobody is offered to the others too.
         """
         settings, before, self.couriers = self._service.settings, self.couriers, {}
         places: dict[str, list[int]] = {}
         for index, destination in enumerate(settings.notify):
             places.setdefault(pseudonym(destination.url.get_secret_value()), []).append(index)
         gone = [agenda for key, agenda in agendas.items() if key not in places]
-        orphans = {label: item.untold() for agenda in gone for label, item in agenda.items.items()}
+        orphans = {label: item for agenda in gone for label, item in agenda.items.items()}
         for key, indexes in places.items():
             endpoint = self._open_endpoint(settings.notify[indexes[0]].url, indexes[0])
-            agenda = agendas.get(key) or Agenda(orphans.copy())
+            agenda = agendas.get(key) or Agenda({})
             duties = [Duty(settings.notify[index], settings.calendar()) for index in indexes]
             agenda.configure(duties, endpoint.medium.keeps_incidents)
+            agenda.adopt({label: item for label, item in orphans.items() if key not in agendas or not item.arrived})
             courier = self.couriers[key] = before.get(key) or Courier(agenda, endpoint, self)
             courier.endpoint, courier.index = endpoint, indexes[0]
         engine = self._service.engine
@@ -203,25 +205,26 @@ class Notifier:
                 self._follow_clock()
             if tick % OVERDUE_EVERY == 0 or not any(courier.problem for courier in self.couriers.values()):
                 health.notify_problem = self._unheard_trouble()
-            now, standing = steady(), self._daemon_item()
+            now = steady()
             if problem := health.judging_problem() or health.publishing_problem():
                 began, last_bad = now if began is None else began, now
                 if now - began >= (DISK_GRACE if health.disk_problem else GRACE):
-                    status = _status(ALARM, standing.since if standing else clock() - (now - began), problem)
-                    status.cause = MONITORING if health.judging_problem() else PUBLISHING
-                    if standing:  # To stop monitoring is news to those who only know that it cannot publish.
-                        is_worse = (standing.cause, status.cause) == (PUBLISHING, MONITORING)
-                        status.escalations = standing.escalations + is_worse
-                    self._update(DAEMON, status)
+                    self._update(DAEMON, self._own_alarm(problem, clock() - (now - began)))
             elif now - last_bad >= RECOVERY:
                 began = None
                 self._update(DAEMON, _status(OK, clock() - (now - last_bad)))
             if any(DAEMON in agenda.unsaved for agenda in self._agendas()):
                 self._save()
 
-    def _daemon_item(self) -> Item | None:
+    def _own_alarm(self, problem: str, began: float) -> Status:
+        """To stop monitoring is a new episode to those who only know that it cannot publish."""
+        status = _status(ALARM, began, problem)
+        status.cause = MONITORING if self._service.health.judging_problem() else PUBLISHING
         items = [agenda.items.get(DAEMON) for agenda in self._agendas()]
-        return next((item for item in items if item and not item.outcome), None)
+        if standing := next((item for item in items if item and not item.outcome), None):
+            is_worse = (standing.cause, status.cause) == (PUBLISHING, MONITORING)
+            status.since = status.time = self._service.clock() if is_worse else standing.since
+        return status
 
     def _unheard_trouble(self) -> str:
         """A sentence, if some trouble is long overdue at a destination that fails, and has reached no other."""

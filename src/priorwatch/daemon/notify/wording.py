@@ -161,8 +161,9 @@ class _Body:
                 self._begin(label, _sentences(label, item, self._engine), lead, spare)
                 continue
             if index < MOST_SENTENCES and not listing:
-                part = "\n" + " ".join(_sentences(label, item, self._engine))
-                if self.add(part, max(spare, self._size(part) if spare else 0)):
+                sentences = _sentences(label, item, self._engine)
+                part = "\n" + " ".join(sentences)
+                if self.add(part, spare and self._size(part)) or (not index and self.add(f"\n{sentences[0]}", spare)):
                     continue
             condition, name = _condition(item), label or "priorwatch"
             if not self.add(f", {name}" if condition == listing else f"\n{_heading(condition, index)}: {name}", spare):
