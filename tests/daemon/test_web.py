@@ -358,3 +358,37 @@ async def test_a_busy_port_is_one_clear_line(tmp_path, caplog):
             assert site.url is None
     [line] = caplog.messages
     assert line.startswith(f"cannot listen on 127.0.0.1:{port} (Address already in use): monitoring goes on")
+
+
+async def test_an_acknowledgement_that_would_do_nothing_is_refused(locked):
+    locked.send("tank/fine", 1)
+    await locked.act("tank/full", "ack")
+    assert await locked.act("tank/full", "ack", **login(name="Bo")) == (409, "Zoë has acknowledged it already.\n")
+    assert (await locked.act("tank/fine", "ack"))[0] == (await locked.act("tank/full", "accept"))[0] == 409
+
+
+async def test_a_notice_of_lost_readings_goes_after_a_day(site):
+    site.health.note_loss("the broker lost its queue", site.now())
+    assert (await site.status())["past_losses"] == ["Readings may be lost (10:05 on 4 Jun): the broker lost its queue"]
+    site.let_pass(86400)
+    assert (await site.status())["past_losses"] == []
+
+
+async def test_the_hint_for_a_password_keeps_the_address(site):
+    assert 'http: {listen: "127.0.0.1:0", password_file: FILE}' in (await site.status())["read_only"]
+
+
+async def test_neither_a_pause_nor_one_error_after_a_restart_is_blamed_on_the_config(tmp_path):
+    monitors = {
+        "tank": MONITORS["tank"],
+        "pump": {"topic": "pump", "value": "v", "pause": {"value": "on", "is": False}},
+    }
+    async with Site(tmp_path).opened(monitors) as site:
+        site.send("tank/a", 1)
+    async with site.opened(monitors):
+        site.send("tank/a", "ERR")
+        site.send("pump", {"v": 0, "on": False})
+        status = await site.status()
+        assert (status["warnings"], [card["state"] for card in status["streams"]]) == ([], ["unreadable", "paused"])
+        site.send("tank/a", 1)
+        assert await site.labels(state="ok") == ["tank/a"]

@@ -3,64 +3,21 @@ import json
 import random
 import re
 import resource
-import shutil
 import socket
 import time
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from tests.rig import browser as rig
+from tests.rig.browser import PHONE, button, on_both, pixels
 from tests.rig.daemons import Daemon
 from tests.rig.station import COLD, WARM
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-OFFLINE = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+browser, page = rig.browser, rig.page
 FREEZERS = {
     "freezer": {"topic": "freezer/+", "unit": "°C", "test": {"kind": "limit", "above": -15}, "silent_after": "1h"}
 }
-DESKTOP = {"viewport": {"width": 1280, "height": 800}}
-PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
-on_both = pytest.mark.parametrize("page", [DESKTOP, PHONE], ids=["desktop", "phone"], indirect=True)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not CHROMIUM:
-        pytest.skip("needs Chromium, which is not on the PATH")
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
-
-
-@pytest.fixture
-def page(browser, request):
-    """A browser tab, in which no script may fail, nothing may break the content security policy, and all must fit."""
-    device, errors = getattr(request, "param", DESKTOP), []
-    with browser.new_context(**device) as context:
-        tab = context.new_page()
-        tab.on("pageerror", lambda error: errors.append(error))
-        tab.on("console", lambda line: "Failed to load resource" in line.text or errors.append(line.text))
-        yield tab
-        assert tab.evaluate("document.documentElement.scrollWidth") <= device["viewport"]["width"]
-    assert errors == []
-
-
-def button(where, name):
-    return where.get_by_role("button", name=name, exact=True)
-
-
-def pixels(card, condition):
-    """How many of its first panel's pixels, each as r, g, b and a, meet this condition in JavaScript."""
-    script = f"""(canvas) => {{
-        const {{ data }} = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-        let found = 0;
-        for (let i = 0; i < data.length; i += 4) {{
-            const [r, g, b, a] = data.subarray(i, i + 4);
-            found += {condition};
-        }}
-        return found;
-    }}"""
-    return card.locator("canvas").first.evaluate(script)
 
 
 @pytest.mark.browser

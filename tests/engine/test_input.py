@@ -1,5 +1,7 @@
 """Which readings are new: retained replays, repeats, late readings, bad clocks and counters."""
 
+import random
+
 import pytest
 
 from tests.rig.bench import NOW, Bench
@@ -60,3 +62,18 @@ def test_a_timely_reading_starts_that_minute_again(timed):
 def test_a_counter_gives_its_rate_and_a_reset_is_skipped():
     bench = Bench(rate="1m")
     assert [bench.values(n, at=NOW + 30 * i) for i, n in enumerate([10, 15, 15, 2, 3])] == [[], [10], [0], [], [2]]
+
+
+@pytest.mark.parametrize("order", [list, reversed, lambda times: random.Random(1).sample(times, len(times))])
+def test_what_a_logger_stored_is_never_judged_however_long_it_takes_to_send(timed, order):
+    for minutes_ago in (320, 310, 300, 0):
+        timed.send({"v": 0, "t": NOW - 60 * minutes_ago}, at=NOW - 60 * minutes_ago)
+    stored = order([NOW - 600 * n for n in range(29, 0, -1)])
+    assert not any(timed.values({"v": 9, "t": time}, at=NOW + 10 * n) for n, time in enumerate(stored))
+
+
+def test_a_clock_that_stepped_back_is_followed_in_batches_too():
+    bench = Bench(each=".", value="v", time="t")
+    bench.send([{"v": 0, "t": NOW}])
+    batches = [[{"v": 1, "t": NOW - 3600 + at + n * 10} for n in range(4)] for at in (40, 80, 120)]
+    assert [len(bench.send(batch, at=NOW + 40 * n)) for n, batch in enumerate(batches, 1)] == [0, 0, 4]
