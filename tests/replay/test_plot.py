@@ -85,3 +85,11 @@ def test_many_streams_share_a_budget_but_one_in_alarm_keeps_its_detail(monkeypat
     seen.take(engine.take_events())
     assert len(seen.streams.pop(("m", "hot")).points) == 50
     assert sum(len(curve.points) for curve in seen.streams.values()) <= 200
+
+
+def test_a_stream_is_drawn_above_its_signals_and_its_peers(replay):
+    lines = [*recording({"a": 1, "b": 2, "c": 3}), {"topic": "roof", "payload": 7, "tst": 1750003000}]
+    outdoor = {"topic": "roof", "name": "outdoor", "unit": "K"}
+    assert replay(lines, "--plot", "out.svg", given=outdoor, peers=True).status == 0
+    found = texts("out.svg")
+    assert (found.count("outdoor (K)"), found.count("median of peers"), found.count("reading")) == (3, 3, 4)

@@ -5,6 +5,7 @@ import math
 from typing import Any, Final
 
 from priorwatch.core.models.base import NOISE
+from priorwatch.core.reading import Vector
 from priorwatch.core.state import Layout, Saved, Stateful
 from priorwatch.core.stream import Decision
 from priorwatch.engine.circumstances.group import Round
@@ -48,6 +49,7 @@ class Judge(Stateful):
         self._h1 = False  # The last decision published,
         self._published = math.nan  # and its reading's time.
         self._charted = math.nan
+        self._signals: Vector = ()  # What the last reading was compared with.
         self._believe_at = math.inf  # When the last reading will have stood for long enough.
         self._idle_at = math.inf  # When a quiet counter's rate is next to be lowered.
         self._pause = Pauses(rule.pauses) if rule.pauses else None
@@ -106,6 +108,7 @@ class Judge(Stateful):
         last.values, last.sent, last.time, last.doubt = values, sent, time, ""
         self._withheld, self._withheld_until = None, math.inf
         decision = maths.judge(self._value(), now, time - now + context.zone.utc_offset(time), sample.signals)
+        self._signals = sample.signals
         if isinstance(sample.record, Round):
             last.members, last.moved = len(sample.record.levels), moved_members(sample.record.levels, decision)
         self._note(decision, source, now)
@@ -120,7 +123,7 @@ class Judge(Stateful):
             band = is_free or changed or not abs(time - self._charted) < detail.chart_gap
             self._charted = time if band else self._charted
             event = self._event(decision, sample.record, posterior, detail.charts, band)
-            event.is_inferred, event.signals = is_inferred, sample.signals
+            event.is_inferred = is_inferred
             if publishes:
                 event.qos = min(qos, 1)
                 context.to_publish += 1
@@ -147,6 +150,7 @@ class Judge(Stateful):
         maths, rule, last = self.maths, self._stream.rule, self.last
         value = last.value(rule.vector)
         event = ReadingJudged(self._stream, maths.seq, last.time, value, last.values, decision, maths.alarm.on, record)
+        event.signals = self._signals
         if posterior:
             event.posterior = maths.model.posterior()
         if chart:

@@ -21,6 +21,7 @@ from priorwatch.core.times import DAY
 from priorwatch.engine.decode.numbers import printable
 from priorwatch.engine.decode.times import show_duration
 from priorwatch.engine.output.sentences import counted
+from priorwatch.engine.record.chart import Chart
 from priorwatch.engine.record.point import Point, Verdict, time_of
 from priorwatch.replay.alarms import AlarmRecord
 from priorwatch.replay.curves import MOST_POINTS, Curve
@@ -41,7 +42,7 @@ DASHED: Final[dict[str, Any]] = {"color": LIMIT, "linewidth": 1.1, "linestyle": 
 
 # In inches.
 WIDTH, LEFT, RIGHT, TOP = 11.0, 1.05, 0.75, 0.85
-TITLE, MAIN, STRIP, GAP, TICKS = 0.38, 1.9, 0.62, 0.13, 0.5
+TITLE, MAIN, SIGNAL, STRIP, GAP, TICKS = 0.38, 1.9, 0.85, 0.62, 0.13, 0.5
 
 STYLE: Final[dict[Any, Any]] = {
     "text.parse_math": False,  # Names and units are the user's: a $ is a dollar.
@@ -77,7 +78,7 @@ def draw(
     streams = [(curve, records[monitor][stream]) for (monitor, stream), curve in curves.items()]
     streams.sort(key=lambda stream: _trouble(stream[1]), reverse=True)
     shown = streams[:MOST_PANELS]
-    rows = [[MAIN, STRIP] if curve.chart.one_scale else [MAIN / 1.5, MAIN / 1.5, STRIP] for curve, _ in shown]
+    rows = [_heights(curve.chart) for curve, _ in shown]
     height = TOP + sum(TITLE + sum(row) + GAP * (len(row) - 1) + TICKS for row in rows)
 
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
@@ -98,6 +99,11 @@ def draw(
             top -= TICKS - GAP
             _panel(axes, curve, record, zone)
         figure.savefig(path, metadata={"Date": None})
+
+
+def _heights(chart: Chart) -> list[float]:
+    """Of one stream's axes. A value has a strip for each signal that it is compared with."""
+    return [MAIN, *[SIGNAL] * len(chart.channels), STRIP] if chart.one_scale else [MAIN / 1.5, MAIN / 1.5, STRIP]
 
 
 def _trouble(record: AlarmRecord) -> tuple[float, int, float, int]:
@@ -139,24 +145,25 @@ def _heading(figure: Figure, title: str, subtitle: str, curves: list[Curve]) -> 
 def _panel(axes: list[Axes], curve: Curve, record: AlarmRecord, zone: tzinfo) -> None:
     """Draw one stream's readings, posterior and P(H1). The first two may share their axes."""
     chart = curve.chart
-    rows = np.array([_row(point, curve.channel) for point in sorted(curve.points, key=time_of)])
-    time, value, estimate, low, high, p_h1, channel, *expected = _with_gaps(rows, record).T
+    rows = np.array([_row(point, len(chart.channels)) for point in sorted(curve.points, key=time_of)])
+    time, value, estimate, low, high, p_h1, expected_low, expected_high, *channels = _with_gaps(rows, record).T
     ahead, forecast, *forecast_band = np.array(curve.forecast).reshape(-1, 4).T
     days = time / DAY  # matplotlib's dates.
-    readings, posterior, probability = axes[0], axes[-2], axes[-1]
+    readings, posterior, probability = axes[0], axes[0 if chart.one_scale else 1], axes[-1]
 
     belief = np.concatenate([estimate, forecast, chart.limits])
     if chart.channels:
-        posterior.set_ylim(_range(channel, np.array([])))
-        posterior.set_ylabel(textwrap.fill(chart.channel_label(curve.channel), LABEL_LETTERS))
-        _readings(posterior, days, channel)
+        for ax, drawn in zip(axes[1:-1], range(len(channels)) if chart.one_scale else [curve.channel], strict=True):
+            ax.set_ylim(_range(channels[drawn], np.array([])))
+            ax.set_ylabel(textwrap.fill(chart.channel_label(drawn), LABEL_LETTERS))
+            _readings(ax, days, channels[drawn])
     elif not chart.one_scale:
         posterior.set_ylim(_range(np.concatenate([low, high]), belief))
         posterior.set_ylabel(textwrap.fill(chart.band_label, LABEL_LETTERS))
     readings.set_ylim(_range(value, belief if chart.one_scale else np.array([])))
     readings.set_ylabel(textwrap.fill(chart.value_label, LABEL_LETTERS))
     _readings(readings, days, value)
-    readings.fill_between(days, *expected, color=EXPECTED, alpha=SPAN_ALPHA, linewidth=0)
+    readings.fill_between(days, expected_low, expected_high, color=EXPECTED, alpha=SPAN_ALPHA, linewidth=0)
 
     posterior.fill_between(days, low, high, color=POSTERIOR, alpha=BAND_ALPHA, linewidth=0, zorder=3)
     posterior.plot(days, estimate, color=POSTERIOR, linewidth=1.2, zorder=4)
@@ -184,11 +191,11 @@ def _panel(axes: list[Axes], curve: Curve, record: AlarmRecord, zone: tzinfo) ->
     probability.xaxis.set_major_formatter(ConciseDateFormatter(locator, zone, **DATES))  # type: ignore[no-untyped-call]
 
 
-def _row(point: Point, channel: int) -> tuple[float, ...]:
+def _row(point: Point, channels: int) -> tuple[float, ...]:
     verdict = point.verdict or Verdict(np.nan, np.nan, np.nan, np.nan, False)
     belief = verdict.estimate, verdict.low, verdict.high, verdict.p_h1
-    of_channel = verdict.channels[channel] if verdict.channels else np.nan
-    return point.time, point.value, *belief, of_channel, point.expected_low, point.expected_high
+    expected = point.expected_low, point.expected_high
+    return point.time, point.value, *belief, *expected, *(verdict.channels or [np.nan] * channels)
 
 
 def _with_gaps(rows: Array, record: AlarmRecord) -> Array:

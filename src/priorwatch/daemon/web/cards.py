@@ -1,5 +1,6 @@
 """What a stream's card says. It is true at the moment of asking, where an alarm's message is true of its own time."""
 
+import math
 from datetime import UTC, datetime
 from typing import Any
 
@@ -9,6 +10,7 @@ from priorwatch.engine.inputs.unread import Unread
 from priorwatch.engine.lifecycle import ALARM, UNHEARD
 from priorwatch.engine.output import sentences
 from priorwatch.engine.output.listing import shown_label, shown_state, unread_of
+from priorwatch.engine.record.chart import Chart, channel_count
 from priorwatch.engine.record.point import Point
 from priorwatch.engine.watched import WatchedStream
 
@@ -19,7 +21,9 @@ def card_of(stream: WatchedStream, points: list[Point], channel: int | None = No
     """`channel` is the one to draw, if someone has chosen one."""
     status, unread, crossing = stream.status, unread_of(stream), _crossing(stream)
     blamed = stream.chronicle.blamed_channel()
-    drawn = channel if channel is not None and channel < len(stream.rule.held) else blamed or 0
+    count = channel_count(stream.rule)
+    usual = count - 1 if stream.rule.peers is not None else blamed or 0
+    drawn = channel if channel is not None and channel < count else usual
     value, value_time = _value(stream, blamed)
     name = shown_label(stream.rule, stream.id.label)
     return {
@@ -41,7 +45,7 @@ def card_of(stream: WatchedStream, points: list[Point], channel: int | None = No
         "message": name + _message(stream, unread, crossing, blamed),
         "value": value,
         "value_time": value_time,
-        "channels": _channels(stream, blamed, drawn),
+        "channels": _signals(stream, points, drawn) if stream.rule.compared_with else _channels(stream, blamed, drawn),
         "chart": chart_of(stream, points, drawn, crossing is not None),
     }
 
@@ -74,6 +78,22 @@ def _channels(stream: WatchedStream, blamed: int | None, drawn: int) -> list[dic
         for index, (name, value) in enumerate(zip(rule.channel_names, values, strict=True))
     ]
     return sorted(channels, key=lambda channel: not channel["blamed"])
+
+
+def _signals(stream: WatchedStream, points: list[Point], drawn: int) -> list[dict[str, Any]]:
+    """What the last of these points was compared with."""
+    chart, last = Chart(stream.rule), points[-1].verdict if points else None
+    values = last.channels if last and last.channels else [math.nan] * len(chart.channels)
+    return [
+        {
+            "index": index,
+            "name": name,
+            "value": "–" if math.isnan(value) else show(value, unit, digits=4),
+            "blamed": False,
+            "drawn": index == drawn,
+        }
+        for index, (name, value, unit) in enumerate(zip(chart.channels, values, chart.channel_units, strict=True))
+    ]
 
 
 def _message(stream: WatchedStream, unread: Unread | None, crossing: dict[str, Any] | None, blamed: int | None) -> str:

@@ -1,6 +1,7 @@
 """A stream's chart as the page gets it."""
 
 import math
+from bisect import bisect_left
 from typing import Any
 
 from priorwatch.engine.record.chart import Chart
@@ -21,6 +22,17 @@ def merged(recent: list[Point], kept: list[Point]) -> list[Point]:
     return sorted(by_time.values(), key=time_of)
 
 
+def fill_in_medians(points: list[Point], group: list[Point], signals: int) -> None:
+    """History keeps no signals, so a member's older points get the last of theirs from its group's own readings."""
+    times = [point.time for point in group]
+    for point in points:
+        if point.verdict is None and 0 < (index := bisect_left(times, point.time)) < len(group):
+            after, before = group[index], group[index - 1]
+            nearest = after if after.time - point.time < point.time - before.time else before
+            point.verdict = Verdict(math.nan, math.nan, math.nan, math.nan, False)
+            point.verdict.channels = [math.nan] * (signals - 1) + [nearest.value]
+
+
 def _row(point: Point, channel: int) -> tuple[float | bool, ...]:
     verdict = point.verdict or _NO_VERDICT
     belief = verdict.estimate, verdict.low, verdict.high, verdict.p_h1, verdict.alarm
@@ -29,7 +41,7 @@ def _row(point: Point, channel: int) -> tuple[float | bool, ...]:
 
 
 def chart_of(stream: WatchedStream, points: list[Point], channel: int, has_forecast: bool) -> dict[str, Any]:
-    """`channel` is the one that is drawn beneath a vector's distance."""
+    """`channel` is the one that is drawn beneath: a channel of a vector, or a signal that a value is judged by."""
     chart = Chart(stream.rule)
     return {
         "value_label": chart.value_label,

@@ -6,8 +6,9 @@ from typing import Any
 
 from priorwatch.core.times import DAY
 from priorwatch.daemon.web.cards import card_of
-from priorwatch.daemon.web.charts import bare_chart, merged
+from priorwatch.daemon.web.charts import bare_chart, fill_in_medians, merged
 from priorwatch.daemon.web.parts import Parts
+from priorwatch.engine.events import StreamId
 from priorwatch.engine.output.listing import shown_label
 from priorwatch.engine.record.episode import Episode
 from priorwatch.engine.record.point import Point
@@ -38,6 +39,9 @@ def stream_detail(parts: Parts, query: Mapping[str, str]) -> dict[str, Any]:
     until = end if query.get("to") else math.inf  # A sensor's clock may be ahead.
     recent = [point for point in parts.recent.look_at(stream) if start <= point.time <= until] if stream else []
     points = merged(recent, history.archive.points(label, max(start, history.oldest()), until, MOST_POINTS))
+    if stream is not None and (group := _group_of(parts, stream)) is not None:
+        medians = history.archive.points(group, max(start, history.oldest()), until, MOST_POINTS)
+        fill_in_medians(points, medians, len(stream.rule.compared_with))
     channel = query.get("channel", "")
     chosen = int(channel) if channel.isdecimal() and len(channel) < 10 else None
     return {
@@ -45,6 +49,13 @@ def stream_detail(parts: Parts, query: Mapping[str, str]) -> dict[str, Any]:
         "range": (start, end),
         "episodes": episode_rows(parts, _episodes(parts, label, until)),
     }
+
+
+def _group_of(parts: Parts, stream: WatchedStream) -> str | None:
+    """The label of its group's stream."""
+    peers = parts.service.engine.monitors[stream.rule.name].peers
+    name = None if peers is None else peers.group_of(stream.id.name)
+    return None if name is None else StreamId(stream.rule, name).label
 
 
 def _episodes(parts: Parts, label: str, until: float) -> list[Episode]:

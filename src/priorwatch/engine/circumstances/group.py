@@ -62,7 +62,8 @@ class Group(Stateful):
     layout = Layout(
         "group",
         1,
-        "_median _reach _gap _stamp _stamp_gap _voters _rounds _age _surveyed _expected _opened _due _heard _moves",
+        "_median _reach _gap _stamp _stamp_gap _voters _decimals _rounds _age _surveyed _expected "
+        "_opened _due _heard _moves",
     )
 
     def __init__(self, name: str, clock: Clock, tell: Callable[[str, Round], None]) -> None:
@@ -79,6 +80,7 @@ class Group(Stateful):
         self._stamp = math.nan  # The senders' own time,
         self._stamp_gap = math.inf  # and how far that was from the one before.
         self._voters = 0
+        self._decimals = 0
         self._rounds = 0
         self._age = 0.0  # The time that its rounds have covered,
         self._surveyed = 0.0  # and its age at the last survey.
@@ -186,7 +188,7 @@ class Group(Stateful):
             before, levels = self._median, self._rank(live, voters)
             if fresh:
                 self._note_round(voters, fresh, before)
-                ended = Round(_shown(self._median, voters), levels, self._stamp)
+                ended = Round(self._reading(voters), levels, self._stamp)
                 if self._age - self._surveyed >= min(self._age / YOUNG_SURVEYS, SURVEY_EVERY):
                     self._survey(live, voters)
             self._set_due(max(heapq.nlargest(FEWEST, lapses)[-1], clock.now + BURST))
@@ -257,6 +259,15 @@ class Group(Stateful):
         elif self._stamp_gap < math.inf:
             self._age += self._stamp_gap  # So that a backlog ages it as the same readings would have on time.
 
+    def _reading(self, voters: list[Member]) -> float:
+        """The median as the group's reading: within what the members read, and with one decimal more than they have."""
+        values = [member.latest.value for member in voters]
+        low, high = min(values), max(values)
+        for value in (low, high):
+            while round(value, self._decimals) != value:
+                self._decimals += 1
+        return min(max(round(self._median, self._decimals + 1), low), high)
+
     def _survey(self, live: list[Member], voters: list[Member]) -> None:
         """Bring the offsets up to date. What most of them have in common is the group's own move, and is left out.
 
@@ -278,12 +289,3 @@ class Group(Stateful):
             member.adopt(other.members.get(name))
         self._disband()
         self._open_round()
-
-
-def _shown(median: float, voters: list[Member]) -> float:
-    """The median as the group's reading: within what the members read, and without the offsets' rounding errors."""
-    values = [member.latest.value for member in voters]
-    low, high = min(values), max(values)
-    if not low < median < high:
-        return min(max(median, low), high)
-    return round(median, 11 - math.ceil(math.log10(max(-low, high))))

@@ -3,6 +3,7 @@
 from typing import Final
 
 from priorwatch.core.stream import Decision
+from priorwatch.engine.circumstances.medians import middle
 
 TOO_FEW: Final = "fewer than three of its members are reporting"
 
@@ -13,7 +14,10 @@ def moved_members(levels: list[float], decision: Decision) -> int:
     """How many members are off their usual level in the direction of the anomaly. Downwards, the count is negative."""
     if decision.expected is None:
         return 0
-    usual, side = (decision.expected[0] + decision.expected[1]) / 2.0, decision.direction
+    (low, high), median = decision.expected, middle(levels)
+    usual, side = (low + high) / 2.0, decision.direction
+    if decision.h1 and not side:  # Such as a move so fast that it is found as noise.
+        side = 1 if median > high else -1 if median < low else 0
     return side * len([level for level in levels if side * (level - usual) > 0.0])
 
 

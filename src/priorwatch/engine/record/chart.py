@@ -20,7 +20,11 @@ class Chart:
         stream = rule.example
         self.threshold = rule.costs.threshold
         self.limits = stream.test.limits()
-        self.channels = rule.channel_names if rule.has_distance else []  # Each may be drawn beside the distance.
+        # Each may be drawn beneath: a vector's channels, or the signals that a value is compared with.
+        self.channels = rule.channel_names if rule.has_distance else [one.name for one in rule.given]
+        self.channel_units = [one.source.shown_unit() for one in rule.given] or [rule.unit] * len(self.channels)
+        if rule.peers is not None:
+            self.channels, self.channel_units = [*self.channels, "median of peers"], [*self.channel_units, rule.unit]
         self._of = rule.subject
         self.is_distance = rule.has_distance
         self.one_scale = self._of != "sd" and not self.is_distance
@@ -32,7 +36,7 @@ class Chart:
             self.quantity = rule.component_names[self._of]
         unknown = "sd" if self._of == "sd" else "mean"
         self.band_label = with_unit(f"{unknown} of {self.quantity}" if self.quantity else unknown, rule.unit)
-        self.unit = self._channel_unit = rule.unit
+        self.unit = rule.unit
         if self.is_distance:
             self.quantity, self.unit = "Mahalanobis distance", ""
         self.value_label = with_unit(self.quantity or "reading", self.unit)
@@ -44,7 +48,7 @@ class Chart:
             self.above = self.limits[-1] if stream.test.plain_verdict(math.inf) else math.inf
 
     def channel_label(self, channel: int) -> str:
-        return with_unit(self.channels[channel], self._channel_unit)
+        return with_unit(self.channels[channel], self.channel_units[channel])
 
     def is_beyond(self, value: float) -> bool:
         return value < self.below or value > self.above
@@ -88,13 +92,21 @@ def judged_point_of(event: ReadingJudged) -> Point:
         estimate, low, high = posterior.estimate, posterior.interval[0], posterior.interval[1]
     point = point_of(event)
     verdict = point.verdict = Verdict(estimate, low, high, or_nan(event.decision.p_h1), event.in_alarm)
-    if rule.has_distance:
+    if channel_count(rule):
         verdict.channels = channels_of(event)
     return point
 
 
+def channel_count(rule: Rule) -> int:
+    return len(rule.held) if rule.has_distance else len(rule.compared_with)
+
+
 def channels_of(event: ReadingHeard) -> list[float]:
-    return [or_nan(value) for value in event.values]
+    rule = event.stream.rule
+    if rule.has_distance:
+        return [or_nan(value) for value in event.values]
+    signals = event.signals if isinstance(event, ReadingJudged) else ()
+    return [or_nan(signal) for signal in signals] or [math.nan] * channel_count(rule)
 
 
 def or_nan(number: float | None) -> float:

@@ -32,7 +32,7 @@ class Verdict:
         self.high = high
         self.p_h1 = p_h1
         self.alarm = alarm
-        self.channels: list[float] = []  # Those of a vector whose value is a distance.
+        self.channels: list[float] = []  # Those of a vector whose value is a distance, or the signals of a value.
 
 
 class Point:

@@ -7,7 +7,7 @@ from typing import Final
 
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.events import Event, ReadingHeard, ReadingJudged, StreamRemoved
-from priorwatch.engine.record.chart import Chart, channels_of, judged_point_of, point_of
+from priorwatch.engine.record.chart import Chart, channel_count, channels_of, judged_point_of, point_of
 from priorwatch.engine.record.gaps import Gaps
 from priorwatch.engine.record.point import POINT_SIZE, Point, Verdict, time_of, unpack_points
 from priorwatch.engine.rule import Rule
@@ -137,7 +137,8 @@ class RecentPoints:
     def _trim(self, label: str) -> None:
         trace = self._traces.get(label, b"")
         if len(trace) > self._share * _SIZE and not self._is_favoured(label):
-            room = self._room(_size_of(self._engine.monitors[label.partition("/")[0]].rule), False)
+            stream = self._engine.find(label)
+            room = 0 if stream is None else self._room(_size_of(stream.rule), False)
             if room:
                 self._traces[label] = trace[-room:]
             else:
@@ -153,7 +154,7 @@ class RecentPoints:
 
 
 def _size_of(rule: Rule) -> int:
-    return _SIZE + 8 * len(rule.held) if rule.has_distance else _SIZE
+    return _SIZE + 8 * channel_count(rule)
 
 
 def _unpacked(packed: bytes) -> Point:

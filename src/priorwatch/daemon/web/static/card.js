@@ -59,7 +59,7 @@ function forecast({ limit, time, earliest, latest }, now, at) {
   return `expected to reach ${limit} around ${at(time)}, ${range}`;
 }
 
-/** A vector's channels by name. Where the chart can draw one, each is a link to that. */
+/** A vector's channels, or the signals that a value is compared with, by name. Where the chart can draw one, each is a link to that. */
 function showChannels(list, { label, channels }, own) {
   const shown = own ? channels : channels.slice(0, FEW_CHANNELS);
   const more = channels.length - shown.length;

@@ -64,9 +64,11 @@ export class Chart {
     const add = (fields, height, hasTimes = false) => new Panel(this.element, {
       fields, steps, words, height, hasTimes, onZoom: this.onZoom, onPoint: (time) => this.pointAt(time),
     });
-    const values = oneScale ? [[...READINGS, ...BELIEFS]] : [READINGS, channel ? ["channel"] : BELIEFS];
+    const beneath = channel ? [["channel"]] : oneScale ? [] : [BELIEFS];
+    const values = [oneScale ? [...READINGS, ...BELIEFS] : READINGS, ...beneath];
+    const shares = oneScale && channel ? [0.8, 0.45] : values.map(() => 1 / values.length);
     if (words) this.panels = [add(["value"], this.height, true)];
-    else this.panels = [...values.map((fields) => add(fields, this.height / values.length)), add(["p"], P_HEIGHT, true)];
+    else this.panels = [...values.map((fields, i) => add(fields, this.height * shares[i])), add(["p"], P_HEIGHT, true)];
   }
 
   valuePanels(ahead) {
@@ -77,9 +79,9 @@ export class Chart {
     const needed = [...limits, ...ahead.map((point) => point.ahead)];
     const rules = limits.map((value) => ({ value, label: `limit ${number(value, 12)}`, beneath: value < limits.at(-1) }));
     const readings = READINGS.map(column);
-    if (oneScale) return [{ range: range([...needed, ...alarming], readings), rules }];
-    const second = this.chart.channel_label ? range([latest?.channel], [column("channel")]) : range(needed, [column("estimate")]);
-    return [{ range: range(alarming, readings), rules: [] }, { range: second, rules }];
+    const channel = this.chart.channel_label ? [{ range: range([latest?.channel], [column("channel")]), rules: [] }] : [];
+    if (oneScale) return [{ range: range([...needed, ...alarming], readings), rules }, ...channel];
+    return [{ range: range(alarming, readings), rules: [] }, channel[0] ?? { range: range(needed, [column("estimate")]), rules }];
   }
 
   probabilityPanel() {
