@@ -54,7 +54,7 @@ async def test_it_is_whole_after_the_migration_and_after_being_filed(old):
     await old.history.make_room()
     await old.kill()
     assert_whole(old.start())
-    drawn = old.history.archive.points("freezer/a", 0, math.inf)
+    drawn = old.history.archive.points("freezer/a", 0.0, math.inf)
     assert [[point.time, point.value] for point in drawn] == RELEASED["points"]["freezer/a"]
 
 

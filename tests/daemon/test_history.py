@@ -38,7 +38,7 @@ def recorded(station):
     return station.history.archive.episodes.between(-math.inf, math.inf)
 
 
-def values(station, label="freezer/a", start=0, end=math.inf):
+def values(station, label="freezer/a", start=0.0, end=math.inf):
     return [point.value for point in station.history.archive.points(label, start, end)]
 
 
@@ -153,19 +153,18 @@ async def test_history_can_be_turned_off_and_on(station):
     assert [(episode.state, episode.end) for episode in recorded(station)] == [("alarm", None)]
 
 
-async def test_a_torrent_is_thinned_but_not_its_extremes_nor_the_readings_around_an_episode(station, monkeypatch):
-    monkeypatch.setattr(unfiled, "SPARE_POINTS", 200)
+async def test_a_torrent_is_thinned_but_not_its_extremes_nor_the_readings_around_an_episode(station):
     rng = random.Random(2)
-    calm = [round(rng.gauss(-18, 0.2), 4) for _ in range(2000)]
+    calm = [round(rng.gauss(-18, 0.2), 6) for _ in range(7000)]
     calm[500], calm[900] = 85, -60
-    warm = [round(rng.gauss(-5, 0.2), 4) for _ in range(20)]
-    station.start()
-    await station.report("freezer/a", calm + warm, every=0.1)
+    warm = [round(rng.gauss(-5, 0.2), 6) for _ in range(20)]
+    station.start({"freezer": FREEZERS["freezer"] | {"each": ".", "value": "v", "time": "t", "publish": "changes"}})
+    station.send("freezer/a", [{"t": NOW - 80 + n / 100, "v": value} for n, value in enumerate(calm + warm)])
     checkpoint(station)
     await station.kill()
     kept = values(station.start())
     assert {85, -60, *calm[-50:], *warm} <= set(kept)
-    assert len(kept) < 400
+    assert len(kept) < unfiled.SPARE_POINTS + 200
 
 
 async def test_a_slow_sensor_keeps_every_reading_and_a_silence_is_a_gap(station):
@@ -175,7 +174,7 @@ async def test_a_slow_sensor_keeps_every_reading_and_a_silence_is_a_gap(station)
     await station.report("freezer/a", [-19.5, -19.6], every=1)
     checkpoint(station)
     await station.stop()
-    points = station.start().history.archive.points("freezer/a", 0, math.inf)
+    points = station.start().history.archive.points("freezer/a", 0.0, math.inf)
     assert [point.value for point in points] == [*[-18 - n / 100 for n in range(10)], -19.5, -19.6]
     assert [point.value for point in points if point.has(AFTER_GAP)] == [-19.5]
 
@@ -252,8 +251,8 @@ async def test_history_keeps_to_its_size_and_each_stream_to_its_extremes(station
         await file_points(station, {"freezer/a": points[start : start + 2000]})
     await file_points(station, {"freezer/small": noise(100)})
     assert 0.7 * size < bytes_in_use(station) - empty <= size
-    kept = station.history.archive.points("freezer/a", 0, math.inf)
-    for some in (kept, station.history.archive.points("freezer/a", 0, math.inf, 40)):
+    kept = station.history.archive.points("freezer/a", 0.0, math.inf)
+    for some in (kept, station.history.archive.points("freezer/a", 0.0, math.inf, 40)):
         assert [pick(point.value for point in some) for pick in (min, max)] == [
             pick(point.value for point in points) for pick in (min, max)
         ]

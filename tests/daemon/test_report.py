@@ -5,6 +5,7 @@ import csv
 import io
 import random
 import sqlite3
+from datetime import UTC
 from html.parser import HTMLParser
 
 import pandas as pd
@@ -174,7 +175,7 @@ async def test_a_torrent_that_flickers_at_its_limit_is_counted_whole_though_few_
     station.send("freezer/a", [{"t": time, "v": value} for time, value in sent])
     station.service._ledger.commit(checkpoint=True)
     await station.history.file()
-    assert len(station.history.archive.points("freezer/a", 0, 2 * NOW)) < 6000
+    assert len(station.history.archive.points("freezer/a", 0.0, 2 * NOW)) < 6000
     assert_same(reported(station), by_pandas(sent, above=-13))
 
 
@@ -226,6 +227,28 @@ async def test_todays_alarm_is_found_though_the_sensors_clock_is_months_slow(sta
         (["--since", "2025-06-05"], 0),
     ]:
         assert len(episodes(station, *options)) == count
+
+
+async def test_an_alarm_that_a_timer_raises_has_its_true_length_though_the_sensors_clock_is_slow(station):
+    station.start({"freezer": LOGGERS["freezer"] | {"alarm": {"for": "22m"}}}, **KEPT)
+    for value in [*COLD[:6], *WARM[:8], *COLD[:7]]:
+        send_stamped(station, [(station.now() - 90 * DAY, value)])
+        await station.wait(5 * MINUTE)
+    [episode] = episodes(station)
+    began, start, end = (pd.Timestamp(episode[key]).timestamp() for key in ("began", "start", "end"))
+    assert (start - began, 40 * MINUTE <= end - began <= 70 * MINUTE) == (pytest.approx(22 * MINUTE, abs=2), True)
+
+
+def test_a_gap_is_listed_even_after_the_first_reading_of_a_day_or_of_an_excursion():
+    midnight = NOW - NOW % DAY
+    times = [midnight + 300.0 * n for n in [0, *range(100, 151), *range(200, 250)]]
+    points = [Point(time, 0.0, flags=BEYOND * (time >= midnight + 300 * 150)) for time in times]
+    zone, one_by_one = Zone(UTC), []
+    for point in points:
+        extend(one_by_one, stretches_of([point], zone, -1.0, 1.0))
+    for stretches in (stretches_of(points, zone, -1.0, 1.0), one_by_one):
+        assert Timeline(stretches).gaps(60.0) == [(times[0], times[1]), (times[51], times[52])]
+        assert len(stretches) <= 5
 
 
 async def test_later_notes_are_signed(station):

@@ -6,8 +6,12 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime, tzinfo
+from itertools import islice
 
 from priorwatch.replay.summary import aligned
+
+ROWS_AT_ONCE = 100_000
+"""A longer table is aligned part by part, so that it need not fit in memory."""
 
 _FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[-=+@])""")
 
@@ -23,9 +27,14 @@ def print_csv(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]], sides: str, if_none: str) -> None:
     """`sides` has a < or a > for each column."""
-    table = [columns, *rows]
-    for line in aligned(table, sides, indent="") if table[1:] else [if_none]:
-        print(line)
+    left = iter(rows)
+    part = [columns, *islice(left, ROWS_AT_ONCE)]
+    if len(part) == 1:
+        print(if_none)
+        return
+    while part:
+        print(*aligned(part, sides, indent=""), sep="\n")
+        part = list(islice(left, ROWS_AT_ONCE))
 
 
 def as_text(cell: str) -> str:

@@ -6,6 +6,7 @@ from typing import Final
 from priorwatch.core.alarm import Alarm
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.stream import Decision
+from priorwatch.core.times import DAY
 from priorwatch.engine.context import Context
 from priorwatch.engine.events import EpisodeChanged, StreamId
 from priorwatch.engine.lifecycle import ALARM, TROUBLE, Status
@@ -17,6 +18,9 @@ from priorwatch.engine.record.excursion import Excursion
 LONGEST_MESSAGE: Final = 300
 LONGEST_NOTES: Final = 2000
 LONGEST_WORD: Final = 16
+
+WRONG_CLOCK: Final = 7 * DAY
+"""A reading that is further behind than this is taken to be from a slow clock, and not from a backlog."""
 
 UNKNOWN_WORDS: Final = ("fine", "trouble")
 _PAIRS: Final = [("open", "closed"), ("on", "off"), ("true", "false"), ("1", "0")]
@@ -48,6 +52,7 @@ class Chronicle(Stateful):
             expected = decision.expected
             usual = self._numbers(before or values, None) if expected is None else [(expected[0] + expected[1]) / 2.0]
             excursion = self._excursion = Excursion(time, usual)
+        excursion.lag = self._context.clock.wall() - time
         if decision.h1:
             excursion.blame(decision, self.episode is not None and self.episode.state == ALARM)
         if excursion.include(self._numbers(values, decision.distance)):
@@ -93,7 +98,7 @@ class Chronicle(Stateful):
     def follow(self, status: Status, values: list[float | None], heard: float | None) -> None:
         """The stream has announced this. `values` are its last reading, and `heard` is when that came."""
         if self.episode is not None and (self.episode.state, self.episode.start) != (status.state, status.since):
-            self._end(status.since)
+            self._end(status.since + self._shift(self.episode.start, self.episode.noticed) - self._shift(status.since))
         if status.state not in TROUBLE:
             return
         episode = self.episode
@@ -125,9 +130,18 @@ class Chronicle(Stateful):
             self._excursion = Excursion(episode.start, numbers)
             self._excursion.include(numbers)
         if self._excursion is not None:
-            episode.began = min(self._excursion.began, episode.start)
+            episode.began = min(self._excursion.began + self._shift(episode.start), episode.start)
             self._update_extreme(episode, self._excursion)
         return episode
+
+    def _shift(self, time: float, noticed: float | None = None) -> float:
+        """How far the clock that gave this time is ahead of the sensor's.
+
+        A timer gives the daemon's time and a reading the sensor's, but an episode's times must be on one clock.
+        """
+        lag = 0.0 if self._excursion is None else self._excursion.lag
+        is_own = (self._context.clock.wall() if noticed is None else noticed) - time < lag / 2
+        return lag if lag > WRONG_CLOCK and is_own else 0.0
 
     def _update_extreme(self, episode: Episode, excursion: Excursion) -> bool:
         """Return whether it has changed."""

@@ -120,7 +120,17 @@ class Timeline:
 
     def gaps(self, shortest: float) -> list[tuple[float, float]]:
         """When each gap began and ended that is unusual for this stream, and has at least so many seconds."""
-        steps = sum([stretch.readings - 1 for stretch in self.stretches])
-        usual = sum([stretch.span() for stretch in self.stretches]) / steps if steps else 0.0
         gaps = [(stretch.last, self._next_reading(index)) for index, stretch in enumerate(self.stretches)]
+        paces = [(stretch.pace(), stretch.readings - 1) for stretch in self.stretches]
+        usual = _median(paces + [(end - start, 1) for start, end in gaps[:-1]])
         return [(start, end) for start, end in gaps if end - start >= max(shortest, UNUSUAL_GAP * usual)]
+
+
+def _median(counted: list[tuple[float, int]]) -> float:
+    """Of numbers that each occur so many times, or 0 if there are none."""
+    left = sum([count for _, count in counted]) / 2
+    for number, count in sorted(counted):
+        left -= count
+        if count and left <= 0:
+            return number
+    return 0.0

@@ -12,10 +12,11 @@ class Excursion(Stateful):
     `usual` is where each channel was expected when it `began`. What is unknown is NaN.
     """
 
-    layout = Layout("excursion", 1, "began channel _usual _lows _highs _rose _fell")
+    layout = Layout("excursion", 1, "began lag channel _usual _lows _highs _rose _fell")
 
     def __init__(self, began: float, usual: list[float]) -> None:
         self.began = began
+        self.lag = 0.0  # How far its latest reading's time was behind the daemon's clock.
         self.channel: int | None = None  # The one to blame, in a vector.
         self._usual = usual
         self._lows = [math.inf] * len(usual)

@@ -63,12 +63,16 @@ class Stretch:
         if self.ends_beyond:
             self.seconds_beyond += gap
 
-    def goes_on_with(self, day: int, time: float, is_beyond: bool) -> bool:
+    def goes_on_with(self, day: int, time: float, is_beyond: bool, pace: float) -> bool:
         """Whether a reading of this time belongs to it: the day and the side are the same, and the gap is usual."""
         gap = time - self.last
         if day != self.day or is_beyond != self.ends_beyond or gap < 0.0:
             return False
-        return self.readings < 2 or gap < SHORTEST_GAP or gap * (self.readings - 1) <= UNUSUAL_GAP * self.span()
+        return gap < SHORTEST_GAP or gap <= UNUSUAL_GAP * pace
+
+    def pace(self) -> float:
+        """The mean gap between its readings, or 0 if it has only one."""
+        return (self.last - self.first) / (self.readings - 1) if self.readings > 1 else 0.0
 
     def span(self) -> float:
         return self.last - self.first
@@ -96,11 +100,11 @@ class Stretch:
         else:
             self.seconds_beyond += later.seconds_beyond
 
-    def is_continued_by(self, later: "Stretch") -> bool:
+    def is_continued_by(self, later: "Stretch", pace: float) -> bool:
         """Whether they would have been one, had their readings been counted together."""
         one_sided = later.readings_beyond == (later.readings if later.ends_beyond else 0)
         same_limits = self.has_limits(later.below, later.above)
-        return one_sided and same_limits and self.goes_on_with(later.day, later.first, later.ends_beyond)
+        return one_sided and same_limits and self.goes_on_with(later.day, later.first, later.ends_beyond, pace)
 
     def has_limits(self, below: float, above: float) -> bool:
         return math.isnan(below) if math.isnan(self.below) else below == self.below and above == self.above
@@ -136,16 +140,27 @@ def stretches_of(points: list[Point], zone: Zone, below: float, above: float) ->
     for point in points:
         if not point.has(INFERRED):
             day = day_of(point.time, zone)
-            if not stretches or not stretches[-1].goes_on_with(day, point.time, point.has(BEYOND)):
+            if not stretches or not stretches[-1].goes_on_with(day, point.time, point.has(BEYOND), _pace(stretches)):
                 stretches.append(Stretch(day, point.time, below, above))
             stretches[-1].add(point)
     return _bounded(stretches)
 
 
+def _pace(stretches: list[Stretch]) -> float:
+    """The gap to be expected after these. One reading has no pace, so it goes by what came before it."""
+    last = stretches[-1]
+    if last.readings > 1 or len(stretches) == 1:
+        return last.pace()
+    return stretches[-2].pace() or last.first - stretches[-2].last
+
+
 def extend(stretches: list[Stretch], more: list[Stretch]) -> None:
     """Add stretches that were counted later. They are only put in order by `in_order`."""
     for stretch in more:
-        if stretches and stretch.first > stretches[-1].last and stretches[-1].is_continued_by(stretch):
+        follows = bool(stretches) and stretch.first > stretches[-1].last
+        if follows and stretches[-1].is_continued_by(
+            stretch, stretches[-1].pace() or stretch.pace() or _pace(stretches)
+        ):
             stretches[-1].join(stretch)
         else:
             stretches.append(stretch)
