@@ -25,7 +25,7 @@ class DigestLog:
     """While it is not `enabled`, it takes no readings."""
 
     def __init__(self, store: Store, enabled: bool) -> None:
-        self.enabled = enabled
+        self._enabled = enabled
         self.unfiled = Unfiled()
         self.step: int = store.fact("digested") or 0
         """The last step of the journal whose readings are digested."""
@@ -39,8 +39,14 @@ class DigestLog:
                 {label: one for label, one in _unpacked(blob).items() if filed.get(key_of(label), -1) < step}
             )
 
+    def enable(self, enabled: bool) -> None:
+        """Turned off, it forgets what it holds. Its table is for the caller to empty."""
+        self._enabled = enabled
+        if not enabled:
+            self.unfiled, self._size = Unfiled(), 0
+
     def take(self, events: list[Event]) -> None:
-        if self.enabled:
+        if self._enabled:
             self.unfiled.take(events)
 
     def take_replayed(self, step: int, events: list[Event]) -> None:

@@ -15,7 +15,7 @@ from priorwatch.daemon.history.tables import TABLES
 from priorwatch.daemon.service import Service
 from priorwatch.daemon.state.store import Store
 from priorwatch.engine.events import Event
-from priorwatch.engine.record.unfiled import MOST_HELD, Unfiled
+from priorwatch.engine.record.unfiled import MOST_HELD
 
 FILE_EVERY = 7 * 86400.0
 """Or sooner, once the streams have so many blocks' worth of points each:"""
@@ -65,10 +65,10 @@ class History:
             if keep:
                 self.archive.episodes.reconcile(self._service.engine)
             else:
-                self._log.unfiled = Unfiled()
                 for table in TABLES:
                     self._store.database.execute(f"DELETE FROM {table}")
-        self.keep, self._log.enabled, self._stale, self._made_room = keep, bool(keep), False, -math.inf
+        self._log.enable(bool(keep))
+        self.keep, self._stale, self._made_room = keep, False, -math.inf
 
     def _record(self, store: Store, events: list[Event]) -> None:
         if self.keep:

@@ -22,10 +22,10 @@ class Gaps:
             self._labels.discard(event.stream.label)
 
     def is_open(self, label: str) -> bool:
-        return len(self._labels) > 0 and label in self._labels
+        return label in self._labels
 
     def close(self, label: str, point: Point) -> None:
         """Flag this point if it is the one that ends a gap."""
-        if self.is_open(label) and not point.has(LATE):
+        if label in self._labels and not point.has(LATE):
             self._labels.remove(label)
             point.flags |= AFTER_GAP

@@ -90,7 +90,7 @@ def without_copies(points: list[Point], known: list[Point] | None = None) -> lis
     >>> [point.value for point in without_copies(points)]
     [5.0, 5.0, 6.0]
     """
-    if not any(point.has(LATE) for point in points):
+    if not [point for point in points if point.flags & LATE]:
         return points
     seen = {_identity(point) for point in points if not point.has(LATE)} | {_identity(point) for point in known or []}
     kept: list[Point] = []

@@ -18,6 +18,9 @@ UNUSUAL_GAP: Final = 3.5
 SHORTEST_GAP: Final = 5.0
 """if it has at least so many seconds."""
 
+DATE_STEP: Final = 900.0
+"""In every zone, the date changes only on a quarter of an hour."""
+
 _STORED: Final = struct.Struct("<iddQQQ?ddddddd")
 
 
@@ -42,11 +45,11 @@ class Stretch:
         self.below = below
         self.above = above
 
-    def add(self, point: Point) -> None:
-        self._pass_time(point.time)
-        value, self.ends_beyond = point.value, point.has(BEYOND)
+    def add(self, time: float, value: float, is_beyond: bool) -> None:
+        self._pass_time(time)
+        self.ends_beyond = is_beyond
         self.readings += 1
-        if self.ends_beyond:
+        if is_beyond:
             self.readings_beyond += 1
         if not math.isnan(value):
             self.numbers += 1
@@ -137,12 +140,18 @@ def day_of(time: float, zone: Zone) -> int:
 def stretches_of(points: list[Point], zone: Zone, below: float, above: float) -> list[Stretch]:
     """The points must be in order of time."""
     stretches: list[Stretch] = []
+    day, same_day_until = 0, -math.inf
     for point in points:
-        if not point.has(INFERRED):
-            day = day_of(point.time, zone)
-            if not stretches or not stretches[-1].goes_on_with(day, point.time, point.has(BEYOND), _pace(stretches)):
-                stretches.append(Stretch(day, point.time, below, above))
-            stretches[-1].add(point)
+        time, flags = point.time, point.flags
+        if flags & INFERRED:
+            continue
+        if time >= same_day_until:
+            day, same_day_until = day_of(time, zone), time - time % DATE_STEP + DATE_STEP
+        is_beyond = flags & BEYOND != 0
+        pace = _pace(stretches) if stretches and time - stretches[-1].last >= SHORTEST_GAP else 0.0
+        if not stretches or not stretches[-1].goes_on_with(day, time, is_beyond, pace):
+            stretches.append(Stretch(day, time, below, above))
+        stretches[-1].add(time, point.value, is_beyond)
     return _bounded(stretches)
 
 

@@ -82,7 +82,7 @@ class Unfiled:
                 edges.append(time)
                 self._edges += 1
 
-    def digest(self, zone: Zone, thinned: bool = True) -> dict[str, Digest]:
+    def digest(self, zone: Zone) -> dict[str, Digest]:
         """What the fresh readings come to. They stay fresh until they are given to `hold`."""
         spare = SPARE_POINTS // max(1, len(self._fresh))
         around = min(AROUND_EDGE, SPARE_POINTS // max(1, 2 * self._edges))
@@ -98,7 +98,7 @@ class Unfiled:
                     point.flags |= BEYOND
             stretches = stretches_of(points, zone, chart.below, chart.above)
             most = FEWEST_POINTS + spare + 2 * math.ceil((points[-1].time - points[0].time) / FINEST_SPAN)
-            if thinned and len(points) > most:
+            if len(points) > most:
                 points = thin(points, most, _near(points, fresh.edges or [], around))
             digests[label] = Digest(pack_points(points), stretches)
         return digests
