@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import random
 from pathlib import Path
 
 import msgspec
@@ -208,6 +209,17 @@ async def test_each_stream_has_its_incident_which_a_mute_does_not_leave_open(sta
     assert (a.key != b.key, {one[:3] for one in later}) == (True, {(a.key, False, True), (c, True, True)})
 
 
+async def test_an_incident_that_ends_muted_while_it_is_being_opened_is_closed(station):
+    box = station.mailbox()
+    box.medium, box.delay = Medium(1024, keeps_incidents=True), 20
+    station.start(PATIENT, notify="json://a")
+    station.send("freezer/a", *WARM)
+    await station.wait(15)
+    station.command("freezer/a", "mute 1h")
+    station.send("freezer/a", *COLD)
+    assert await told(station, 2 * MINUTE) == [RAISED, CLEARED]
+
+
 @pytest.mark.parametrize("name", ["a", "Kühlraum " * 25 + "7"])
 async def test_an_sms_has_the_value_and_names_the_stream_once(station, name):
     station.mailbox().medium = Medium(160, has_title=False)
@@ -302,3 +314,29 @@ async def test_a_day_and_a_night_of_the_chain(station):
     station.start()
     assert await news(5 * MINUTE) == {}
     assert await news(10 * MINUTE) == {"zug": ["door/zug/back is in alarm"]}
+
+
+@pytest.mark.parametrize("seed", range(2))
+async def test_whatever_happens_the_hours_are_kept_and_just_the_right_incidents_are_open(station, seed):
+    rng, box, warm, times = random.Random(seed), station.mailbox(), {}, []
+    box.medium, send = Medium(1024, keeps_incidents=True), box.send
+    box.send = lambda *arguments: times.append(station.now()) or send(*arguments)
+    entries = [{"url": "json://a", "during": hours} for hours in ("10:00-10:08,10:11-10:13", "10:16-11:00")]
+    station.start(PATIENT, notify=entries)
+    for _ in range(60):
+        name = f"freezer/{rng.choice('abc')}"
+        warm[name] = not warm.get(name)
+        station.send(name, *(WARM if warm[name] else COLD))
+        box.is_down, box.delay = rng.random() < 0.3, rng.choice([0, 7])
+        await station.wait(rng.choice([1, 5, 40]))
+        if rng.random() < 0.1:
+            station.command(name, rng.choice(["mute 1m", "ack"]))
+        if rng.random() < 0.2:
+            await edit(station, rng.choice(["reload", "kill"]), PATIENT, rng.sample(entries, 2))
+    box.is_down = False
+    await station.wait(5 * MINUTE)
+    await asyncio.sleep(2 * MINUTE)  # The engine stands still, so that no alarm clears at the last moment.
+    is_open = {one.title.split()[0]: not one.incident.closes for one in box.received if "Reminder" not in one.title}
+    in_alarm = {name for name in warm if station.service.engine.find(name).status.state == "alarm"}
+    assert {name for name in is_open if is_open[name]} == in_alarm
+    assert {time % HOUR // MINUTE for time in times}.isdisjoint({8, 9, 10, 13, 14, 15})

@@ -35,7 +35,7 @@ async def _test(index: int, settings: DestinationSettings, severity: str) -> boo
     from priorwatch.daemon.notify.notification import Incident, Notification, Undelivered
 
     endpoint = Endpoint(settings.url, index)
-    incident = Incident(f"priorwatch-test-{secrets.token_hex(8)}", opens=True, closes=True)
+    incident = Incident(f"priorwatch-test-{secrets.token_hex(8)}", opens=True, closes=True, is_last=False)
     notification = Notification(TITLE, BODY, "info", severity, incident if endpoint.medium.keeps_incidents else None)
     try:
         await endpoint.send(notification)

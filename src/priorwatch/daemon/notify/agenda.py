@@ -134,8 +134,7 @@ class Agenda:
         If `reached` names anyone, only they have. `now` is None where this finishes an earlier notification.
         """
         for label, old in sent.items():
-            if (item := self.items.get(label)) is None:
-                continue
+            item = self.items.get(label, old)  # What was dropped on its way has arrived all the same.
             is_same = item.news() == old.news()
             if now is None:
                 if is_same and item.reached:

@@ -5,7 +5,7 @@ import contextlib
 import hashlib
 import itertools
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 from pydantic import SecretStr
@@ -103,13 +103,17 @@ class Notifier:
             courier = self.couriers[key] = before.get(key) or Courier(agenda, endpoint, self)
             courier.endpoint, courier.index = endpoint, indexes[0]
         engine = self._service.engine
-        labels = {label for agenda in self._agendas() for label in agenda.items} - {DAEMON}
+        labels = {label for agenda in self._agendas() for label in agenda.items}
         labels.update(stream.id.label for stream in engine.streams() if stream.status.state in TROUBLE)
-        for label in labels:
-            stream = engine.find(label)
-            self._update(label, stream.status if stream else _status(GONE, self._service.clock()))
+        self._look_up(labels)
         self._must_rewrite = True
         self._save()
+
+    def _look_up(self, labels: Iterable[str]) -> None:
+        """Bring these streams' items up to date with the engine."""
+        for label in set(labels) - {DAEMON}:
+            stream = self._service.engine.find(label)
+            self._update(label, stream.status if stream else _status(GONE, self._service.clock()))
 
     def _agendas(self) -> list[Agenda]:
         return [courier.agenda for courier in self.couriers.values()]
@@ -136,6 +140,7 @@ class Notifier:
                 item = agenda.items.get(label)
                 if item and (item.since, item.state, item.escalations) == (sent.since, sent.state, sent.escalations):
                     agenda.set(label, replace(item, arrived=True))
+        self._look_up(items)
         self._save()
 
     # Saving.
