@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 from setuptools import Extension, setup
@@ -91,6 +91,14 @@ def write_units(sources: list[Path], folder: Path) -> list[str]:
     return [str(path) for path in paths]
 
 
+def another_process() -> Executor:
+    """For mypyc, whose memory is then given back before the compilers need theirs."""
+    try:
+        return ProcessPoolExecutor(1)
+    except (OSError, NotImplementedError):  # Some containers have no semaphores.
+        return ThreadPoolExecutor(1)
+
+
 def compiled() -> list[Extension]:
     if os.environ.get("PRIORWATCH_COMPILE") == "0" or not {"bdist_wheel", "build_ext"} & set(sys.argv):
         return []  # An editable install must follow edits to the source.
@@ -102,7 +110,7 @@ def compiled() -> list[Extension]:
     options = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]  # The build needs only numpy.
     paths = sorted(str(path) for path in modules if path.name not in ("__init__.py", "payloads.py"))
     try:
-        with ProcessPoolExecutor(1) as pool:  # mypy's memory is given back before the compilers need theirs.
+        with another_process() as pool:
             settings = {"debug_level": "0", "group_name": "priorwatch.compiled", "multi_file": True}
             extensions = pool.submit(mypycify, [*options, *paths], **settings).result()
     except (BrokenExecutor, MemoryError):
