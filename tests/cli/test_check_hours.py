@@ -29,6 +29,7 @@ def to(**keys):
         ([{"during": OFFICE}, {"outside": "monday to friday 8am-6pm"}], "pause[1].outside: is not how hours are"),
         ({"outside": "Tues, Thurs 8-18"}, "write `Tu, Th 08:00-18:00`"),
         ({"outside": "weekdays 08.00–18.00"}, f"write `{OFFICE}`"),
+        ({"outside": "Mo-Fr\xa008:00-18:00"}, f"write `{OFFICE}`"),
         ({"during": "July 10-24"}, "write `Jul 10-24`"),
         ({"during": "2200-0700"}, "write `22:00-07:00`"),
         ({"during": "at night"}, "such as `22:00-07:00`"),

@@ -24,6 +24,7 @@ _UNKNOWABLE = {
 """What the grammar allows, and the library would answer with a guess."""
 
 _HABITS = {
+    r"\s+": " ",
     r"(?i)\s*(?:[‐-―−]|\bto\b|\buntil\b)\s*": "-",
     r"(?i)\s*(?:\band\b|&)\s*": ",",
     r"(?i)\bweekdays?\b": "Mo-Fr",
