@@ -239,6 +239,15 @@ async def test_an_alarm_that_a_timer_raises_has_its_true_length_though_the_senso
     assert (start - began, 40 * MINUTE <= end - began <= 70 * MINUTE) == (pytest.approx(22 * MINUTE, abs=2), True)
 
 
+@pytest.mark.parametrize(("behind", "lasted"), [(HOUR, HOUR + MINUTE), (90 * DAY, MINUTE)])
+async def test_an_alarm_from_a_backlog_has_lasted_since_its_reading_but_not_one_from_a_slow_clock(
+    station, behind, lasted
+):
+    send_stamped(station.start(LOGGERS, **KEPT), [(NOW - behind + n / 10, value) for n, value in enumerate(WARM)])
+    [episode] = station.history.archive.episodes.latest(1, 0.0)
+    assert episode.duration(NOW + MINUTE) == pytest.approx(lasted, abs=2)
+
+
 def test_a_gap_is_listed_even_after_the_first_reading_of_a_day_or_of_an_excursion():
     midnight = NOW - NOW % DAY
     times = [midnight + 300.0 * n for n in [0, *range(100, 151), *range(200, 250)]]

@@ -16,9 +16,6 @@ from priorwatch.engine.record.stretches import day_of
 MOST_LISTED = 100
 """Of a stream's excursions, and of its gaps. Every alarm is listed."""
 
-DAYS_FOR_A_PAGE = 14
-"""A stream with so many days begins a page of its own."""
-
 SUMMARY_COLUMNS = {"Stream": TEXT, "Limit": TEXT} | dict.fromkeys(
     ["Readings", "Min", "Max", "Beyond limit", "Alarms", "Longest gap"], NUMBER
 )
@@ -71,8 +68,7 @@ class Section:
     def parts(self, most_points: int) -> Iterator[str]:
         stream, gaps = self._stream, self._stream.gaps()
         changes = [f"{self._limit(*limits)} from {self._moment(time)}" for time, *limits in self._limits]
-        kind = ' class="page"' if len(stream.days) >= DAYS_FOR_A_PAGE and self._report.streams[1:] else ""
-        yield f'<section id="{self._anchor}"{kind}><div class="head"><h2>{escape(stream.name)}</h2>'
+        yield f'<section id="{self._anchor}"><div class="head"><h2>{escape(stream.name)}</h2>'
         yield f"<p>Limit: <b>{'; '.join(changes) if changes[1:] else self._latest_limit()}</b></p>"
         yield from self._chart(most_points, gaps)
         yield f"</div>\n<h3>Alarms and silences</h3>{self._episodes()}"
@@ -81,7 +77,7 @@ class Section:
         if stream.days:
             yield f"<h3>Gaps</h3>{self._gaps(gaps)}"
         days = self._days() if stream.days else "<p>No readings were counted in this time.</p>"
-        yield f"<h3>Days</h3>{days}</section>\n"
+        yield f"<h3>Days of {escape(stream.name)}</h3>{days}</section>\n"
 
     def _chart(self, most_points: int, gaps: list[tuple[float, float]]) -> Iterator[str]:
         stream, report, points = self._stream, self._report, self._stream.points(most_points)

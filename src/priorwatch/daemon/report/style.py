@@ -24,8 +24,7 @@ a { color: inherit; }
 p { margin-top: 0.3em; }
 header, body > .table { margin-bottom: 1.2em; }
 section { margin-top: 2.4em; }
-@media print { .page { break-before: page; margin-top: 0; } }
-.head, tr, footer { break-inside: avoid; }
+section, .head, section .table, tr, footer { break-inside: avoid; }
 .soft, th { color: #596273; }
 table { width: 100%; border-collapse: collapse; }
 th, td { padding: 0.06em 0.5em; border-bottom: 0.5px solid #d5d9e2; text-align: left; vertical-align: top; }

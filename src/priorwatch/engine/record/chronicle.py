@@ -6,21 +6,17 @@ from typing import Final
 from priorwatch.core.alarm import Alarm
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.stream import Decision
-from priorwatch.core.times import DAY
 from priorwatch.engine.context import Context
 from priorwatch.engine.events import EpisodeChanged, StreamId
 from priorwatch.engine.lifecycle import ALARM, TROUBLE, Status
 from priorwatch.engine.output.sentences import as_sent
 from priorwatch.engine.record.chart import Chart, or_nan, value_of
-from priorwatch.engine.record.episode import Episode
+from priorwatch.engine.record.episode import WRONG_CLOCK, Episode
 from priorwatch.engine.record.excursion import Excursion
 
 LONGEST_MESSAGE: Final = 300
 LONGEST_NOTES: Final = 2000
 LONGEST_WORD: Final = 16
-
-WRONG_CLOCK: Final = 7 * DAY
-"""A reading that is further behind than this is taken to be from a slow clock, and not from a backlog."""
 
 UNKNOWN_WORDS: Final = ("fine", "trouble")
 _PAIRS: Final = [("open", "closed"), ("on", "off"), ("true", "false"), ("1", "0")]
@@ -191,7 +187,7 @@ class Chronicle(Stateful):
     def end_now(self) -> None:
         """Its stream is going. The end is on the clock that the start was on."""
         if self.episode is not None:
-            self._end(self.episode.start + self.episode.duration(self._context.clock.wall()))
+            self._end(self.episode.on_its_clock(self._context.clock.wall()))
 
     def _end(self, time: float) -> None:
         episode, self.episode = self.episode, None

@@ -1,7 +1,13 @@
 """One stay of one stream in alarm or in silence, as the page, history and replay all tell it."""
 
+from typing import Final
+
 from priorwatch.core.reading import show
 from priorwatch.core.state import Layout, Stateful
+from priorwatch.core.times import DAY
+
+WRONG_CLOCK: Final = 7 * DAY
+"""A reading that is further behind than this is taken to be from a slow clock, and not from a backlog."""
 
 
 class Episode(Stateful):
@@ -37,9 +43,14 @@ class Episode(Stateful):
     def label(self) -> str:
         return f"{self.monitor}/{self.stream}" if self.stream else self.monitor
 
+    def on_its_clock(self, time: float) -> float:
+        """A time of the daemon's, by the clock that the episode started on."""
+        lag = self.noticed - self.start
+        return time - lag if lag > WRONG_CLOCK else time
+
     def duration(self, now: float) -> float:
         """For how long the state lasted, or has lasted by this time on the daemon's clock."""
-        return max(0.0, now - self.noticed if self.end is None else self.end - self.start)
+        return max(0.0, (self.on_its_clock(now) if self.end is None else self.end) - self.start)
 
     def shown_extreme(self) -> str:
         """
