@@ -13,7 +13,7 @@ RECIPES = re.findall(r"```text\n(\S+) (.*?)\n```\s+```yaml\n(.*?)```\s+The strea
 
 
 def test_every_recipe_is_found():
-    assert len(RECIPES) == PAGE.count("```yaml") == 9
+    assert len(RECIPES) == PAGE.count("The stream `") == 9
 
 
 @pytest.mark.parametrize(("topic", "payload", "config", "stream", "value"), RECIPES, ids=[r[0] for r in RECIPES])

@@ -6,6 +6,7 @@ import random
 
 import pytest
 
+from priorwatch.config.load import settings_from_rules
 from priorwatch.engine.messages import Message
 from tests.rig.bench import encoded, published_by
 from tests.rig.ledgers import Rig, config
@@ -149,3 +150,25 @@ def test_the_log_says_who_acknowledged_and_does_not_repeat_the_alarm(tmp_path, c
         caplog.clear()
         rig.feed([message(500, "priorwatch/command/m/a", command) for command in ("ack Sam", "mute 1h", "unmute")])
     assert caplog.messages == ["m/a is acknowledged by Sam", "m/a is muted", "m/a is no longer muted"]
+
+
+def test_a_monitor_that_comes_back_is_not_ok_until_its_next_reading(tmp_path):
+    rig = edited(tmp_path, LIMIT, {}, [0] * 20)
+    rig.ledger.reconfigure(config({"other": LIMIT | {"topic": "o"}}))
+    rig.ledger.reconfigure(config({"m": LIMIT}))
+    assert announced(rig) == [("m/a", None), ("m/a", "learning")]
+    rig.feed([message(1200, "s/a", {"v": 0})])
+    assert announced(rig)[-1] == ("m/a", "ok")
+
+
+@pytest.mark.parametrize("edit", [{"unit": "kW"}, {"scale": 0.001}])
+def test_a_stream_starts_afresh_when_its_numbers_change_their_size(tmp_path, edit):
+    rng, monitor = random.Random(1), {"topic": "s/+", "value": "v", "unit": "W"}
+    rig = edited(tmp_path, monitor, edit, [f"{rng.gauss(640, 5):.0f} W" for _ in range(300)])
+    rig.feed([message(60 * i, "s/a", {"v": f"{rng.gauss(640, 5):.0f} W"}) for i in range(300, 400)])
+    assert rig.seqs() == {"a": 100} and ("m/a", "alarm") not in announced(rig)
+
+
+def test_stored_rules_open_without_a_pause_that_is_now_refused():
+    monitor = {"topic": "spBv1.0/g/NDATA/+", "format": "sparkplug", "pause": {"topic": "spBv1.0/g/NDATA/+", "is": "on"}}
+    assert not settings_from_rules(json.dumps({"monitors": {"m": monitor}})).monitors["m"].pause

@@ -12,7 +12,7 @@ from priorwatch.engine.routing.topics import UNSENDABLE
 from tests.rig.bench import NOW, Bench
 
 MIB = 1 << 20
-SENML = {"each": ".", "value": "v", "time": "t", "id": "n"}
+SENML = {"format": "senml"}
 
 
 @pytest.mark.parametrize("payload", ["23.75", '"23.75"', " 23.75\r\n\0", "23,75", "+23.75", "2.375e1", "\ufeff023.75"])
@@ -100,7 +100,9 @@ def test_senml_times_count_from_arrival_but_not_in_a_retained_replay():
 
 def test_senml_is_never_misread():
     assert Bench(**SENML).send([{"bn": "a", "bv": 10, "v": True}]) == []
-    assert Bench(each="e", value="v").values({"bn": "a", "e": [{"n": "on", "bv": True}, {"n": "b", "v": 2}]}) == [2]
+    assert Bench(format="senml", each="e", value="v").values(
+        {"bn": "a", "e": [{"n": "on", "bv": True}, {"n": "b", "v": 2}]}
+    ) == [2]
     assert Bench(each=".", value="t").values([{"bt": 3.7, "t": 21.5, "v": 3.3}]) == [21.5]
 
 
@@ -148,7 +150,13 @@ def test_no_message_raises_or_leads_to_an_invalid_one(monitor, messages):
 
 @pytest.mark.parametrize(
     ("keys", "value"),
-    [({"each": ".", "value": "v"}, 11), ({"each": ".", "value": "s"}, 22), ({"value": "[0].v"}, 11)],
+    [
+        ({"each": ".", "value": "v"}, 11),
+        ({"each": ".", "value": "s"}, 22),
+        ({"each": ".", "value": "v", "id": "n"}, 11),
+    ],
 )
-def test_a_pack_with_a_base_date_is_senml_for_whoever_reads_its_values(keys, value):
-    assert Bench(**keys).values([{"bt": NOW, "bv": 10, "bs": 20, "v": 1, "s": 2}]) == [value]
+def test_a_pack_is_senml_only_if_the_format_says_so(keys, value):
+    pack = [{"bt": NOW, "bv": 10, "bs": 20, "v": 1, "s": 2}]
+    assert Bench(format="senml", **keys).values(pack) == [value]
+    assert Bench(**keys).values(pack) == [pack[0][keys["value"]]]

@@ -30,6 +30,8 @@ def _meaning(monitor: "MonitorSettings") -> dict[str, str]:
     keys["wrap"] = monitor.wrap
     keys["test.kind"] = monitor.test.kind
     keys["model.kind"] = monitor.model.kind if monitor.model.reads_vector else None
+    if any(source.scaling() for source in monitor.sources()):  # Without it, the identity is that of earlier releases.
+        keys["scale"] = [source.scaling() for source in monitor.sources()]
     return {key: _digest(value) for key, value in keys.items()}
 
 

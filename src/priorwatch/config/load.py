@@ -61,7 +61,17 @@ def load(path: Path, connects: bool = True) -> Config:
 
 
 def settings_from_rules(rules: str) -> Settings:
-    return Settings.model_validate(orjson.loads(rules) | {"http": False})
+    """Rules that an earlier release stored may have a section that could never work, and is now refused. It goes."""
+    stored = orjson.loads(rules) | {"http": False}
+    while True:
+        try:
+            return Settings.model_validate(stored)
+        except ValidationError as error:
+            details = error.errors()[0]
+            place = (*details["loc"], *getattr(details.get("ctx", {}).get("error"), "key", ()))
+            is_futile = len(place) > 2 and place[0] == "monitors" and place[2] in ("pause", "alarm", "streams")
+            if not is_futile or stored["monitors"][place[1]].pop(place[2], None) is None:
+                raise
 
 
 def _problem(document: Document, details: ErrorDetails) -> tuple[Key, str]:

@@ -29,7 +29,7 @@ def signal_of(topic: str | None, value: str, named: Format | None, readings: Sou
     ids = readings.id if name == readings.format and (name == "influx" or topic in (None, readings.topic)) else []
     source = Source(
         topic or str(readings.topic),
-        decoder_for(name, None, []),
+        decoder_for(name),
         [value],
         id=ids,
         exclude=[] if topic else readings.exclude,

@@ -1,11 +1,22 @@
 """Where readings come from."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from priorwatch.config.fields import Duration, FieldPath, Invalid, Section, TopicFilter, duration_or, one_or_more
+from priorwatch.config.fields import (
+    Duration,
+    FieldPath,
+    Invalid,
+    Number,
+    Section,
+    TopicFilter,
+    duration_or,
+    one_or_more,
+)
 from priorwatch.config.formats import Format, check_topic, decoder_for, with_format_defaults
+from priorwatch.engine.decode.scaling import Scaling
 from priorwatch.engine.decode.source import Source
 from priorwatch.engine.decode.words import StateReader
 
@@ -31,7 +42,7 @@ class SourceSettings(Section):
     time: FieldPath | None = None
     """The path to the timestamp. Left out, readings are timed on arrival."""
     id: Annotated[list[FieldPath], one_or_more(str)] = []
-    """Paths that tell sensors on one topic apart."""
+    """Paths that tell sensors on one topic apart. `#` is a record's position in the array of `each`."""
     each: FieldPath | None = None
     """The path to an array of records; `.` is the payload itself."""
     where: Annotated[
@@ -42,6 +53,13 @@ class SourceSettings(Section):
     """Topic filters to ignore."""
     invalid: Words = []
     """Values that mean "no reading"."""
+    signed: Annotated[int, Field(ge=2, le=64)] | None = None
+    """The number is an unsigned register of this many bits that holds a signed value: with 16, 65516 is -20."""
+    scale: Number = 1.0
+    """The reading is `scale` × number + `offset`."""
+    offset: Number = 0.0
+    valid: Annotated[list[Number], Field(min_length=2, max_length=2)] | None = None
+    """The lowest and the highest reading that can be real, after scaling. Any other is no reading."""
     unit: Annotated[str, Field(max_length=32, pattern=r"^[^\x00-\x1f]*$")] = ""
     """Shown with values, and allowed after the number in a payload."""
     repeat_window: Duration = 0.0
@@ -59,19 +77,32 @@ class SourceSettings(Section):
         return with_format_defaults(data)
 
     @model_validator(mode="after")
-    def _topic_fits_format(self) -> Self:
+    def _keys_fit_together(self) -> Self:
         check_topic(self.format, self.topic)
         if "rebirth" in self.model_fields_set and self.format != "sparkplug":
             raise Invalid("rebirth", text="is only for `format: sparkplug`")
+        if not self.scale:
+            raise Invalid("scale", text="cannot be 0, or every reading would be the same")
+        if self.valid and self.valid[0] > self.valid[1]:
+            raise Invalid("valid", text="should be the lowest reading and then the highest, as in [-40, 80]")
         return self
 
     def source(self, words: StateReader | None = None) -> Source:
         assert self.topic is not None
         settings: dict[str, Any] = {name: getattr(self, name) for name in SourceSettings.model_fields}
         settings["invalid"] = [_number_or_word(text) for text in self.invalid]
-        del settings["format"]
-        decoder = decoder_for(self.format if "format" in self.model_fields_set else None, self.each, self.value)
-        return Source(decoder=decoder, words=words, **settings)
+        scaling = None
+        if self.scaling() or self.valid:
+            low, high = self.valid or (-math.inf, math.inf)
+            scaling = Scaling(self.signed or 0, self.scale, self.offset, low, high)
+        for key in ("format", "signed", "scale", "offset", "valid"):
+            del settings[key]
+        return Source(decoder=decoder_for(self.format), words=words, scaling=scaling, **settings)
+
+    def scaling(self) -> dict[str, float]:
+        """The keys that change what a number means, where they do."""
+        neutral = {"signed": None, "scale": 1.0, "offset": 0.0}
+        return {key: getattr(self, key) for key in neutral if getattr(self, key) != neutral[key]}
 
 
 class InputSettings(SourceSettings):

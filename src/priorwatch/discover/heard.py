@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from priorwatch.config.fields import TopicFilter
 from priorwatch.config.mqtt import MqttSettings
-from priorwatch.discover import names
+from priorwatch.discover import meters, names
 from priorwatch.discover.records import DOUBTFUL_IDS, Labels, Sighting, SightingFinder
 from priorwatch.discover.switches import Trouble, trouble
 from priorwatch.engine.decode.json import JSON
@@ -107,7 +107,8 @@ class HeardField:
             return False
         steady = all(series.rises >= STEADY_RISES for series in self.series.values())
         in_counter = self.first.keys[:1] == ("COUNTER",)  # Tasmota calls its counters C1 to C4.
-        return names.is_counter(self.name()) or in_counter or (steady and not names.is_gauge(self.name()))
+        is_total = names.is_counter(self.name()) or meters.is_total(self.topic, self.name(), self.unit)
+        return is_total or in_counter or (steady and not names.is_gauge(self.name()))
 
 
 class Census:

@@ -15,6 +15,7 @@ from priorwatch.engine.decode.numbers import excerpt
 from priorwatch.engine.decode.source import ABSENT, EMPTY, UNWANTED, Sample
 from priorwatch.engine.inputs.input import RETAINED
 from priorwatch.engine.inputs.intake import REJECTED
+from priorwatch.engine.inputs.positions import MERGED
 from priorwatch.engine.inputs.silence import SHORTEST
 from priorwatch.engine.judge import is_group
 from priorwatch.engine.lifecycle import ALARM, TROUBLE
@@ -30,8 +31,6 @@ AHEAD: Final = 300.0
 BEHIND: Final = 365.25 * 86400
 MOST_COVARIANCES: Final = 500_000
 """A posterior holds a number for each pair of channels. One message gives only as many posteriors as fit in this."""
-
-EVERY_STREAM: Final = "*"
 
 
 class Monitor(GroupListener):
@@ -75,7 +74,8 @@ class Monitor(GroupListener):
     def reject(self, index: int, name: str, cause: str, arrival: Arrival) -> bool:
         """Take a whole message that cannot be read. Return whether it touched a stream."""
         self.stats.reject(arrival.origin(), cause)
-        if self.rule.sources[index].ids and name not in self.streams:
+        source = self.rule.sources[index]
+        if (source.ids or source.by_position) and name not in self.streams:
             return False  # Nothing says whose it is.
         self._give_all(index, name, [Sample(None, name, [], REJECTED)], arrival)
         self._note_unread(index, name, None, REJECTED, cause)
@@ -90,12 +90,23 @@ class Monitor(GroupListener):
         if not records:
             self.stats.skip(ABSENT if isinstance(document, dict) else EMPTY)
             self.stats.note_fields(document)
-        samples = []
-        for record in records:
-            sample = self._sample(index, name, record, arrival)
-            if sample is not None:
-                samples.append(sample)
-        return samples
+        if len(records) > 1 or self.rule.sources[index].by_position:
+            return self._several(index, name, records, arrival)
+        sample = self._sample(index, name, records[0], arrival) if records else None
+        return [] if sample is None else [sample]
+
+    def _several(self, index: int, name: str, records: list[Any], arrival: Arrival) -> list[Sample]:
+        source, found = self.rule.sources[index], []
+        for position, record in enumerate(records):
+            own = f"{name}/{position}".removeprefix("/") if source.by_position else name
+            found.append(self._sample(index, own, record, arrival))
+        samples = [sample for sample in found if sample is not None]
+        stream = None if source.ids or source.by_position else self.streams.get(name)
+        if stream is None or not stream.inputs[index].merges_sensors(found):
+            return samples
+        self.stats.reject(arrival.origin(), MERGED)
+        self._note_unread(index, name, None, REJECTED, MERGED)
+        return [Sample(None, name, [], REJECTED)]
 
     def _sample(self, index: int, name: str, record: Any, arrival: Arrival) -> Sample | None:
         source, stream = self.rule.sources[index], name
@@ -304,17 +315,21 @@ class Monitor(GroupListener):
         """Whether each pause is on for this stream, but for those whose signal is in its own records."""
         return {i: self.switchboard.is_on(i, name) for i, rule in enumerate(self.rule.pauses) if not rule.is_in_record}
 
+    def means_every_stream(self, name: str) -> bool:
+        """`*` does, unless a stream has that very name. Then `**` does."""
+        return name in ("*", "**") and name not in self.streams
+
     def command(self, name: str, command: Command) -> None:
         """Carry out a command for one stream, or for all that it makes sense for. Raise Rejected if it cannot be."""
         if isinstance(command, Accept) and not self.rule.can_accept:
             raise Rejected("only an anomaly test can accept what a sensor does as normal")
         if isinstance(command, Forget) and self.peers is not None:
-            if name == EVERY_STREAM:
+            if self.means_every_stream(name):
                 self.peers.forget_all()
             else:
                 self.peers.forget(name)
         stream = self.streams.get(name)
-        if name == EVERY_STREAM:
+        if self.means_every_stream(name):
             streams = list(self.streams.values())
         elif stream is None:
             if isinstance(command, Forget) and is_name(name):  # A restored backup may have left its alarm behind.

@@ -8,6 +8,7 @@ from priorwatch.engine.context import Context
 from priorwatch.engine.decode.doubts import MergeDetector, MissDetector
 from priorwatch.engine.decode.numbers import numeric_fields
 from priorwatch.engine.events import MessageRejected, Notice
+from priorwatch.engine.inputs.input import NO_RATE
 from priorwatch.engine.routing.topics import UNSENDABLE
 from priorwatch.engine.rule import Rule
 
@@ -106,7 +107,7 @@ class MonitorStats:
     def _expire(self) -> None:
         if self._idle_at <= self._clock.now:
             self._idle_at = math.inf
-            if not self.readings:
+            if not self.readings and NO_RATE not in self.skips:  # A meter that stands still takes longer to give one.
                 cause = f"no reading in 10 minutes: {self.why_no_reading()}"
                 self._report(self._rule.sources[0].filter.text, cause)
         else:

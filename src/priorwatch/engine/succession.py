@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from priorwatch.core.state import Reader, Writer
+from priorwatch.engine.decode.units import power_between
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.events import Event, Notice, StreamRemoved
 from priorwatch.engine.judge import drop_posterior
@@ -35,6 +36,10 @@ def hand_over(old: Engine, new: Engine) -> list[Event]:
 def _inherit(before: Monitor, after: Monitor) -> dict[str, str]:
     """Give `after` each stream whose numbers mean the same to it. Return their names, old and new."""
     was, now = before.rule.fingerprints, after.rule.fingerprints
+    if _is_rescaled(before, after):
+        for saved_name in list(after.streams):
+            after.forget(saved_name)
+        return {}
     if was.identity == now.identity:
         return {name: name for name in before.streams if name in after.streams}
     heirs: dict[str, str] = {}
@@ -51,6 +56,12 @@ def _inherit(before: Monitor, after: Monitor) -> dict[str, str]:
         if name in after.streams:
             heirs[stream.id.name] = name
     return heirs
+
+
+def _is_rescaled(before: Monitor, after: Monitor) -> bool:
+    """Whether a unit has another prefix, as from W to kW. Any other edit of it only changes a label."""
+    pairs = zip(before.rule.sources, after.rule.sources, strict=False)
+    return any(power_between(old.unit, new.unit) for old, new in pairs)
 
 
 def _new_name(stream: WatchedStream, after: Monitor) -> str | None:
@@ -71,7 +82,10 @@ def _new_name(stream: WatchedStream, after: Monitor) -> str | None:
 
 def _reconsider(before: Monitor | None, after: Monitor, heirs: dict[str, str]) -> None:
     """Have each stream look again at its last reading, unless nothing that bears on it has changed."""
+    watched = set(heirs.values())
     for name, stream in after.streams.items():
+        if name not in watched:  # It was saved before an earlier edit, which this one undoes.
+            stream.last.doubt = "it was not watched for a time"
         was = before.streams[name].rule.fingerprints if before is not None and heirs.get(name) == name else None
         now = stream.rule.fingerprints
         if was is None or (was.identity, was.judgement, was.signal) != (now.identity, now.judgement, now.signal):
@@ -101,5 +115,6 @@ def _what_happened(before: Monitor, after: Monitor | None, streams: str) -> str:
     if after is None:
         return f"removed the monitor and its {streams}"
     was, now = before.rule.fingerprints.meaning, after.rule.fingerprints.meaning
-    changed = [f"`{key}`" for key in was if was[key] != now[key]]
+    changed = [f"`{key}`" for key in was | now if was.get(key) != now.get(key)]
+    changed += ["`unit`"] if _is_rescaled(before, after) else []
     return f"reset {streams}, because {' and '.join(changed)} changed" if changed else f"left out {streams}"

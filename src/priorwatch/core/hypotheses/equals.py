@@ -1,6 +1,7 @@
-"""H1: the reading is a given word, number or truth value."""
+"""H1: the reading is a given state, is none of some, lists a given fault, or has a given bit set."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any, Final
 
@@ -27,6 +28,19 @@ def canonical(value: Any) -> str:
         return text
 
 
+def register(value: Any) -> int | None:
+    """The whole number that a device means, if it means one.
+
+    >>> [register(value) for value in (26, 26.0, "026", "0x1A", "0b11010", 2.5, "LEAK")]
+    [26, 26, 26, 26, 26, None, None]
+    """
+    text = str(int(value) if isinstance(value, bool) else value).strip().lower().removesuffix(".0")
+    try:
+        return int(text, 0 if text.startswith(("0x", "0b")) else 10)
+    except ValueError:
+        return None
+
+
 class Equals(HypothesisTest[float]):
     """One reading decides. Its model is given 1 for a reading that matches, and 0 for any other.
 
@@ -46,11 +60,14 @@ class Equals(HypothesisTest[float]):
         self._matched = ""  # The last state that matched, as the settings spell it.
 
     def observe(self, value: Any) -> Any:
+        matched = self.match(value)
+        self._matched = matched or self._matched
+        return 1.0 if matched else 0.0
+
+    def match(self, value: Any) -> str:
+        """What is wrong with a reading, in the words that follow "reads", or "" if nothing is."""
         state = canonical(value)
-        if state not in self._wanted:
-            return 0.0
-        self._matched = self.to[self._wanted.index(state)]
-        return 1.0
+        return (self.to[self._wanted.index(state)] or '""') if state in self._wanted else ""
 
     def weigh(self, model: Model[float], reading: Reading[float], alarmed: bool) -> float | None:
         return self.reweigh(model, reading.value)
@@ -66,3 +83,48 @@ class Equals(HypothesisTest[float]):
 
     def expected(self, unit: str) -> str:
         return f"anything but {' or '.join(self.to)}"
+
+
+class NoneOf(Equals):
+    """Any state but these is trouble, so a fault that nobody listed is one too."""
+
+    def match(self, value: Any) -> str:
+        return "" if super().match(value) else str(value).lower() if isinstance(value, bool) else str(value).strip()
+
+    def expected(self, unit: str) -> str:
+        return " or ".join(self.to)
+
+
+class Contains(Equals):
+    """One of these is a whole word of the reading, or an item of it.
+
+    >>> [Contains(["leak"]).observe(value) for value in ("BURST LEAK", "dry,leak", ["LEAK"], "LEAKPROOF")]
+    [1.0, 1.0, 1.0, 0.0]
+    """
+
+    def __init__(self, to: Sequence[Any]) -> None:
+        super().__init__(to)
+        self._words = [re.compile(rf"(?<!\w)(?<!\d\.){re.escape(word.casefold())}(?!\w)") for word in self.to]
+
+    def match(self, value: Any) -> str:
+        text = str(value).casefold()
+        return " and ".join([self.to[i] for i, word in enumerate(self._words) if word.search(text)])
+
+    def expected(self, unit: str) -> str:
+        return f"nothing with {' or '.join(self.to)} in it"
+
+
+class HasBit(Equals):
+    """One of these bits is set. Bit 0 is the lowest.
+
+    >>> [HasBit([2]).observe(value) for value in (4, 260, "0x104", 256)]
+    [1.0, 1.0, 1.0, 0.0]
+    """
+
+    def match(self, value: Any) -> str:
+        number = register(value) or 0
+        bits = [bit for bit in self.to if (number >> int(bit)) & 1]
+        return f"a value with bit{'s' if len(bits) > 1 else ''} {' and '.join(bits)} set" if bits else ""
+
+    def expected(self, unit: str) -> str:
+        return f"no value with bit {' or '.join(self.to)} set"

@@ -58,13 +58,21 @@ class Episodes:
         row = {field: getattr(episode, field) for field in _FIELDS}
         changes = ", ".join(f"{field} = :{field}" for field in Episode.layout.fields)
         same = f"{_OPEN} AND state = :state AND start = :start"
-        if not self._execute(f"UPDATE episodes SET {changes} WHERE {same}", row).rowcount:
+        if not self._execute(f"UPDATE episodes SET {changes} WHERE {same}", row).rowcount and not self._reopen(row):
             self._end(episode.monitor, episode.stream, episode.start, engine)
             self._execute(
                 f"INSERT INTO episodes ({', '.join(_FIELDS)}) VALUES (:{', :'.join(_FIELDS)})", row | {"end": None}
             )
         if episode.end is not None:
             self._end(episode.monitor, episode.stream, episode.end, engine)
+
+    def _reopen(self, row: dict[str, Any]) -> bool:
+        """An episode that ended with its monitor's removal goes on if that edit is undone. Return whether it does."""
+        changes = ", ".join(f"{field} = :{field}" for field in Episode.layout.fields)
+        latest = "id = (SELECT max(id) FROM episodes WHERE monitor = :monitor AND stream = :stream)"
+        same = f"{latest} AND state = :state AND start = :start AND noticed = :noticed"
+        query = f"UPDATE episodes SET {changes}, end = NULL, noticed_end = NULL, ended = NULL WHERE {same}"
+        return self._execute(query, row).rowcount > 0
 
     def _end(self, monitor: str, stream: str, time: float | None, engine: Engine) -> None:
         """With no `time`, it ends now, by the clock that it started on."""

@@ -11,7 +11,6 @@ from priorwatch.daemon.web.access import credentials, refuse_other_sites
 from priorwatch.engine.commands import LONGEST_NAME, Accept, Acknowledge, Command, Forget, parse_command
 from priorwatch.engine.lifecycle import TROUBLE
 from priorwatch.engine.messages import Rejected
-from priorwatch.engine.monitor import EVERY_STREAM
 from priorwatch.engine.watched import WatchedStream
 
 
@@ -57,7 +56,7 @@ def _ack(name: str, note: str) -> str:
 
 def _streams(service: Service, label: str) -> list[WatchedStream]:
     monitor, _, name = label.partition("/")
-    if name == EVERY_STREAM and monitor in service.engine.monitors:
+    if monitor in service.engine.monitors and service.engine.monitors[monitor].means_every_stream(name):
         return list(service.engine.monitors[monitor].streams.values())
     if stream := service.engine.find(label):
         return [stream]

@@ -6,7 +6,7 @@ from typing import Any, Final
 
 from line_protocol_parser import LineFormatError, parse_line
 
-from priorwatch.engine.decode.decoder import Decoder, as_text, sent_at
+from priorwatch.engine.decode.decoder import Decoder, sent_at
 from priorwatch.engine.decode.numbers import BLANKS, NO_READING, excerpt
 from priorwatch.engine.messages import Message, Rejected
 
@@ -22,7 +22,9 @@ class InfluxDecoder(Decoder):
     """
 
     def parse(self, message: Message) -> Any:
-        text, now = as_text(message.payload), sent_at(message)
+        # An odd byte belongs to one string. It must cost neither the other lines nor the numbers beside it.
+        text = message.payload.decode("utf-8-sig", errors="replace").strip(BLANKS).replace("\0", "\ufffd")
+        now = sent_at(message)
         if NO_READING.fullmatch(text):
             return []
         records: list[Any] = []

@@ -17,20 +17,15 @@ _ABSOLUTE: Final = 268435456.0
 
 
 class SenmlDecoder(Decoder):
-    """Gives the pack with its base fields applied. With `only_marked`, one with no base name or date stays JSON.
+    """Gives the pack with its base fields applied.
 
     >>> pack = b'[{"bn": "pump:", "bt": 1.7e9, "n": "flow", "v": 3}, {"n": "head", "t": -5, "v": 18}]'
     >>> SENML.decode(Message("t", pack))[1]
     {'n': 'pump:head', 't': 1699999995.0, 'v': 18, 'bn': 'pump:'}
     """
 
-    def __init__(self, only_marked: bool) -> None:
-        self._only_marked = only_marked
-
     def parse(self, message: Message) -> Any:
         document = JSON.parse(message)
-        if self._only_marked and not _is_marked(document):
-            return document
         # The drafts' form, as in LwM2M: the base fields are outside, and a record's "bv" is a boolean value.
         is_draft = isinstance(document, dict) and isinstance(document.get("e"), list)
         base = _bases(document) if is_draft else {}
@@ -47,15 +42,7 @@ class SenmlDecoder(Decoder):
         return str(record.get("u", "")) if isinstance(record, dict) else ""
 
 
-SENML: Final = SenmlDecoder(only_marked=False)
-MARKED_SENML: Final = SenmlDecoder(only_marked=True)
-
-
-def _is_marked(document: Any) -> bool:
-    first = document[0] if isinstance(document, list) and document else document
-    if not isinstance(first, dict):
-        return False
-    return isinstance(first.get("bn"), str) or (_is_number(first.get("bt")) and first["bt"] >= _ABSOLUTE)
+SENML: Final = SenmlDecoder()
 
 
 def _bases(record: dict[str, Any]) -> dict[str, Any]:

@@ -6,13 +6,17 @@ from typing import Any, Final
 
 from priorwatch.core.reading import Vector
 from priorwatch.engine.decode.decoder import LATE, Decoder
-from priorwatch.engine.decode.numbers import to_number, within_range
+from priorwatch.engine.decode.numbers import excerpt, to_number, within_range
 from priorwatch.engine.decode.paths import Path, unwrapped
+from priorwatch.engine.decode.scaling import Scaling
 from priorwatch.engine.decode.times import show_duration
-from priorwatch.engine.decode.units import power_between
-from priorwatch.engine.decode.words import StateReader
+from priorwatch.engine.decode.units import is_same, power_between
+from priorwatch.engine.decode.words import StateReader, code_of
 from priorwatch.engine.messages import Rejected
 from priorwatch.engine.routing.topics import DEEPEST_NAME, Filter, Router, as_level
+
+POSITION: Final = "#"
+"""As an `id`, it stands for the position of a record in its array."""
 
 # Why a record was skipped.
 ABSENT: Final = "field absent or null"
@@ -55,12 +59,14 @@ class Source:
         reports: str = "auto",
         words: StateReader | None = None,
         rebirth: bool = True,
+        scaling: Scaling | None = None,
     ) -> None:
         self.filter = Filter(topic)
         self.decoder = decoder
         self.values = [Path(text) for text in value]
         self.time = Path(time) if time else None
-        self.ids = [Path(text) for text in id]
+        self.by_position = each is not None and POSITION in id
+        self.ids = [Path(text) for text in id if text != POSITION or not self.by_position]
         self.each = Path(each) if each else None
         self.where = [(Path(text), wanted) for text, wanted in (where or {}).items()]
         self.unit = unit
@@ -73,6 +79,8 @@ class Source:
         self.rebirth = rebirth
         self.signal_names: set[str] = set()  # Of the records among its own that are the signals of pauses.
         self._invalid = frozenset(invalid)
+        self._scaling = scaling
+        self._picks_unit = "u" in (where or {})
         self._excluded: Router[str] | None = None
         for text in exclude:
             self._excluded = self._excluded or Router()
@@ -84,7 +92,9 @@ class Source:
     def name_levels(self) -> tuple[int, int]:
         """The fewest and the most levels that the name of one of its streams can have."""
         singles = self.filter.levels.count("+")
-        return singles, DEEPEST_NAME if self.filter.levels[-1] == "#" else singles + len(self.ids)
+        return singles, DEEPEST_NAME if self.filter.levels[-1] == "#" else singles + len(self.ids) + int(
+            self.by_position
+        )
 
     def shown_unit(self) -> str:
         return f"{self.unit} per {show_duration(self.rate)}".lstrip() if self.rate else self.unit
@@ -128,12 +138,13 @@ class Source:
         for path in self.values:
             field = path.find(record)
             number = self._number(field, path.steps)
-            if number is None or (self._invalid and number in self._invalid):
+            reading = None if number is None else self._reading(number, field, record)
+            if reading is None:
                 values.append(None)
                 if skip and (field is not None or not path.steps):
                     skip = EMPTY if number is None and not self._is_invalid_word(field) else INVALID
             else:
-                values.append(within_range(self._in_own_unit(number, record) if self.unit else number))
+                values.append(within_range(reading))
                 skip = ""
         return Sample(record, stream, values, skip)
 
@@ -143,9 +154,19 @@ class Source:
         sample.is_stored = standing == LATE
         return sample
 
-    def _in_own_unit(self, number: float, record: Any) -> float:
-        stated = self.decoder.unit_of(record)
-        power = power_between(stated, self.unit) if stated else None
+    def _reading(self, number: float, field: Any, record: Any) -> float | None:
+        """What a field's number stands for, or None if it is not valid."""
+        if self._invalid and number in self._invalid:
+            return None
+        if self.unit and (stated := self.decoder.unit_of(record)):
+            number = self._in_own_unit(number, stated)
+        return number if self._scaling is None else self._scaling.reading(number, field)
+
+    def _in_own_unit(self, number: float, stated: str) -> float:
+        power = power_between(stated, self.unit)
+        if power is None and not self._picks_unit and not is_same(stated, self.unit):
+            remedy = "change `unit`, or pick the records of one unit with `where: {u: ...}`"
+            raise Rejected(f"a record in {excerpt(stated)}, which is not the monitor's unit, {self.unit}: {remedy}")
         return float(f"{number * math.pow(10.0, power):.15g}") if power else number
 
     def _why_not_a_record(self, text: Any) -> str:
@@ -157,11 +178,15 @@ class Source:
         field = self.values[0].find(record)
         if not isinstance(field, (dict, list)) and field in self._invalid:
             return Sample(record, stream, [], INVALID)
-        code = words.code(field)
-        if code is None:
+        word = words.word(field, not self.values[0].steps)
+        if word is None:
             return Sample(record, stream, [], ABSENT if field is None and self.values[0].steps else EMPTY)
-        sample = Sample(record, stream, [code], "")
-        sample.word = field
+        if self._scaling is not None and not isinstance(word, str):
+            word = self._scaling.reading(float(word), word)
+            if word is None:
+                return Sample(record, stream, [], INVALID)
+        sample = Sample(record, stream, [code_of(word)], "")
+        sample.word = word
         return sample
 
     def _number(self, field: Any, steps: list[str | int] | None = None) -> float | None:

@@ -3,19 +3,23 @@
 import zlib
 from typing import Any, Final
 
-from priorwatch.core.hypotheses.equals import canonical
+import orjson
+
+from priorwatch.core.hypotheses.equals import canonical, register
 from priorwatch.engine.decode.numbers import excerpt
 from priorwatch.engine.messages import Rejected
 
 LONGEST_WORD: Final = 200
+LONGEST_LIST: Final = 2000
 
 _UNKNOWN: Final = frozenset(["", "null", "nan", "unknown", "unavailable", "undefined"])
 _ERRORS: Final = frozenset(["err", "error", "invalid", "timeout", "n/a", "?", "-", "--", "---"])
 _PRESENCE: Final = frozenset(["online", "offline"])
+_CONNECTION: Final = frozenset(["connected", "disconnected", "lost"])
 
 
 class StateReader:
-    """Reads states for a monitor that looks for the `wanted` ones. A status word is a state only if it is wanted."""
+    """Reads states for a test that names the `wanted` ones. A status word is a state only if it is wanted."""
 
     def __init__(self, wanted: list[str]) -> None:
         states = {canonical(word) for word in wanted}
@@ -24,18 +28,58 @@ class StateReader:
         self._only_truths = all(word.lower() in ("true", "false") for word in wanted)
         self._errors = _ERRORS - states
         self._no_reading = (_UNKNOWN - states) | (_PRESENCE if states.isdisjoint(_PRESENCE) else frozenset())
+        self.reads_wills = states <= (_PRESENCE | _CONNECTION)  # Whether the broker says so when the sender is gone.
 
-    def code(self, field: Any) -> float | None:
-        """A number that is the same for equal states, or None if the field says that there is no reading."""
+    def word(self, field: Any, is_bare: bool) -> Any:
+        """The state in a field, or None if it says that there is no reading. The field `is_bare` if it is a payload."""
         if isinstance(field, (dict, list)):
             raise Rejected("an object or an array, not a state: set `value` to the path of one field")
-        if isinstance(field, bool) and not self._takes_booleans:
-            raise Rejected(f"a boolean, which can never be {excerpt(self._wanted)}: set `to` to true or false")
         if isinstance(field, str) and len(field) > LONGEST_WORD:
             raise Rejected(f"a state of over {LONGEST_WORD} characters")
         state = "" if field is None else canonical(field)
         if state in self._no_reading:
             return None
+        self._check(field, state)
+        return field
+
+    def _check(self, field: Any, state: str) -> None:
+        """Raise Rejected if it would be wrong to call this state fine."""
+        if isinstance(field, bool) and not self._takes_booleans:
+            raise Rejected(f"a boolean, which can never be {excerpt(self._wanted)}: set `to` to true or false")
         if state in self._errors or (self._only_truths and state not in ("0", "1")):
             raise Rejected(f"{excerpt(str(field))} is {'neither true nor false' if self._only_truths else 'no state'}")
-        return float(zlib.crc32(state.encode(errors="replace")))
+
+
+class AnyStateReader(StateReader):
+    """For a test that names the healthy states. A word such as `ERR` is one more state that is not among them."""
+
+    def _check(self, field: Any, state: str) -> None:
+        pass
+
+
+class FaultListReader(StateReader):
+    """Reads a text or an array that lists faults. One that is empty says that there are none."""
+
+    def word(self, field: Any, is_bare: bool) -> Any:
+        if isinstance(field, list) and not any(isinstance(item, (dict, list)) for item in field):
+            field = orjson.dumps(field).decode()
+        elif field == "" and not is_bare:  # An empty payload only clears what the broker retains.
+            field = '""'
+        if isinstance(field, str) and len(field) > LONGEST_WORD:
+            if len(field) > LONGEST_LIST:
+                raise Rejected(f"a list of faults of over {LONGEST_LIST} characters")
+            return field
+        return super().word(field, is_bare)
+
+
+class RegisterReader(StateReader):
+    """Reads a whole number, each of whose bits is a state."""
+
+    def _check(self, field: Any, state: str) -> None:
+        if register(field) is None:
+            raise Rejected(f"{excerpt(str(field))} is not a whole number, such as 26 or 0x1A")
+
+
+def code_of(word: Any) -> float:
+    """A number that is the same for equal states."""
+    return float(zlib.crc32(canonical(word).encode(errors="replace")))

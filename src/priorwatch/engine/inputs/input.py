@@ -7,9 +7,10 @@ from priorwatch.core.models.base import FLICKER, NOISE
 from priorwatch.core.state import Layout, Saved, Stateful
 from priorwatch.engine.clock import Clock
 from priorwatch.engine.decode.decoder import LATE
-from priorwatch.engine.decode.source import Sample, Source
+from priorwatch.engine.decode.source import UNWANTED, Sample, Source
 from priorwatch.engine.inputs.counter import Counter
 from priorwatch.engine.inputs.lateness import Lateness
+from priorwatch.engine.inputs.positions import MOST_SENSORS, Positions
 from priorwatch.engine.inputs.silence import SilenceDetector
 
 # Why a sample was skipped.
@@ -39,7 +40,9 @@ CLOCKS_DIFFER: Final = 5.0
 
 class Input(Stateful):
     layout = Layout(
-        "input", 2, "silence topic _values _time _stamp _stamp_gap _leapt_from _leapt_to _slip _lateness _counters"
+        "input",
+        2,
+        "silence topic _values _time _stamp _stamp_gap _leapt_from _leapt_to _slip _lateness _counters _positions",
     )
 
     def __init__(self, source: Source, silence: SilenceDetector) -> None:
@@ -55,6 +58,7 @@ class Input(Stateful):
         self._slip = 0  # and for how many more readings they may come.
         self._lateness: Lateness | None = None
         self._late_message = 0
+        self._positions: Positions | None = None
         self._counters = [Counter(source.rate) for _ in source.values if source.rate]
 
     def heard_on(self, topic: str | None) -> None:
@@ -112,6 +116,21 @@ class Input(Stateful):
         """The most that a counter which reports each change can be running at. Empty for any other input."""
         return [counter.most_while_quiet(idle) for counter in self._counters if self.source.on_change]
 
+    def merges_sensors(self, samples: list[Sample | None]) -> bool:
+        """Take what each record of one message gave, where nothing names them. Are they of several sensors?"""
+        if len(samples) > MOST_SENSORS:
+            return False
+        given = [sample for sample in samples if sample is not None]
+        if len({sample.time for sample in given}) > 1 or any(sample.skip == UNWANTED for sample in given):
+            return False
+        self._positions = self._positions or Positions()
+        return self._positions.are_sensors([None if one is None or one.skip else one.values[0] for one in samples])
+
+    def is_will(self) -> bool:
+        """Whether it is a last will, of which only changes are sent. One that comes on a beat is a heartbeat."""
+        words = self.source.words
+        return words is not None and words.reads_wills and not self.silence.pace.is_regular()
+
     def withdraw(self, now: float) -> None:
         """Its last reading no longer stands. Unless another comes soon, it is unreadable."""
         self.silence.withdraw(now, now + GRACE)
@@ -138,7 +157,7 @@ class Input(Stateful):
         return GRACE + (longest if not pace.is_regular() and longest <= min(2.0 * pace.mean, SOON) else 0.0)
 
     def blank(self, field: str) -> Stateful | None:
-        return Lateness(0.0, 0.0) if field == "lateness" else None
+        return Lateness(0.0, 0.0) if field == "lateness" else Positions() if field == "positions" else None
 
     def upgrade(self, saved: Saved) -> dict[str, Any]:
         return {field: value for field, value in saved.fields.items() if field != "late_since"}

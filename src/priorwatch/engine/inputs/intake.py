@@ -9,7 +9,7 @@ from priorwatch.engine.decode.decoder import BAD, LATE
 from priorwatch.engine.decode.source import INVALID, UNWANTED, Sample
 from priorwatch.engine.inputs.assembly import Assembly
 from priorwatch.engine.inputs.input import CACHED, NO_RATE, Input
-from priorwatch.engine.inputs.silence import SilenceDetector
+from priorwatch.engine.inputs.silence import AUTO, SilenceDetector
 from priorwatch.engine.inputs.unread import Unread
 from priorwatch.engine.messages import Arrival
 from priorwatch.engine.rule import PASSING, Rule
@@ -33,6 +33,7 @@ class Intake(Stateful):
         self.unread: Unread | None = None  # What has come since its last reading, if anything has.
         self._assembly = Assembly(rule.held) if rule.vector else None
         self._all_held = all(rule.held)
+        self._may_be_will = rule.silent_after == AUTO and rule.sources[0].words is not None
         self._clock = clock
 
     def take(
@@ -68,8 +69,8 @@ class Intake(Stateful):
         return self._clock.wall() - unread.time < max([source.silence.patience() for source in self.inputs])
 
     def _is_held(self, source: Input) -> bool:
-        """Whether other inputs show that the stream is alive, while this one has nothing new to say."""
-        return source.source.on_change and not self._all_held
+        """Whether other inputs, or the broker, show that the stream is alive while this one has nothing new to say."""
+        return (source.source.on_change and not self._all_held) or (self._may_be_will and source.is_will())
 
     def due(self) -> float:
         """When its silence will next be different, on the listening clock."""

@@ -1,6 +1,7 @@
 """The rate of a counter that stands still between moves: it is coarse, or is read more often than it counts."""
 
 import math
+from itertools import pairwise
 from typing import Final
 
 from priorwatch.core.state import Layout, Stateful
@@ -19,6 +20,9 @@ SURE_REFRESH: Final = 5
 STOPPED: Final = 4.0
 """A counter that has not moved for this many of its usual ticks has stopped."""
 
+OVERDUE: Final = 2.0
+"""A flow is no longer vouched for by its latest gaps once the counter has stood for so many times the longest."""
+
 FIRST_WAIT: Final = 1800.0
 FIRST_READINGS: Final = 8.0
 """A new counter that stands still may only be slow. It gives no rate until it has been still for that long, or its
@@ -32,7 +36,7 @@ class Ticks(Stateful):
     [None, 0.3333333333333333, 0.3333333333333333, 0.3333333333333333]
     """
 
-    layout = Layout("ticks", 1, "step _times _increases _coarse _still _new _first_read")
+    layout = Layout("ticks", 1, "step _times _increases _coarse _still _new _first_read _moves")
 
     def __init__(self) -> None:
         self.step = math.inf  # The smallest increase so far.
@@ -42,6 +46,7 @@ class Ticks(Stateful):
         self._still = -math.inf  # When a reading last showed no increase.
         self._new = True  # Until it has given a rate.
         self._first_read = math.inf
+        self._moves: list[float] = []  # The times of the latest moves, whatever their pace and size.
 
     def restart(self) -> None:
         self._times, self._increases, self._coarse = [], [], False
@@ -49,6 +54,10 @@ class Ticks(Stateful):
     def per_second(self, increase: float, then: float, time: float) -> float | None:
         """Take in the increase between two readings. None while the counter is too new to tell."""
         rate = self._standing(time) if increase == 0.0 else self._moved(increase, then, time)
+        if increase > 0.0:
+            self._moves = [*self._moves[-TICKS:], time]
+        if self._moves and self._still > self._moves[0]:
+            rate = max(rate, self._least_rate(time))
         if self._new:
             self._first_read = min(self._first_read, then)
             times = self._times
@@ -59,6 +68,14 @@ class Ticks(Stateful):
                 return None
             self._new = False
         return rate
+
+    def _least_rate(self, time: float) -> float:
+        """One step in the longest of the latest gaps. Use on top of a leak breaks its pace, but only shortens them."""
+        moves = self._moves
+        if len(moves) <= TICKS:
+            return 0.0
+        longest, idle = max([later - earlier for earlier, later in pairwise(moves)]), time - moves[-1]
+        return self.step / max(longest, idle) if idle < OVERDUE * longest else 0.0
 
     def _standing(self, time: float) -> float:
         self._still = time

@@ -19,7 +19,7 @@ BATCH: Final = 500
 DIGIT: Final = re.compile("[0-9]")
 
 _ANNOTATIONS: Final = ("#group", "#datatype", "#default")  # InfluxDB puts these rows above each of its tables.
-_SUBSCRIBER_LOG: Final = re.compile(r"[^\s,;]+/[^\s,;]+ \S")
+_SUBSCRIBER_LOG: Final = re.compile(r"(?P<time>(?:\[?\d[\d:.,/+TZ-]{4,}\]?\s+){1,3})?[^\s,;]+/[^\s,;]+\s\S")
 
 Batch = tuple[Sequence[int], list[Sequence[str]]]
 """The lines on which some rows start, and their cells as columns."""
@@ -42,10 +42,10 @@ class Sheet:
         self.delimiter, self._line, cells = max(rows, key=lambda row: self._fit(row[2]))
         self.header = Header(cells, recording.at(self._line))
         self.titles = "".join(start[: self._line - 1])
-        if not self._fit(cells)[0] and all(map(_SUBSCRIBER_LOG.match, start[:3])):
-            raise Unreadable(
-                f"{recording.name}: looks like `mosquitto_sub -v`, which keeps no times: record with -F %j"
-            )
+        logged = [_SUBSCRIBER_LOG.match(line) for line in start[:3]]
+        if not self._fit(cells)[0] and all(logged) and logged[0]:
+            fault = "with a time before each line, which is no table" if logged[0]["time"] else "which keeps no times"
+            raise Unreadable(f"{recording.name}: looks like `mosquitto_sub -v`, {fault}: record with -F %j")
         below = [row for mark, line, row in rows if mark == self.delimiter and line > self._line]
         self.example = next((row for row in below if DIGIT.search("".join(row))), [])
 

@@ -45,7 +45,7 @@ export async function act(action, { label, name }) {
 export async function acknowledgeAll({ streams, monitors }) {
   const them = plural(streams, "stream");
   if (!await ask(`Acknowledge all ${them} in trouble? Their reminders stop.`, [["Acknowledge", "ack"]])) return;
-  await send(monitors.map((name) => `${name}/*`), { command: "ack" }, `Acknowledged ${them}.`);
+  await send(monitors.map((name) => `${name}/**`), { command: "ack" }, `Acknowledged ${them}.`);
 }
 
 /** The command of the answer that is chosen, or "". */

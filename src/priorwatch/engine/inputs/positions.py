@@ -1,0 +1,50 @@
+"""Tells an array of several sensors, such as three phases, from a batch of one sensor's readings."""
+
+from itertools import pairwise
+from typing import Final
+
+from priorwatch.core.state import Layout, Stateful
+
+MERGED: Final = (
+    "the records of one message are of several sensors, and share a stream: set `id` to the path that tells them "
+    'apart, or `id: "#"` to name them by position'
+)
+
+MOST_SENSORS: Final = 16
+"""A longer array is a batch, even if it repeats itself as a waveform does."""
+
+APART: Final = 4.0
+SURE: Final = 10
+"""It takes this many more messages that show several sensors than messages that do not."""
+
+
+class Positions(Stateful):
+    """In a batch, each reading is about as near to the one before it as to the last message's at the same position.
+
+    >>> mains = Positions()
+    >>> [mains.are_sensors([230.0 + minute % 2, 0.0, 231.0]) for minute in range(12)][-3:]
+    [False, True, True]
+    """
+
+    layout = Layout("positions", 1, "_last _evidence")
+
+    def __init__(self) -> None:
+        self._last: list[float | None] = []
+        self._evidence = 0
+
+    def are_sensors(self, values: list[float | None]) -> bool:
+        """Take the array of one message, with None where it has no reading."""
+        last, self._last = self._last, values
+        if len(last) == len(values) and _keep_apart(last, values):
+            self._evidence = min(self._evidence + 1, 2 * SURE)
+        else:
+            self._evidence = max(self._evidence - 1, 0)
+        return self._evidence >= SURE
+
+
+def _keep_apart(last: list[float | None], values: list[float | None]) -> bool:
+    present = [value for value in values if value is not None]
+    if present and any(old is None and new is None for old, new in zip(last, values, strict=True)):
+        return True
+    moved = [abs(new - old) for old, new in zip(last, values, strict=True) if old is not None and new is not None]
+    return sum([abs(b - a) for a, b in pairwise(present)], 0.0) > APART * sum(moved, 0.0)
