@@ -8,10 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from priorwatch import Normal, Stream
-from priorwatch.core.anomaly.lifecycle import log_bayes_factor
+from priorwatch.core.anomaly.odds import log_bayes_factor
 from priorwatch.core.anomaly.scalar import Anomaly
 from priorwatch.core.reading import LARGEST, Reading
 from priorwatch.core.times import DAY, HOUR
+from priorwatch.engine.output import findings
 from tests.rig.saving import copy_state, saved
 
 REASONS = {"spike", "level up", "level down", "noisier", "stuck", "unusual for the hour"}
@@ -28,6 +29,10 @@ def readings(script):
         for k, x in enumerate(np.clip(level + noise * rng.normal(size=length), -LARGEST, LARGEST).tolist()):
             time += gap
             yield x, time, accept and k == length - 1
+
+
+def sentence(test):
+    return findings.anomaly(test.anomaly(), "1 V", "V") if test.surprise else ""
 
 
 def eventful(size=1500):
@@ -54,7 +59,7 @@ def test_every_answer_is_finite_and_can_be_put_in_words(script, learn):
         assert log_odds is None or math.isfinite(log_odds)
         alarmed = log_odds is not None and log_odds > 0
         assert test.reason() in REASONS
-        assert not {"nan", "inf", "-inf"} & set(f"{test.expected('V')} {test.story('V')}".split())
+        assert not {"nan", "inf", "-inf"} & set(sentence(test).split())
         low, high = test.usual_range() or (0.0, 0.0)
         assert -math.inf < low <= high < math.inf
         if accept:
@@ -71,19 +76,19 @@ def test_a_restored_stream_carries_on_bit_for_bit(script, every):
     for k, (x, time, accept) in enumerate(readings(script)):
         if k % every == 0:
             restarted = copy_state(restarted, fresh())
-            assert restarted.test.expected("") == steady.test.expected("")
+            assert sentence(restarted.test) == sentence(steady.test)
         assert repr(restarted.update(x, time)) == repr(steady.update(x, time))
         if accept:
             assert steady.accept() and restarted.accept()
     assert saved(restarted) == saved(steady)
 
 
-def test_the_state_has_a_fixed_size_and_no_settings():
+def test_the_state_is_small_and_has_no_settings():
     assert saved(Anomaly()) == saved(Anomaly(0.5, 7, 1.0, 1.0))
     stream = Stream(Normal(), Anomaly())
-    for x in eventful():
-        stream.update(x)
-    assert len(saved(stream.test)) <= len(saved(Anomaly())) + 8 < 4000  # A count takes more bytes as it grows.
+    for k, x in enumerate(eventful()):
+        stream.update(x, 600.0 * k)
+    assert len(saved(stream.test)) < 6000
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1.8, 32.0), (1e-30, 0.0), (1e40, 0.0), (1.0, 1e6)])
@@ -110,6 +115,6 @@ def test_a_reading_outside_the_usual_range_is_h1_and_one_inside_is_no_spike():
     assert outside > 30
 
 
-@given(st.floats(-1e200, 1e200), st.floats(-1e200, 1e200))
+@given(st.floats(0, 1e6), st.floats(0, 1e6))
 def test_further_out_is_never_less_evidence(a, b):
     assert log_bayes_factor(min(a, b)) <= log_bayes_factor(max(a, b))

@@ -1,12 +1,12 @@
 """Saved state can gain fields and versions, and anything else that does not fit is a clear error."""
 
-import math
-from array import array
+import re
+from pathlib import Path
 
 import pytest
 
+import priorwatch
 from priorwatch import Anomaly, Limit, Mean, Normal, Stream, Tracking
-from priorwatch.core.anomaly.hours import HourlyHabits
 from priorwatch.core.state import BadState, Reader, Saved, Writer, restore
 from tests.rig.saving import copy_state
 
@@ -61,8 +61,7 @@ def test_bytes_that_are_no_component_are_refused(spoil):
         Reader(writer.layouts).load(Normal(), spoil(blob))
 
 
-def test_a_week_that_was_saved_in_full_precision_keeps_its_hours():
-    week = array("d", [101325.0 + slot % 24 / 100 if slot < 60 else math.nan for slot in range(168)])
-    hours = HourlyHabits()
-    restore(hours, Saved("hourly habits", 1, {"week": week, "hour": 7.0}))
-    assert hours.usual_now() == pytest.approx(101325.07, abs=1e-7)
+def test_no_two_components_are_saved_under_one_name():
+    source = "".join(path.read_text() for path in Path(priorwatch.__file__).parent.rglob("*.py"))
+    kinds = re.findall(r'Layout\(\s*"([^"]+)"', source)
+    assert len(kinds) == len(set(kinds)) > 50

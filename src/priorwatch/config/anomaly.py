@@ -15,6 +15,12 @@ from priorwatch.core.stream import Stream
 from priorwatch.engine.decode.times import show_duration
 from priorwatch.engine.durations import parse_duration
 
+_TROUBLE = {
+    "both": "anything unusual",
+    "up": "an unusual rise, or a stuck sensor",
+    "down": "an unusual fall, or a stuck sensor",
+}
+
 
 def _readings_and_seconds(value: Any) -> tuple[float, float]:
     if value == "never":
@@ -45,15 +51,17 @@ class AnomalySettings(HypothesisSettings):
         tuple[float, float] | None, BeforeValidator(_readings_and_seconds, json_schema_input_type=int | str)
     ] = None
     """Any change that lasts this long (readings, a duration or `never`) becomes normal. Left out, only mild ones do."""
+    direction: Literal["both", "up", "down"] = "both"
+    """Which way is trouble. A move the other way becomes normal with no alarm."""
 
-    def build(self, model: AnyModel, names: list[str], held: list[bool]) -> HypothesisTest[Any]:
+    def build(self, model: AnyModel, names: list[str], held: list[bool], **compared: Any) -> HypothesisTest[Any]:
         readings, seconds = self.learn or (None, 0.0)
-        given: dict[str, Any] = {"prior_h1": self.prior_h1, "learn": readings}
+        given: dict[str, Any] = {"prior_h1": self.prior_h1, "learn": readings, "direction": self.direction}
         given = {key: value for key, value in given.items() if value is not None}
         if self.accept_after:
             given["accept_readings"], given["accept_seconds"] = self.accept_after
         if not model.components(len(names)):
-            scalar = Anomaly(**given)
+            scalar = Anomaly(**given, **compared)
             scalar.learn_seconds = seconds
             return model.on_readings(scalar)
         from priorwatch.core.vector.anomaly import VectorAnomaly
@@ -68,13 +76,16 @@ class AnomalySettings(HypothesisSettings):
         prior = f" (prior_h1 {test.prior_h1:g})" if "prior_h1" in self.model_fields_set else ""
         yield (
             "Test",
-            f"Trouble (H1) means anything unusual{prior}. It first learns from {test.learn} "
+            f"Trouble (H1) means {_TROUBLE[self.direction]}{prior}. It first learns from {test.learn} "
             f"readings{time}. {_acceptance(test.accept_readings, test.accept_seconds, test.accepts_gross)}",
         )
 
     def check_hold(self, seconds: float) -> None:
         if self.accept_after and 0 < self.accept_after[1] <= seconds:
             raise Invalid("alarm", "for", text="must be shorter than `accept_after`, or no alarm could ever raise")
+        if self.accept_after and 0 < self.accept_after[0] <= seconds:
+            remedy = "give `accept_after` as a longer duration"
+            raise Invalid("alarm", "for", text=f"may outlast so few readings of `accept_after`: {remedy}")
 
 
 def _acceptance(readings: float, seconds: float, gross: bool) -> str:

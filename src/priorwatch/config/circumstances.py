@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from priorwatch.config.fields import NEVER, Invalid, as_list, duration_or, is_off, is_on
 from priorwatch.config.signals import signal_of
 from priorwatch.config.sources import SourceSettings
-from priorwatch.core.anomaly.words import listed
+from priorwatch.core.reading import listed
 from priorwatch.engine.circumstances.group import FEWEST
 from priorwatch.engine.circumstances.rules import GivenRule
 from priorwatch.engine.decode.paths import Path, spell

@@ -9,9 +9,8 @@ from priorwatch.config.monitor import MonitorSettings, Overrides
 from priorwatch.config.mqtt import BrokerSettings
 from priorwatch.config.settings import Settings
 from priorwatch.config.sources import SourceSettings
-from priorwatch.core.anomaly.words import listed
 from priorwatch.core.costs import Costs
-from priorwatch.core.reading import show
+from priorwatch.core.reading import listed, show
 from priorwatch.core.stream import Stream
 from priorwatch.engine.decode.times import show_duration
 from priorwatch.engine.inputs.silence import AUTO, MARGIN, SHORTEST, UNLEARNED

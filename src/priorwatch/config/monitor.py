@@ -206,6 +206,8 @@ class MonitorSettings(SourceSettings):
 
     def _new_test(self, **compared: Any) -> HypothesisTest[Any]:
         held = [source.reports == "on_change" for source in self.sources() for _ in source.value]
+        if compared and isinstance(self.test, AnomalySettings):
+            return self.test.build(self.model, self.channel_names(), held, **compared)
         return self.test.build(self.model, self.channel_names(), held)
 
     def rule(self, name: str, calendar: Calendar = PLAIN_CALENDAR) -> Rule:

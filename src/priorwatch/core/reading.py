@@ -1,4 +1,4 @@
-"""One observation of a sensor, and how numbers are shown to people."""
+"""One observation of a sensor, and how numbers and names are shown to people."""
 
 from collections.abc import Sequence
 from typing import Any, Final, Generic, TypeVar
@@ -36,6 +36,14 @@ def show(value: float, unit: str = "", digits: int = 6) -> str:
     """
     text = f"{value:.0f}" if 10.0**digits <= abs(value) < 1e15 else f"{value + 0.0:.{digits}g}"  # −0 + 0 is 0
     return f"{text} {unit}" if unit else text
+
+
+def listed(items: list[str]) -> str:
+    """
+    >>> listed(["flow"]), listed(["flow", "power", "heat"])
+    ('flow', 'flow, power and heat')
+    """
+    return " and ".join([", ".join(items[:-1]), items[-1]]) if len(items) > 1 else "".join(items)
 
 
 def checked(value: Any) -> Any:

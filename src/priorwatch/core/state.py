@@ -26,6 +26,9 @@ Layouts = dict[str, tuple[int, list[str]]]
 _DOUBLES: Final = 1
 _NUMPY: Final = 2
 _SINGLES: Final = 3
+_BYTES: Final = 4
+_CODES: Final = {"d": _DOUBLES, "f": _SINGLES, "B": _BYTES}
+_TYPECODES: Final = {code: typecode for typecode, code in _CODES.items()}
 
 
 class BadState(ValueError):
@@ -99,7 +102,7 @@ class Writer:
                 self.layouts[layout.kind] = layout.version, list(layout.attributes)
             return {"": layout.read(value)}
         if isinstance(value, array):
-            return msgspec.msgpack.Ext(_DOUBLES if value.typecode == "d" else _SINGLES, value.tobytes())
+            return msgspec.msgpack.Ext(_CODES[value.typecode], value.tobytes())
         if not value.shape:
             return value.item()  # One of numpy's numbers.
         return numpy_array(list(value.shape), value.astype("<f8", copy=False).tobytes())
@@ -112,7 +115,7 @@ def numpy_array(shape: list[int], floats: bytes) -> Any:
 
 def _array(code: int, content: Any) -> Any:
     if code != _NUMPY:
-        return array("d" if code == _DOUBLES else "f", bytes(content))[:]  # The copy has no room to spare.
+        return array(_TYPECODES[code], bytes(content))[:]  # The copy has no room to spare.
     import numpy as np  # A scalar daemon never comes here, and is spared its memory.
 
     shape, floats = msgspec.msgpack.decode(content)

@@ -4,9 +4,10 @@ import math
 from typing import Any, Final
 
 from priorwatch.core.alarm import Alarm
+from priorwatch.core.anomaly.odds import Evidence
 from priorwatch.core.copyable import Copyable
 from priorwatch.core.costs import Costs
-from priorwatch.core.hypotheses.base import HypothesisTest
+from priorwatch.core.hypotheses.base import Coefficients, HypothesisTest
 from priorwatch.core.models.base import NOISE, Model
 from priorwatch.core.reading import Reading, Vector, checked
 from priorwatch.core.special import logistic
@@ -35,6 +36,10 @@ class Decision(Copyable):
         self.eta: tuple[float, float, float] | None = None  # Seconds until a limit is crossed, and their interval.
         self.channel: int | None = None  # In an anomaly of a vector, the channel that is most to blame.
         self.direction = 0  # In an anomaly: +1 if it is too high, −1 if it is too low, and 0 if it is neither.
+        self.evidence: Evidence | None = None  # In an anomaly, what `p_h1` follows from.
+        self.without: list[str] | None = None  # The signals that it was to be compared with, and that were not known.
+        self.coefficients: Coefficients | None = None  # The posterior of how much each of its signals adds.
+        self.escalates = False  # With this reading, a standing trouble turned into another or got much worse.
 
     def __repr__(self) -> str:
         return f"Decision(h1={self.h1}, p_h1={self.p_h1}, reason={self.reason!r})"
@@ -59,6 +64,7 @@ class Stream(Stateful):
         self.model = model
         self.test = test
         self.costs = costs or Costs()
+        self._alarm_costs = test.alarm_costs(self.costs)
         self.alarm = alarm or Alarm(test.raise_after, test.clear_after, backs_off=test.backs_off())
         self.on_change = on_change
         self.seq = 0
@@ -108,8 +114,10 @@ class Stream(Stateful):
             self._tell_alarm(reading.time, stood if self._side == before and self.seq > 1 else 0.0)
             suspect = self._plain and self._side and not alarm.tripped and stood >= QUIET and self.seq > 1
             self._suspect = self._observed(x) if suspect else None
-        accepted = alarm.tripped and test.overdue() and self.accept()
-        return self.decision(h1, None if log_odds is None else p_h1, reason, accepted)
+        decision = self.decision(h1, None if log_odds is None else p_h1, reason)
+        decision.accepted = alarm.on and test.overdue() and self.accept()
+        decision.escalates = test.escalates()
+        return decision
 
     def _is_copy(self, x: Any, stood: float) -> bool:
         """Copies add to the streak, and only its first few can be copies, so a value that stays is believed in time."""
@@ -129,7 +137,7 @@ class Stream(Stateful):
             h1, p_h1 = self.costs.favour_h1(log_odds), logistic(log_odds)
         margin = self.alarm.margin if self.alarm.on else 0.0
         side = test.side(model, x, margin) if model.follows_changes() else None
-        self._evidence = p_h1
+        self._evidence = 1.0 if self.alarm.tripped and test.holds_alarm() else p_h1
         if margin > 0.0:
             narrowed = test.reweigh(model, x, margin)
             self._evidence = max(p_h1, (1.0 if side else 0.0) if narrowed is None else logistic(narrowed))
@@ -138,7 +146,7 @@ class Stream(Stateful):
         return h1, p_h1
 
     def _favours_h1(self) -> bool:
-        return self._evidence > self.costs.threshold
+        return self._evidence > self._alarm_costs.threshold
 
     def _overrules(self) -> bool:
         """Whether the readings are to be believed over the posterior."""
@@ -151,9 +159,9 @@ class Stream(Stateful):
         self._time = time
         if self._side == self._favours_h1():
             # Without a value of its own to go by, a few odd verdicts on a slow stream must not raise the alarm sooner.
-            self.alarm.update(self._evidence, self.costs, time, stood if self._plain or not self._side else 0.0)
+            self.alarm.update(self._evidence, self._alarm_costs, time, stood if self._plain or not self._side else 0.0)
         elif self.model.explanation() == NOISE:
-            self.alarm.update(self._evidence, self.costs, time)
+            self.alarm.update(self._evidence, self._alarm_costs, time)
         else:
             self.alarm.suspend(time, self._side)
 
@@ -168,7 +176,7 @@ class Stream(Stateful):
         if self._plain:
             self.model.believe()
             self._evidence = 1.0 if self._side else 0.0
-        self.alarm.update(self._evidence, self.costs, self._time, math.inf)
+        self.alarm.update(self._evidence, self._alarm_costs, self._time, math.inf)
         return self.decision(self._side, self._evidence, self.test.reason() if self._side else None)
 
     def rejudge(self, value: Any, time: float) -> Decision | None:
@@ -185,9 +193,11 @@ class Stream(Stateful):
         """A verdict on the last reading, with what the test saw in it."""
         decision = Decision(h1, p_h1, reason, accepted)
         decision.distance, decision.expected = self.test.distance(), self.test.usual_range()
-        decision.eta = self.test.eta()
+        decision.eta, decision.without = self.test.eta(), self.test.unknown_signals()
+        decision.coefficients = self.test.coefficients()
         if h1:
             decision.channel, decision.direction = self.test.blamed_channel(), self.test.direction_of_fault()
+            decision.evidence = self.test.evidence()
         return decision
 
     def accept(self) -> bool:

@@ -84,6 +84,7 @@ class LifeCycle(Stateful):
         self._acknowledged_by: str | None = None
         self._acknowledged_at: float | None = None
         self._pending = False  # Whether people have said something that is yet to be announced.
+        self._escalated = False
 
     def is_news(self, state: str, quiet_reason: str | None, cause: str, tentative: bool, time: float) -> bool:
         """Whether these call for a new status."""
@@ -105,7 +106,8 @@ class LifeCycle(Stateful):
         status.time, status.since, status.severity = time, self.status.since if goes_on else time, severity
         status.acknowledged_by, status.acknowledged_at = self._acknowledged_by, self._acknowledged_at
         status.muted_until = self.muted_until
-        status.escalations = self.status.escalations if goes_on else 0
+        status.escalations = self.status.escalations + self._escalated if goes_on else 0
+        self._escalated = False
         self.status, self._pending = status, False
 
     def acknowledge(self, by: str | None, time: float) -> None:
@@ -116,6 +118,12 @@ class LifeCycle(Stateful):
     def mute(self, until: float | None) -> None:
         if until != self.muted_until:
             self.muted_until, self._pending = until, True
+
+    def escalate(self) -> None:
+        """The alarm's trouble has turned into another, or has got much worse. Nobody has acknowledged that."""
+        if self.status.state == ALARM:
+            self._acknowledged_by = self._acknowledged_at = None
+            self._escalated = self._pending = True
 
     def announce_again(self) -> None:
         self._pending = True

@@ -72,9 +72,14 @@ class WatchedStream(Stateful):
         while sample.stamped and (due := judge.due()) < now:  # In a backlog, what fell due between two readings.
             judge.act()
             self._review(sample.time - (now - due))
+        without = self.maths.test.unknown_signals()
         decision = judge.take(source, values, sample, arrival.qos)
         if decision is None:
             judge.set_aside(values, sample, is_late=False)
+        elif decision.escalates:
+            self.life.escalate()
+        elif decision.without != without:
+            self.life.announce_again()
         self._review(sample.time, decision is not None and decision.accepted)
         return WHILE_PAUSED if decision is None else ""
 

@@ -1,52 +1,46 @@
 """H1: a stream of single numbers is doing something that it has not done before."""
 
 import math
-from array import array
 from collections.abc import Sequence
 from typing import Any, Final
 
-from priorwatch.core.anomaly.channel import LONGEST_GAP, ChannelHabits
-from priorwatch.core.anomaly.lifecycle import LEARN, LIFE_FIELDS, PRIOR_H1, AnomalyTest
-from priorwatch.core.anomaly.opening import gather, take_first
-from priorwatch.core.anomaly.released import adopt_channel, adopt_view
-from priorwatch.core.anomaly.views import (
-    LASTING,
-    MEMORY,
-    SUDDEN,
-    AnomalyView,
-    Ending,
-    ViewKind,
-    most_telling,
-    packed,
-    unpack,
-)
-from priorwatch.core.anomaly.words import WEEKEND
-from priorwatch.core.anomaly.youth import disown_absence, first_runs, has_come_round, has_switched, leap, own_absence
+from priorwatch.core.anomaly.base import LEARN, SHARED_FIELDS, AnomalyTest
+from priorwatch.core.anomaly.channel import Channel
+from priorwatch.core.anomaly.context import Context
+from priorwatch.core.anomaly.finding import Finding
+from priorwatch.core.anomaly.odds import PRIOR_H1
+from priorwatch.core.anomaly.profile import Profile
+from priorwatch.core.anomaly.readings import JITTERS
+from priorwatch.core.anomaly.released import adopt_anomaly
+from priorwatch.core.anomaly.trouble import Ending
+from priorwatch.core.anomaly.view import FLAT, LASTING, TIMELY, View
+from priorwatch.core.distributions import StudentT
+from priorwatch.core.hypotheses.base import Coefficients
 from priorwatch.core.models.base import Model
-from priorwatch.core.reading import Reading
-from priorwatch.core.state import Layout, Saved
+from priorwatch.core.reading import Reading, Vector
+from priorwatch.core.series.spread import FIRST_READINGS
+from priorwatch.core.state import Layout, Saved, Stateful
 
-SPAN: Final = 8.0
-"""How many readings the averages of the level and of the steps span."""
-
-STEP: Final = ViewKind("spike", SUDDEN, 1.0, 0.6, 0.7, "steps of up to {}")
-NOISE: Final = ViewKind("noisier", LASTING, 1.0, 1.2, 0.34, "average steps of up to {}")
-ABOVE: Final = ViewKind("level up", LASTING, 1.0, 1.2, 0.26, "an average of at most {}")
-BELOW: Final = ABOVE.mirrored("level down", "an average of at least {}")
+PEERS: Final = "peers"
+"""The name of the signal that is the median of a stream's peers."""
 
 
 class Anomaly(AnomalyTest[float]):
-    """Judges each reading by the view of it that lies furthest beyond its record. docs/anomaly.md explains how.
+    """Judges a stream by itself, or by what the signals in `given` and the median of its `peers` leave unexplained.
+
+    Each reading then brings those signals, the median last. What it has learned of them is filed under `origins`,
+    which are their names unless they are given.
 
     >>> from priorwatch import Normal, Stream
     >>> room = Stream(Normal(), Anomaly())
     >>> for minute in range(1000):
     ...     decision = room.update(21.0 + minute * 7 % 11 / 10, time=60.0 * minute)
-    >>> decision.h1, room.update(25.3, time=60000.0).reason, room.test.expected("°C")
-    (False, 'spike', '21 to 22 °C')
+    >>> spike = room.update(25.3, time=60000.0)
+    >>> decision.h1, spike.reason, spike.evidence.view, spike.evidence.value, round(spike.evidence.centre, 1)
+    (False, 'spike', 'reading', 25.3, 22.0)
     """
 
-    layout = Layout("anomaly", 2, LIFE_FIELDS + " _channel numbers _former_low _former_high _cut_out _away")
+    layout = Layout("anomaly", 3, SHARED_FIELDS + " channel context _in_context _unknown")
 
     def __init__(
         self,
@@ -54,196 +48,177 @@ class Anomaly(AnomalyTest[float]):
         learn: int = LEARN,
         accept_readings: float | None = None,
         accept_seconds: float | None = None,
+        direction: str = "both",
         given: Sequence[str] = (),
         peers: bool = False,
+        origins: Sequence[str] = (),
     ) -> None:
-        super().__init__(prior_h1, learn, accept_readings, accept_seconds)
+        super().__init__(prior_h1, learn, accept_readings, accept_seconds, direction)
         self.given = list(given)
-        self.peers = peers  # Their median is the last of a reading's signals.
-        self._channel = ChannelHabits()
-        self._step = AnomalyView(STEP)
-        self._noise = AnomalyView(NOISE)
-        self._above = AnomalyView(ABOVE)
-        self._below = AnomalyView(BELOW)
-        self._former_low = math.inf  # The range that the last accepted change left behind.
-        self._former_high = -math.inf
-        self._cut_out = False  # It fell to rest as it never had, and has not run since.
-        self._away = False  # It left its range while learning, which is believed only once it has come back.
+        self.peers = peers
+        self._names = self.given + [PEERS] * peers
+        self._origins = list(origins) or self._names
+        self.channel = Channel()
+        self.channel.profile.spread.first_readings = min(FIRST_READINGS, max(learn, 4))
+        self.context: Context | None = None
+        self._in_context = False  # Whether the last reading was judged by the context, or the trouble is.
+        self._unknown: list[str] = []  # The signals that the last reading lacked.
+        self._places: list[int] = []  # Where each of the context's signals is among a reading's.
+        self._summarised: list[float] | None = None  # The slopes that the coefficients were made from.
+        self._coefficients: Coefficients | None = None
 
-    def _views(self) -> list[AnomalyView]:
-        return [self._step, self._noise, self._above, self._below]
-
-    @property
-    def numbers(self) -> "array[float]":
-        return packed(self._views())
-
-    @numbers.setter
-    def numbers(self, numbers: "array[float]") -> None:
-        unpack(self._views(), numbers)
-
-    def look(self, model: Model[float], reading: Reading[float], gap: float, alarmed: bool) -> float | None:
-        channel = self._channel
-        if channel.count == 0.0:
-            return self._begin(reading.value, gap, alarmed)
-        if self._away and self.judging:
-            disown_absence(channel)
-        outside = not self.judging and channel.range_score() > 1.0 and not has_switched(channel)
-        self._away = outside and self._average_is_outside()
-        if alarmed:
-            if LONGEST_GAP < self._seconds < WEEKEND and has_come_round(channel, self._step.top):
-                self._digest_all()
-                own_absence(channel)
-                self._fit()
-        elif channel.block_is_full() and not (self._away or (outside and self._step.top > leap(channel))):
-            self._close_block(trusted=not self.judging)  # Not just after a leap, which the average has yet to follow.
-        score = self._see(reading.value, gap, alarmed)
-        score = max(score, channel.hours_score(reading.time + reading.utc_offset, alarmed))
-        falls = self._step.score() > 1.0 and channel.has_stopped_early()
-        self._cut_out = falls or (self._cut_out and alarmed and channel.idle)
-        return score
-
-    def _digest_all(self) -> None:
-        for view in self._channel.views() + self._views():
-            view.digest(trusted=True)
-
-    def _average_is_outside(self) -> bool:
-        return self._above.value > self._channel.high.bound() or self._below.value > self._channel.low.bound()
-
-    def _begin(self, x: float, gap: float, alarmed: bool) -> float:
-        channel = self._channel
-        if gather(channel, x, gap, alarmed):
-            block, rest = take_first(channel)
-            self._above.value = channel.mean
-            for value in block:
-                self._see(value, 0.0, False)
-            self._close_block(trusted=True)
-            for value in rest:
-                self._see(value, 0.0, False)
-        return channel.range_score()
-
-    def _see(self, x: float, gap: float, alarmed: bool) -> float:
-        channel, above, below, noise = self._channel, self._above, self._below, self._noise
-        channel.see(x, gap, alarmed)
-        level = -_capped(-_capped(_averaged(above.value, channel.tamed), channel.tamed, above), -channel.tamed, below)
-        jitter = _capped(_averaged(noise.value, channel.jitter), channel.jitter, noise)
-        sudden = max(channel.range_score(), self._step.see(channel.step, alarmed))
-        lasting = max(max(above.see(level, alarmed), below.see(-level, alarmed)), noise.see(jitter, alarmed))
-        return max(max(sudden, lasting), channel.flat_score())
-
-    def _close_block(self, trusted: bool) -> None:
-        self._channel.close_block(trusted)
-        for view in self._views():
-            view.close_block(trusted)
-        self._fit()
-
-    def _fit(self) -> None:
-        channel = self._channel
-        sd, bursts, least = math.sqrt(channel.variance), channel.burstiness(), channel.least_margin()
-        for view in (self._step, self._noise):
-            view.fit(view.record + bursts, 1.0, least)
-        for view in (self._above, self._below):
-            view.fit(sd + bursts, channel.stretch(), least)
-
-    def usual_range(self) -> tuple[float, float] | None:
-        channel = self._channel
-        low, high = -channel.low.bound(), channel.high.bound()
-        previous = channel.last if channel.suspect else channel.before
-        if not self.judging or high == math.inf:
-            return None
-        if channel.count > 0.0 and low <= previous <= high:
-            return max(low, previous - self._step.bound()), min(high, previous + self._step.bound())
-        return low, high
-
-    def culprit(self) -> AnomalyView:
-        channel = self._channel
-        view = most_telling(channel.views() + self._views())
-        if view is self._step and channel.range_score() > 1.0:  # Being out of range says more than having jumped.
-            return most_telling([channel.high, channel.low])
-        sides = [self._above, self._below]
-        if view in sides and self._noise.held_score() > 1.0 and all(side.top > side.bound() for side in sides):
-            return self._noise  # An average that has been out on both sides is being thrown about by the noise.
-        return view
-
-    def expected(self, unit: str) -> str:
-        return self._channel.expected(self.culprit(), unit)
-
-    def direction_of_fault(self) -> int:
-        view = self.culprit()
-        if view is self._step:
-            return 1 if self._channel.raw > self._channel.before else -1
-        return 0 if view.kind.reason in ("stuck", "noisier") else int(view.kind.sign)
-
-    def tell(self, view: AnomalyView, unit: str) -> str:
-        return self._channel.story(view, unit)
-
-    def is_gross(self) -> bool:
-        channel = self._channel
-        if channel.count == 0.0:
-            return channel.range_score() > 1.0
-        return self._cut_out or self._average_is_outside() or self._noise.score() > 2.0 or channel.is_gross()
-
-    def is_too_high(self) -> bool:
-        return any(view.held_score() > 1.0 for view in [self._channel.high, self._above, self._noise])
-
-    def is_stopped(self) -> bool:
-        return self._channel.idle and self._channel.cycles() and not first_runs(self._channel)
-
-    def awaits_return(self) -> bool:
-        return self._cut_out or self._channel.hours.awaits_return()
-
-    def is_bursty(self) -> bool:
-        return self._channel.mostly_rests()
-
-    def end_alarm(self, ending: Ending) -> None:
-        self._cut_out = False
-        if ending is Ending.RECURRED and self._channel.expects_bursts():
-            self._digest_all()
-        for side, average in [(self._channel.high, self._above), (self._channel.low, self._below)]:
-            if ending is Ending.RECURRED and average.surprise > 0.0 and average.top > average.bound():
-                side.memory = MEMORY  # This is a routine, which may be weekly, and not a spike.
-        self._channel.end_alarm(ending)
-        for view in self._views():
-            view.end_alarm(ending)
-        above, noise = self._above, self._noise  # What is left of the alarm in the averages must not raise another.
-        above.value, noise.value = (
-            max(min(above.value, above.record), -self._below.record),
-            min(noise.value, noise.record),
-        )
-        self._fit()
-
-    def move(self) -> bool:
-        """Starting over keeps the test sharp. A stream that has gone back to where it was keeps both levels."""
-        channel = self._channel
-        returned = channel.count > 0.0 and self._former_low <= channel.raw <= self._former_high
-        if returned or max(channel.range_score(), self._noise.score()) <= 1.0:
-            return False
-        self._former_low, self._former_high = -channel.low.bound(), channel.high.bound()
-        if channel.is_wild(channel.raw) or channel.count == 0.0:
-            self._former_low = math.inf
-        self._channel = ChannelHabits(
-            guard=max(channel.width(), channel.jitter if channel.count > 0.0 else channel.guard)
-        )
-        gather(self._channel, channel.raw, 0.0, False)
-        self.numbers = packed([AnomalyView(view.kind) for view in self._views()])
+    def look(self, model: Model[float], reading: Reading[float], gap: float) -> bool:
+        if reading.signals and len(reading.signals) != len(self._names):
+            raise ValueError(f"the test was told of {len(self._names)} signals, but got {len(reading.signals)}")
+        local_time, troubled = reading.time + reading.utc_offset, self.trouble.stands()
+        self.channel.see(reading.value, local_time, gap, troubled)
+        if self._names:
+            self._compare(reading.signals or [None] * len(self._names), local_time, troubled)
         return True
 
+    def _compare(self, signals: Vector, local_time: float, troubled: bool) -> None:
+        self._unknown = [self._names[i] for i, signal in enumerate(signals) if signal is None]
+        if len(self._places) < len(signals) and not (troubled and self._in_context):
+            self._take_new_signals(signals)
+        context = self.context
+        if context is None:
+            return
+        context.see(self.channel, [_or_nan(signals[i]) for i in self._places], local_time, troubled)
+        if self.peers:
+            context.skip_sudden()  # When a whole group jumps, its median follows only once half of it has reported.
+        if not troubled:
+            self._in_context = context.can_judge()
+
+    def _take_new_signals(self, signals: Vector) -> None:
+        """A signal that never comes must not hold up the others, so the context has those that have been heard."""
+        places = [i for i, signal in enumerate(signals) if signal is not None or i in self._places]
+        if len(places) > len(self._places):
+            self.context = Context([self._origins[i] for i in places])
+            self._places, self._in_context = places, False
+
+    def _profile(self) -> Profile:
+        """The one that judges."""
+        return self.context.profile if self.context is not None and self._in_context else self.channel.profile
+
+    def _profiles(self) -> list[Profile]:
+        context = self.context
+        is_seen = context is not None and context.is_informed() and context.profile.spread.is_known()
+        return [self.channel.profile, context.profile] if context is not None and is_seen else [self.channel.profile]
+
+    def views(self) -> list[View]:
+        return self._profile().views + self.channel.runs if self._in_context else self.channel.views
+
+    def learn_reading(self, gap: float) -> None:
+        before = self.channel.starts_and_stops
+        self.channel.learn(gap)
+        if self.context is not None:
+            if self.channel.starts_and_stops != before:
+                self.context.profile.readings.reset_averages()
+            self.context.learn(gap, self.channel.step())
+
+    def note_trouble(self) -> None:
+        for profile in self._profiles():
+            profile.note_error()
+
+    def side_of(self, view: View) -> int:
+        readings = self._profile().readings
+        return (1 if readings.moved > 0.0 else -1) if view is readings.step else view.kind.side
+
+    def size(self) -> float:
+        readings = self._profile().readings
+        return max(max(readings.above.excess(), readings.below.excess()), readings.noise.excess())
+
+    def is_mild(self) -> bool:
+        channel, profile = self.channel, self._profile()
+        if channel.is_flat() or self.is_untested():
+            return False
+        # Beside its signals or its peers, even a shift that is lost in the noise is wear.
+        noise = 0.0 if self._in_context else JITTERS * profile.spread.jitter
+        return profile.is_mild(self.trouble.seconds, channel.gap, noise)
+
+    def is_untested(self) -> bool:
+        """A machine that was already off, or had just cut out, when the trouble began is well only once it runs."""
+        channel = self.channel
+        return channel.stopped and self.direction <= 0 and channel.off.repeats > self.trouble.readings
+
+    def is_wild(self) -> bool:
+        return self.channel.has_been_wild()
+
+    def return_if_home(self) -> bool:
+        return not self.channel.standby.zero_means_off and self._profile().return_if_home()
+
+    def move_if_displaced(self) -> None:
+        if not self.channel.standby.zero_means_off:  # An offset would move its zero too.
+            for profile in self._profiles():
+                profile.move_if_displaced()
+
+    def end_trouble(self, ending: Ending) -> None:
+        ending = self.channel.ending_of(ending)
+        if self.context is not None:
+            self.context.end_trouble(ending, self.trouble, self.channel)
+        self.channel.end_trouble(ending, self.trouble)
+
+    def culprit(self) -> View:
+        view, readings = super().culprit(), self._profile().readings
+        if view is readings.step:  # Being out of range says more than having jumped.
+            return next((side for side in (readings.high, readings.low) if side.value > side.limit), view)
+        if view.kind.rank in (TIMELY, LASTING) and readings.is_thrown_about():
+            return readings.noise
+        return view
+
+    def finding_of(self, view: View) -> Finding:
+        context = self.context
+        if context is None or not self._in_context or view.kind.rank == FLAT:
+            return self.channel.finding(view)
+        finding = context.finding(view, self.channel.gap)
+        used = [self._names[i] for i in self._places if self._names[i] not in self._unknown]
+        finding.reading = self.channel.value
+        finding.given = [name for name in used if name in self.given]
+        finding.beside_peers = len(used) > len(finding.given)
+        return finding
+
+    def usual_range(self) -> tuple[float, float] | None:
+        low, high = self._profile().ordinary_range(self.trouble.readings > 0.0)
+        if not self.judging or high == math.inf:
+            return None
+        if self.context is not None and self._in_context:
+            return (self.context.as_read(low), self.context.as_read(high)) if self.context.is_informed() else None
+        return low, high
+
+    def unknown_signals(self) -> list[str] | None:
+        return self._unknown or None
+
+    def coefficients(self) -> Coefficients | None:
+        context = self.context
+        if context is None or not context.circumstances.is_ready():
+            return None
+        regression = context.circumstances.regression
+        if regression.slopes is not self._summarised:  # They change once an hour.
+            self._summarised = regression.slopes
+            self._coefficients = {
+                self._names[place]: _summary(context.circumstances.slope(i)) for i, place in enumerate(self._places)
+            }
+        return self._coefficients
+
     def upgrade(self, saved: Saved) -> dict[str, Any]:
-        old, baseline = saved.fields, saved.fields["baseline"].fields
-        if adopt_channel(self._channel, baseline):
-            adopt_view(self._step, baseline["step"], "high")
-            adopt_view(self._noise, baseline["noise"], "high")
-            adopt_view(self._above, baseline["fast"], "high")
-            adopt_view(self._below, baseline["fast"], "low")
-        kept = {name: old[name] for name in ("seen", "former_low", "former_high")}
-        times = {"readings": old["alarm_readings"], "seconds": old["alarm_seconds"]}
-        times["time"] = baseline["trace"].fields["time"]
-        return kept | times | {"judging": old["seen"] > self.learn, "in_alarm": old["alarm_readings"] > 0}
+        return adopt_anomaly(saved, self.channel, self.trouble, self.learn)
+
+    def blank(self, field: str) -> Stateful | None:
+        return Context([])
+
+    def restored(self) -> None:
+        """What was learned of some signals is dropped if one of them has been edited away."""
+        if self.context is not None and all(origin in self._origins for origin in self.context.origins):
+            self._places = [self._origins.index(origin) for origin in self.context.origins]
+        else:
+            self.context, self._in_context = None, False
+        self._unknown = [name for name in self._unknown if name in self._names]
+        super().restored()
 
 
-def _averaged(average: float, x: float) -> float:
-    return average + (x - average) / SPAN
+def _or_nan(signal: float | None) -> float:
+    return math.nan if signal is None else signal
 
 
-def _capped(average: float, x: float, view: AnomalyView) -> float:
-    """Once x is back, its average need not take hundreds of readings to come down from a gross fault."""
-    return min(average, max(x, view.bound() + view.margin))
+def _summary(slope: StudentT) -> dict[str, Any]:
+    return {"estimate": slope.centre, "scale": slope.scale, "dof": slope.dof, "interval": list(slope.interval())}

@@ -2,9 +2,15 @@
 
 from typing import Any, Generic
 
+from priorwatch.core.anomaly.finding import Finding
+from priorwatch.core.anomaly.odds import Evidence
+from priorwatch.core.costs import Costs
 from priorwatch.core.models.base import Model, Of
 from priorwatch.core.reading import Reading, X, checked
 from priorwatch.core.state import Stateful
+
+Coefficients = dict[str, dict[str, Any]]
+"""For each signal, Student's t: its `estimate`, `scale` and `dof`, and its 95% `interval`."""
 
 
 class HypothesisTest(Stateful, Generic[X]):
@@ -107,6 +113,34 @@ class HypothesisTest(Stateful, Generic[X]):
     def direction_of_fault(self) -> int:
         """+1 if the last reading is above what was learned to be usual, −1 if it is below, and otherwise 0."""
         return 0
+
+    def anomaly(self) -> Finding | None:
+        """What is unusual about the last reading, for tests that learn what is usual."""
+        return None
+
+    def evidence(self) -> Evidence | None:
+        """What the last reading's odds follow from, for tests that do not take them from the published posterior."""
+        return None
+
+    def unknown_signals(self) -> list[str] | None:
+        """The signals that the last reading should have been compared with and was not, if there are any."""
+        return None
+
+    def coefficients(self) -> Coefficients | None:
+        """For each signal that it compares readings with, the posterior of how much a unit of it adds to them."""
+        return None
+
+    def alarm_costs(self, costs: Costs) -> Costs:
+        """The costs by which the alarm adds up this test's verdicts."""
+        return costs
+
+    def holds_alarm(self) -> bool:
+        """Whether the last reading, whatever its own verdict, is no sign that a standing trouble is over."""
+        return False
+
+    def escalates(self) -> bool:
+        """Whether with the last reading a standing trouble has turned into another, or has got much worse."""
+        return False
 
     def overdue(self) -> bool:
         """Whether the present alarm has lasted so long that it should be accepted."""

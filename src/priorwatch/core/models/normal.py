@@ -38,6 +38,10 @@ class Belief(Stateful):
         if share >= 0.5:
             self.n += 1
 
+    def forget(self, weight: float) -> None:
+        """Let all that it has learned count for at most this many readings."""
+        self.weight, self.dof = min(self.weight, weight), min(self.dof, weight)
+
     def predictive_density(self, x: float) -> float:
         """The density of the next reading: Student's t(dof), with squared scale variance·(1 + 1/weight)."""
         spread = self.variance * (1.0 + 1.0 / self.weight)

@@ -4,6 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from priorwatch.core.anomaly.finding import Finding
+from priorwatch.core.anomaly.odds import Evidence
+from priorwatch.core.costs import Costs
 from priorwatch.core.distributions import Distribution, StudentT
 from priorwatch.core.errors import BadParameter
 from priorwatch.core.hypotheses.base import HypothesisTest
@@ -176,15 +179,35 @@ class OnDifference(HypothesisTest[Vector]):
     def expected(self, unit: str) -> str:
         return f"{self.test.expected(unit)} for the difference"
 
+    def anomaly(self) -> Finding | None:
+        finding = self.test.anomaly()
+        if finding is not None:
+            finding.of_difference = True
+        return finding
+
+    def evidence(self) -> Evidence | None:
+        return self.test.evidence()
+
+    def direction_of_fault(self) -> int:
+        return self.test.direction_of_fault()
+
+    def alarm_costs(self, costs: Costs) -> Costs:
+        return self.test.alarm_costs(costs)
+
+    def holds_alarm(self) -> bool:
+        return self.test.holds_alarm()
+
+    def escalates(self) -> bool:
+        return self.test.escalates() and math.isnan(self._waiting[0]) and math.isnan(self._waiting[1])
+
     def usual_range(self) -> tuple[float, float] | None:
         return self.test.usual_range()
 
+    def backs_off(self) -> bool:
+        return self.test.backs_off()
+
     def can_accept(self) -> bool:
         return self.test.can_accept()
-
-    def story(self, unit: str) -> str:
-        story = self.test.story(unit)
-        return f"has a difference that {story}" if story else ""
 
     def overdue(self) -> bool:
         return self.test.overdue()

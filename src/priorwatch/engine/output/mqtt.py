@@ -21,7 +21,14 @@ from priorwatch.engine.events import (
 from priorwatch.engine.lifecycle import UNHEARD, Status
 from priorwatch.engine.messages import Message
 from priorwatch.engine.output.homeassistant import discovery
-from priorwatch.engine.output.payloads import Acknowledgement, AlarmPayload, DecisionPayload, PosteriorPayload, Risk
+from priorwatch.engine.output.payloads import (
+    Acknowledgement,
+    AlarmPayload,
+    DecisionPayload,
+    EvidencePayload,
+    PosteriorPayload,
+    Risk,
+)
 from priorwatch.engine.routing.own import OwnTopics
 from priorwatch.engine.watched import WatchedStream
 
@@ -100,7 +107,10 @@ class MqttEncoder:
         if stream.rule.vector and params.get("cov") is not None:
             params = params | {"cov": self._matrices.encoded(stream.label, params["cov"])}
         kind, n, estimate, interval = posterior.kind, posterior.n, posterior.estimate, posterior.interval
-        return PosteriorPayload(stream.rule.name, stream.name, time, event.seq, kind, n, params, estimate, interval)
+        payload = PosteriorPayload(stream.rule.name, stream.name, time, event.seq, kind, n, params, estimate, interval)
+        if event.decision.coefficients is not None:
+            payload.coefficients = event.decision.coefficients
+        return payload
 
     def _retained(self, stream: StreamId, status: Status, introduce: bool) -> list[Message]:
         messages = [discovery(self._topics, stream)] if self._discovery and introduce else []
@@ -155,6 +165,10 @@ def _decision(event: ReadingJudged, time: datetime | None) -> DecisionPayload:
     )
     if decision.h1:
         payload.reason = decision.reason
+    if (e := decision.evidence) is not None:
+        payload.evidence = EvidencePayload(e.view, e.side, e.value, e.centre, e.scale, e.dof, e.toll, e.prior_h1)
+    if decision.without is not None:
+        payload.without = decision.without
     if decision.distance is not None:
         payload.distance = decision.distance
     if (expected := expected_range(event)) is not None:

@@ -7,7 +7,7 @@ from priorwatch.core.stream import Stream
 from priorwatch.engine.decode.times import show_duration
 from priorwatch.engine.last_reading import LastReading
 from priorwatch.engine.lifecycle import ALARM, LEARNING, PAUSED
-from priorwatch.engine.output import sentences
+from priorwatch.engine.output import findings, sentences
 
 SURE: Final = 0.9
 """Below this chance, a sentence says "may be"."""
@@ -29,6 +29,10 @@ class Narrator:
 
     def state(self, state: str, recovered: bool = False, accepted: bool = False) -> str:
         """For a stream that is not silent."""
+        without = None if state == PAUSED else self._maths.test.unknown_signals()
+        return self._state(state, recovered, accepted) + findings.judged_without(without or [])
+
+    def _state(self, state: str, recovered: bool, accepted: bool) -> str:
         label, value, alarm = self._label, self.value(), self._maths.alarm
         if state == PAUSED:
             return f"{label} is paused, so its readings are not judged."
@@ -50,6 +54,8 @@ class Narrator:
 
     def _trouble(self) -> str:
         test, last = self._maths.test, self._last
+        if anomaly := test.anomaly():
+            return f"{self._label} {findings.anomaly(anomaly, self.value(), self._unit)}."
         if story := test.story(self._unit):
             eta = test.eta()
             when = f", around {sentences.moment(last.time + eta[0], self._zone)}" if eta and 0 < eta[0] < 1e9 else ""

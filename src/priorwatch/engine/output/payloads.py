@@ -22,11 +22,23 @@ class PosteriorPayload(Payload):
     params: dict[str, Any]
     estimate: Any
     interval: Any
+    coefficients: dict[str, dict[str, Any]] | UnsetType = UNSET
 
 
 class Risk(Struct, gc=False):
     h0: float
     h1: float
+
+
+class EvidencePayload(Struct, gc=False):
+    view: str
+    side: int
+    value: float
+    centre: float
+    scale: float
+    dof: float
+    toll: float
+    prior_h1: float
 
 
 class DecisionPayload(Payload):
@@ -41,6 +53,8 @@ class DecisionPayload(Payload):
     reason: str | UnsetType | None = UNSET
     distance: float | UnsetType = UNSET
     expected: tuple[float, float] | UnsetType = UNSET
+    evidence: EvidencePayload | UnsetType = UNSET
+    without: list[str] | UnsetType = UNSET
     eta: datetime | UnsetType | None = UNSET
     eta_interval: list[datetime | None] | UnsetType | None = UNSET
 

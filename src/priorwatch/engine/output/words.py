@@ -1,12 +1,9 @@
-"""Numbers as they read in the sentence of an anomaly."""
+"""Numbers and lengths of time, as they read in a sentence."""
 
 import math
-from typing import Final
 
 from priorwatch.core.reading import show
 from priorwatch.core.times import DAY, HOUR
-
-WEEKEND: Final = 3 * DAY
 
 
 def amount(value: float, width: float, unit: str = "") -> str:
@@ -37,11 +34,3 @@ def duration(seconds: float) -> str:
         if seconds >= 2.0 * size:
             return f"{round(seconds / size)} {name}s"
     return "1 second" if seconds < 1.5 else f"{round(seconds)} seconds"
-
-
-def listed(items: list[str]) -> str:
-    """
-    >>> listed(["flow"]), listed(["flow", "power", "heat"])
-    ('flow', 'flow, power and heat')
-    """
-    return " and ".join([", ".join(items[:-1]), items[-1]]) if len(items) > 1 else "".join(items)

@@ -1,0 +1,92 @@
+"""A series beside other signals, or beside its peers."""
+
+import math
+from typing import Final
+
+from priorwatch.core.anomaly.channel import Channel
+from priorwatch.core.anomaly.finding import Finding
+from priorwatch.core.anomaly.profile import Profile
+from priorwatch.core.anomaly.trouble import Ending, Trouble
+from priorwatch.core.anomaly.view import View
+from priorwatch.core.models.circumstances import Circumstances
+from priorwatch.core.reading import LARGEST
+from priorwatch.core.state import Layout, Stateful
+from priorwatch.core.times import DAY
+
+READY_AFTER: Final = 3 * DAY
+"""What the signals leave unexplained is learned for this long before the series is judged by it."""
+
+
+class Context(Stateful):
+    """Takes the signals' effect off each reading, and keeps a profile of what is left.
+
+    `origins` says which signals it has learned from, and `known` whether each was known at the last reading.
+    """
+
+    layout = Layout("context", 1, "origins circumstances profile known _effect _certainty _usual")
+
+    def __init__(self, origins: list[str]) -> None:
+        self.origins = origins
+        self.circumstances = Circumstances(len(origins))
+        self.profile = Profile()
+        self.known: list[bool] = []
+        self._effect = 0.0
+        self._certainty = 1.0
+        self._usual = 0.0  # What an uncertain reading was drawn towards.
+
+    def is_informed(self) -> bool:
+        """Whether any signal was known at the last reading."""
+        return True in self.known
+
+    def can_judge(self) -> bool:
+        return self.is_informed() and self.profile.blocks.age >= READY_AFTER
+
+    def see(self, channel: Channel, signals: list[float], local_time: float, troubled: bool) -> None:
+        """Take the reading that the channel has just seen. A signal that is unknown is NaN."""
+        circumstances, profile, alone = self.circumstances, self.profile, channel.profile
+        self.known = [not math.isnan(signal) for signal in signals]
+        if not self.is_informed():
+            self.skip_sudden()  # The lasting views stand as they are until it can be compared again.
+            return
+        offset = profile.relocation.offset
+        circumstances.add(alone.tamed + alone.relocation.offset - offset, signals, local_time)
+        if not circumstances.is_ready():
+            return
+        self._effect = circumstances.effect(signals, local_time)
+        self._certainty = circumstances.certainty(signals, local_time) if profile.spread.is_known() else 1.0
+        left = channel.value - self._effect
+        if self._certainty < 1.0:
+            # Widening the predictive of every view is the same as drawing the reading towards what is usual.
+            self._usual = profile.usual(local_time) + offset
+            left = self._usual + self._certainty * (left - self._usual)
+        profile.see(min(max(left, -LARGEST), LARGEST), local_time, channel.stride, channel.stopped, troubled)
+
+    def skip_sudden(self) -> None:
+        readings = self.profile.readings
+        for view in (readings.high, readings.low, readings.step):
+            view.skip()
+
+    def learn(self, gap: float, resolution: float) -> None:
+        if self.is_informed():
+            if self.circumstances.is_ready():
+                self.profile.learn(gap, resolution)
+            self.circumstances.learn()
+
+    def end_trouble(self, ending: Ending, trouble: Trouble, channel: Channel) -> None:
+        self.profile.end_trouble(ending, trouble, channel.standby.runs_seldom(), channel.has_been_wild())
+        if ending is Ending.REPAIRED:
+            self.circumstances.discard()
+
+    def as_read(self, left: float) -> float:
+        """The reading that would have left this much under the last signals."""
+        if self._certainty < 1.0:
+            left = self._usual + (left - self._usual) / max(self._certainty, 1.0 / LARGEST)
+        return left + self._effect
+
+    def finding(self, view: View, usual_gap: float) -> Finding:
+        """Its levels are given as how far the series has been from what the signals explain."""
+        profile = self.profile
+        finding = profile.finding(view, usual_gap)
+        low, high = profile.usual_band()
+        finding.low, finding.high, finding.width = self.as_read(low), self.as_read(high), high - low
+        return finding

@@ -1,0 +1,278 @@
+"""All that is usual for one series of numbers: what is expected of it, and the views that say how far it departs."""
+
+import math
+from typing import Final
+
+from priorwatch.core.anomaly.blocks import Blocks
+from priorwatch.core.anomaly.drift import Drift
+from priorwatch.core.anomaly.finding import Finding
+from priorwatch.core.anomaly.hourly import HourlyViews
+from priorwatch.core.anomaly.readings import ReadingViews
+from priorwatch.core.anomaly.relocation import Relocation
+from priorwatch.core.anomaly.trouble import LONGEST_ROUTINE, Ending, Trouble
+from priorwatch.core.anomaly.view import BLOCKS_REMEMBERED, TIMELY, View
+from priorwatch.core.models.baseline import Baseline
+from priorwatch.core.series.cycle import HOURS
+from priorwatch.core.series.glitches import WILD, Tamer
+from priorwatch.core.series.hours import MOST_UNLEARNED, HourlyMean
+from priorwatch.core.series.spread import Spread
+from priorwatch.core.special import Z95
+from priorwatch.core.state import Layout, Stateful
+from priorwatch.core.times import DAY, HOUR
+
+BASELINE_FLOOR: Final = 0.05
+"""However well the baseline has predicted, its sd is at least this share of the series' sd."""
+
+GROSS_NOISE: Final = 2.0
+"""Noise that is this many times as far out as its limit is never mild."""
+
+BLOCKS_IN_DOUBT: Final = 5.0
+"""After a move, or a fault so long that the world has moved on, the views' posteriors count for this many blocks."""
+
+
+class Profile(Stateful):
+    """It is shown every reading, and told to learn the healthy ones. Its views see readings less the offset."""
+
+    layout = Layout(
+        "profile",
+        1,
+        "spread baseline readings hourly drift blocks relocation "
+        "_tamer _hour _unlearned reading tamed _time _resolution",
+    )
+
+    def __init__(self) -> None:
+        self.spread = Spread()
+        self.baseline = Baseline()
+        self.readings = ReadingViews()
+        self.hourly = HourlyViews()
+        self.drift = Drift()
+        self.views = self.readings.views + self.hourly.views + self.drift.views
+        self.blocks = Blocks()
+        self.relocation = Relocation()
+        self._tamer = Tamer()
+        self._hour = HourlyMean()
+        self._unlearned: list[float] = []  # Each hour that waits to be learned, and then its mean.
+        self.reading = 0.0  # The last one, less the offset,
+        self.tamed = 0.0  # and the same if it is pulled in where it is a lone outlier.
+        self._time = 0.0  # Its local time.
+        self._resolution = 0.0
+
+    # Judging.
+
+    def see(self, x: float, local_time: float, stride: float, stopped: bool, troubled: bool) -> None:
+        """Show the views a reading. Its step counts `stride` times. A `stopped` machine says nothing of how it runs."""
+        self.reading = self.tamed = x = x - self.relocation.offset
+        self._time = local_time
+        readings = self.readings
+        if not self.spread.is_known():
+            readings.high.value, readings.low.value = x, -x
+            return
+        moved = stride * (x - self._tamer.last)
+        self.tamed = self._tamer.tame(x, self.spread.sd)
+        readings.see_reading(x, moved, troubled)
+        if not stopped:
+            readings.see_averages(self.tamed, moved, troubled)
+        readings.note_step(moved)
+        if self._hour.add(self.tamed, local_time):
+            self._see_hour(self._hour.hour, self._hour.mean, stopped)
+
+    def _see_hour(self, hour: int, mean: float, stopped: bool) -> None:
+        expected, variance = self.baseline.mean(hour), self.baseline.variance(hour)
+        self.hourly.see(mean, expected, math.sqrt(variance + self._least_variance()), stopped)
+        if not math.isnan(expected):
+            self.drift.see(mean - expected + self.baseline.cycle.level())
+        self._unlearned = [*self._unlearned[2 - 2 * MOST_UNLEARNED :], float(hour), mean]
+
+    def least_error(self) -> float:
+        """The floor of the baseline's sd."""
+        return max(BASELINE_FLOOR * self.spread.sd, self._resolution)
+
+    def _least_variance(self) -> float:
+        return self.least_error() * self.least_error()
+
+    def usual(self, local_time: float) -> float:
+        """What the baseline expects at this moment, less the offset, or else the mean of the readings."""
+        hours = local_time / HOUR - 0.5  # An hour's mean belongs to its middle.
+        hour = int(hours // 1.0)
+        before, after = self.baseline.mean(hour), self.baseline.mean(hour + 1)
+        usual = before + (hours - hour) * (after - before)
+        return self.spread.mean() if math.isnan(usual) else usual
+
+    def error(self) -> float:
+        """How far the last reading is from that."""
+        return self.reading - self.usual(self._time)
+
+    def scatter(self) -> float:
+        """The sd of a healthy reading's error: that of its hour, and its own noise."""
+        if self.baseline.errors == 0.0:
+            return self.spread.sd
+        return math.sqrt(self.baseline.pooled + self.spread.square_step / 2.0 + self._least_variance())
+
+    def is_mild(self, seconds: float, usual_gap: float, noise: float) -> bool:
+        """Whether the level could have wandered as far as it has, in a trouble that has lasted this long.
+
+        The level is taken for a random walk whose slope is one too: after d days its variance is σ²·(d + d³/D), where σ
+        is its daily step and D the days for which it is known. A shift of up to `noise` is mild too.
+        """
+        drift, readings = self.drift, self.readings
+        if any(view.holds() for view in drift.views) or readings.noise.excess() > GROSS_NOISE:
+            return False
+        shift = drift.level - self.baseline.cycle.level() if drift.has_level() else self._mean_error(HOURS)
+        days = seconds / max(DAY, HOURS * usual_gap)  # A slow stream has longer days.
+        known = min(self.blocks.age / DAY, BLOCKS_REMEMBERED)
+        wandered = drift.wander.variance * days * (1.0 + days * days / max(known, 1.0))
+        unseen = max(noise, self._resolution)
+        return shift * shift <= wandered + unseen * unseen
+
+    # Learning.
+
+    def learn(self, gap: float, resolution: float) -> tuple[bool, bool]:
+        """Learn the last reading. Return whether it has closed a block of readings, and whether a day."""
+        spread, self._resolution = self.spread, resolution
+        if not spread.is_known():
+            spread.update(self.reading, resolution)
+            self._tamer.start_at(spread.mean())
+            if spread.is_known():
+                self.fit()
+            return False, False
+        spread.update(self.tamed, resolution)
+        spread.note_movement(self.readings.moved, self.readings.jitter)
+        if self.relocation.is_refining():
+            self.relocation.refine(self.tamed - self.usual(self._time), gap)
+        closed_day = bool(self._unlearned) and self._learn_hour()
+        readings = self.blocks.add(gap, wait=self.readings.is_leaving())
+        if readings:
+            spread.belief.forget(readings * BLOCKS_REMEMBERED)
+            for view in self.readings.views:
+                view.close_block()
+        if readings or closed_day or self.readings.high.maxima.weight == 0.0:
+            self.fit()
+        return readings > 0, closed_day
+
+    def _learn_hour(self) -> bool:
+        self._teach_baseline(trusted=False, cautious=False)
+        closed_day = self.hourly.learn_hour()
+        if closed_day:
+            self.drift.learn_day()
+        return closed_day
+
+    def _teach_baseline(self, trusted: bool, cautious: bool) -> None:
+        for i in range(0, len(self._unlearned), 2):
+            hour = int(self._unlearned[i])
+            if not cautious or self.baseline.variance(hour) < math.inf:
+                self.baseline.learn(hour, self._unlearned[i + 1], math.inf if trusted else self._least_variance())
+        self._unlearned = []
+
+    def fit(self) -> None:
+        self.readings.fit(self.spread, self._resolution)
+        self.hourly.fit(self.spread, self._resolution)
+        self.drift.fit(self.spread.sd, self._resolution)
+
+    def end_trouble(self, ending: Ending, trouble: Trouble, any_time: bool, was_wild: bool) -> None:
+        """Learn as much of a trouble as its ending allows. A routine may come at `any_time`, or keep a timetable."""
+        if not self.spread.is_known():
+            return
+        readings, views = self.readings, self.readings.views + self.hourly.views
+        if ending is Ending.ACCEPTED and was_wild and self._furthest() > WILD * self.relocation.typical_error():
+            # Accepting vouches for what it does now, and not for a far wilder reading that has passed.
+            self._unlearned = []
+            for view in views:
+                view.top = view.value
+        is_normal = True in [view.end_trouble(ending, trouble.start, any_time) for view in views]
+        if is_normal:
+            self.spread.cover(readings.high.maxima.mean + readings.low.maxima.mean)
+        if ending is not Ending.REPAIRED:
+            self._teach_baseline(trusted=is_normal, cautious=not is_normal)
+        self._unlearned = []
+        self.relocation.forget_errors()
+        if trouble.seconds > LONGEST_ROUTINE and ending is Ending.REPAIRED:
+            self._doubt()
+        readings.settle()
+        if was_wild or (trouble.is_lasting() and ending is not Ending.ACCEPTED):
+            self._settle_hours()
+        self.fit()
+
+    def _furthest(self) -> float:
+        """How far from the mean a reading has been, in the open block or the trouble."""
+        return max(self.readings.high.top - self.spread.mean(), self.readings.low.top + self.spread.mean())
+
+    def _settle_hours(self) -> None:
+        self._hour, self._unlearned = HourlyMean(), []
+        self.hourly.settle()
+        self.drift.settle()
+
+    # Moving.
+
+    def note_error(self) -> None:
+        """The last reading is part of a trouble."""
+        self.relocation.note(self.error())
+
+    def return_if_home(self) -> bool:
+        """Move, if the readings have come back to a level that was long normal. Return whether they have."""
+        if self.relocation.has_gone(self.drift.way_home(), self.scatter()):
+            self.drift.come_home()
+        elif not self.relocation.has_gone(self.relocation.way_back(), self.scatter()):
+            return False
+        self._move()
+        return True
+
+    def move_if_displaced(self) -> None:
+        """Move, if the readings have settled at another level. Widening the views would blunt them."""
+        if self.relocation.is_displaced(self.scatter()):
+            self._move()
+
+    def _move(self) -> None:
+        """All that it has learned, its day too, holds for the new level."""
+        shift = self.relocation.move()
+        self.reading -= shift
+        self.tamed = self.reading
+        self._tamer.start_at(self.reading)
+        self.readings.settle()
+        self._settle_hours()
+        for view in self.views:
+            view.top = -math.inf
+        self._doubt()
+        self.fit()
+
+    def _doubt(self) -> None:
+        for view in self.views:
+            view.maxima.forget(BLOCKS_IN_DOUBT)
+
+    # Explaining.
+
+    def ordinary_range(self, troubled: bool) -> tuple[float, float]:
+        """The range in which the last reading would by itself have been ordinary. It may be infinite."""
+        readings = self.readings
+        low, high, before = -readings.low.limit, readings.high.limit, self.reading - readings.moved
+        if not troubled and low <= before <= high:
+            low, high = max(low, before - readings.step.limit), min(high, before + readings.step.limit)
+        return low + self.relocation.offset, high + self.relocation.offset
+
+    def finding(self, view: View, usual_gap: float) -> Finding:
+        kind, offset, readings = view.kind, self.relocation.offset, self.readings
+        side = kind.side or (0 if view is readings.noise else 1 if readings.moved > 0.0 else -1)
+        if kind.rank == TIMELY:
+            finding = Finding(kind, side, side * view.value, side * view.centre, self.scatter())
+        elif kind.side == 0:
+            finding = Finding(kind, side, view.value, view.centre, max(view.centre, self._resolution))
+        else:
+            finding = Finding(kind, side, side * view.value + offset, side * view.centre + offset, self.spread.sd)
+        finding.seconds = kind.hours * max(HOUR, usual_gap)
+        finding.error = self._mean_error(kind.hours) if kind.hours else readings.average - self.usual(self._time)
+        if kind.name == "drift":
+            finding.error = finding.observed - finding.usual
+        finding.low, finding.high = offset - readings.low.centre, offset + readings.high.centre
+        if kind.rank == TIMELY:
+            finding.low, finding.high = self.usual_band()
+        return finding
+
+    def _mean_error(self, hours: int) -> float:
+        """Of the last hours, in the unit of the readings."""
+        means: list[float] = self.hourly.means[:hours].tolist()
+        errors = [mean - self.usual((self._hour.hour - i + 0.5) * HOUR) for i, mean in enumerate(means)]
+        return sum(errors, 0.0) / len(errors) if errors else self.error()
+
+    def usual_band(self) -> tuple[float, float]:
+        """Where most healthy readings are at this hour."""
+        usual, half = self.usual(self._time) + self.relocation.offset, Z95 * self.scatter()
+        return usual - half, usual + half

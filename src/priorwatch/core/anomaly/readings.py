@@ -1,0 +1,111 @@
+"""The views of single readings, and of the last few."""
+
+from typing import Final
+
+from priorwatch.core.anomaly.view import LASTING, SUDDEN, View, ViewKind, ViewSet
+from priorwatch.core.series.spread import Spread
+from priorwatch.core.state import Layout
+
+HIGH: Final = ViewKind("reading", 1, "spike", SUDDEN)
+LOW: Final = ViewKind("reading", -1, "spike", SUDDEN)
+STEP: Final = ViewKind("step", 0, "spike", SUDDEN)
+ABOVE: Final = ViewKind("average", 1, "level up", LASTING)
+BELOW: Final = ViewKind("average", -1, "level down", LASTING)
+NOISE: Final = ViewKind("noise", 0, "noisier", LASTING)
+
+SPAN: Final = 8.0
+"""The average and the noise are moving averages of about this many readings."""
+
+# However alike the blocks have been, a predictive's sd is at least these shares:
+READING_FLOOR: Final = 0.2  # of the series' sd,
+AVERAGE_FLOOR: Final = 0.1  # of the same,
+STEP_FLOOR: Final = 0.15  # of the largest step of a usual block,
+NOISE_FLOOR: Final = 0.25  # of its largest noise,
+RESOLUTION_FLOOR: Final = 0.4  # and of the sensor's resolution.
+
+JITTERS: Final = 3.0
+"""A shift of up to this many times the noise between readings is lost in that noise."""
+
+UNSEEN_SCALE: Final = 3.0
+"""Until a block has closed, the predictive of a reading is about the mean, with this many sds as its scale."""
+
+CEILING: Final = 1.5
+"""Once the readings are back, an average is at most this many times as far out as its limit."""
+
+
+class ReadingViews(ViewSet):
+    """They find what is sudden, and a change that is large enough to show within a few readings."""
+
+    layout = Layout("reading views", 1, "numbers count average jitter moved _moved_before")
+
+    def __init__(self) -> None:
+        self.high, self.low, self.step = View(HIGH), View(LOW), View(STEP)
+        self.above, self.below, self.noise = View(ABOVE), View(BELOW), View(NOISE)
+        super().__init__([self.high, self.low, self.step, self.above, self.below, self.noise])
+        self.count = 0.0  # How many readings the average rests on.
+        self.average = 0.0
+        self.jitter = 0.0
+        self.moved = 0.0  # The last two steps.
+        self._moved_before = 0.0
+
+    def see_reading(self, x: float, moved: float, troubled: bool) -> None:
+        self.high.see(x)
+        self.low.see(-x)
+        self.step.see(abs(moved))
+        if troubled:
+            self.step.skip()  # The step may be the one back to normal.
+
+    def see_averages(self, tamed: float, moved: float, troubled: bool) -> None:
+        """Move the averages on. While a machine is off this is not called, so that they stand until it runs again."""
+        # A spike makes two large steps in a row, and a jump makes one. Only noise makes them two readings apart.
+        jitter = min(abs(moved), abs(self._moved_before))
+        self.count = min(self.count + 1.0, SPAN)
+        self.jitter += (jitter - self.jitter) / SPAN
+        self.average = tamed if self.count == 1.0 else self.average + (tamed - self.average) / self.count
+        if self.count < SPAN:
+            return
+        if troubled:
+            self.jitter = _capped(self.jitter, jitter, self.noise)
+            self.average = -_capped(-_capped(self.average, tamed, self.above), -tamed, self.below)
+        self.above.see(self.average)
+        self.below.see(-self.average)
+        self.noise.see(self.jitter)
+
+    def is_leaving(self) -> bool:
+        """Whether the average is far out. A block must not close then, or each would learn a little of a thaw."""
+        return self.above.value > self.above.far() or self.below.value > self.below.far()
+
+    def is_thrown_about(self) -> bool:
+        """Whether the noise has grown by so much that it alone explains where the average is."""
+        shift = max(self.above.value - self.above.centre, self.below.value - self.below.centre)
+        return self.noise.holds() and shift < JITTERS * self.jitter
+
+    def note_step(self, moved: float) -> None:
+        self.moved, self._moved_before = moved, self.moved
+
+    def fit(self, spread: Spread, resolution: float) -> None:
+        least, independent = RESOLUTION_FLOOR * resolution, spread.independent_readings()
+        for view in (self.high, self.low):
+            if view.maxima.weight == 0.0:
+                view.predict(view.kind.side * spread.mean(), UNSEEN_SCALE * spread.sd, min(independent, 1.0))
+            view.fit(max(READING_FLOOR * spread.sd, least), spread.sd, independent)
+        for view in (self.above, self.below):
+            view.fit(max(AVERAGE_FLOOR * spread.sd, least), spread.sd, independent)
+        for view, floor in ((self.step, STEP_FLOOR), (self.noise, NOISE_FLOOR)):
+            view.fit(max(floor * view.maxima.mean, least), view.maxima.mean)
+
+    def settle(self) -> None:
+        """What is left of a trouble in the averages must not begin another."""
+        self.count = self.jitter = self.moved = self._moved_before = 0.0
+        for view in self.views:
+            view.skip()
+
+    def reset_averages(self) -> None:
+        self.count = 0.0
+        for view in (self.above, self.below, self.noise):
+            view.reset()
+
+
+def _capped(average: float, x: float, view: View) -> float:
+    """An average would otherwise take hundreds of readings to come down from a gross fault."""
+    return min(average, max(x, view.centre + CEILING * (view.limit - view.centre)))

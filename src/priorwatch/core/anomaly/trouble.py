@@ -1,0 +1,142 @@
+"""How a trouble begins, goes on and ends. It is the same for one number and for several.
+
+          a view is unusual               a lasting view is unusual
+    WELL ───────────────────▶ BRIEF ─────────────────────────────▶ LASTING
+      ▲                         │ no view is unusual                  │ no view holds
+      └─────────────────────────┴─────────────────────────────────────┘ for some readings, or it is accepted
+
+Nothing is learned while a trouble stands. Its `Ending` says how much of it is learned afterwards.
+"""
+
+from enum import Enum, auto
+from typing import Final
+
+from priorwatch.core.alarm import SLOW
+from priorwatch.core.state import Layout, Stateful
+from priorwatch.core.times import DAY, HOUR
+
+WELL: Final = 0
+BRIEF: Final = 1
+LASTING: Final = 2
+
+CALM: Final = 8.0
+"""A trouble is over after this many ordinary readings, and after fewer on a slow stream."""
+
+LONGEST_ROUTINE: Final = 3 * DAY
+"""A long weekend. What lasts longer was a fault."""
+
+LEEWAY: Final = 6 * HOUR
+"""A daily or a weekly routine may be this late."""
+
+OCCASIONAL: Final = 21 * DAY
+"""A machine that is switched on now and then keeps no timetable. What it does twice in this time is a routine."""
+
+OUTLIVED: Final = 3.0
+RELAPSES: Final = 3
+NEGLECTED: Final = 14 * DAY
+"""A trouble may be normal life once it has lasted OUTLIVED times as long as all that came before it."""
+
+WORSE: Final = 4.0
+"""A trouble is told again when it is this many times as large as when it was last told."""
+
+ONSET: Final = 16.0
+"""For this many readings after it was told, a trouble is still showing how large it is."""
+
+
+class Ending(Enum):
+    PASSED = auto()  # It ended by itself. If it keeps a timetable, it is a routine and is learned.
+    REPAIRED = auto()  # It was a fault, and none of it is learned.
+    ACCEPTED = auto()  # All of it is learned.
+
+
+def keeps_timetable(apart: float, any_time: bool) -> bool:
+    """Whether a trouble that began this many seconds after the last one is a routine.
+
+    >>> [keeps_timetable(days * DAY, any_time=False) for days in (0.25, 1, 4, 7, 14)]
+    [True, True, False, True, False]
+    """
+    return apart <= (OCCASIONAL if any_time else DAY + LEEWAY) or abs(apart - 7 * DAY) <= LEEWAY
+
+
+class Trouble(Stateful):
+    """One stream's. Its times are in seconds for which the stream has been watched."""
+
+    layout = Layout(
+        "trouble", 1, "state start readings seconds _calm _mild_for _was_unusual _relapses _told _told_size _told_at"
+    )
+
+    def __init__(self) -> None:
+        self.state = WELL
+        self.start = 0.0
+        self.readings = 0.0  # These two are counted from the reading with which it began.
+        self.seconds = 0.0
+        self._calm = 0.0
+        self._mild_for = 0.0
+        self._was_unusual = True
+        self._relapses = 0  # How often it has become unusual again.
+        self._told: list[str] = []  # The sorts of trouble that it has been, the present one last.
+        self._told_size = 0.0
+        self._told_at = 0.0
+
+    def stands(self) -> bool:
+        return self.state != WELL
+
+    def is_lasting(self) -> bool:
+        return self.state == LASTING
+
+    def begin(self, time: float) -> None:
+        self.end()
+        self.state, self.start = BRIEF, time
+
+    def confirm(self) -> None:
+        """A lasting view is unusual."""
+        self.state = LASTING
+
+    def go_on(self, gap: float, unusual: bool, held: bool, mild: bool) -> None:
+        """Another reading has come. A view may be `unusual` or still hold. It is `mild` if a season could bring it."""
+        calm = not unusual and not (held and self.is_lasting())
+        self._relapses += unusual and not self._was_unusual
+        self._was_unusual = unusual
+        self.readings += 1.0
+        self.seconds += gap
+        self._calm = self._calm + 1.0 + gap / SLOW if calm else 0.0
+        self._mild_for = self._mild_for + gap if mild else 0.0
+
+    def has_calmed(self) -> bool:
+        return self._calm > CALM
+
+    def is_mild(self) -> bool:
+        """Whether it has been for a whole day, since a fault may hide at some hours."""
+        return self._mild_for >= DAY
+
+    def has_outlived_health(self) -> bool:
+        """Whether it is how the stream lives, and the little that came before it was the exception.
+
+        A fridge that is first heard between two runs comes back to that level again and again. Anything else must also
+        have stood for longer than a person would leave a fault.
+        """
+        return self.seconds > OUTLIVED * self.start and (self._relapses >= RELAPSES or self.seconds > NEGLECTED)
+
+    def natural_ending(self) -> Ending:
+        return Ending.REPAIRED if self.seconds > LONGEST_ROUTINE else Ending.PASSED
+
+    def end(self) -> None:
+        self.state, self._told, self._was_unusual, self._relapses = WELL, [], True, 0
+        self.readings = self.seconds = self._calm = self._mild_for = self._told_size = self._told_at = 0.0
+
+    def sort(self) -> str:
+        """The sort of trouble that it was last told to be, or "" if it has only been brief."""
+        return self._told[-1] if self._told else ""
+
+    def escalates(self, sort: str, size: float) -> bool:
+        """Note what it is now. Return whether it has turned into a trouble that it has not been, or is much worse."""
+        turned = bool(self._told) and sort not in self._told
+        settled = self.readings - self._told_at > ONSET
+        worse = bool(self._told) and settled and size > WORSE * self._told_size
+        if turned or worse or not self._told:
+            self._told_size, self._told_at = max(size, 1.0), self.readings
+        elif not settled:
+            self._told_size = max(self._told_size, size)
+        if sort != self.sort():
+            self._told = [*[told for told in self._told if told != sort], sort]
+        return turned or worse

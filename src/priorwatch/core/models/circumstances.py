@@ -1,0 +1,141 @@
+"""The part of a series that other signals explain, such as the load, the weather or the median of its peers."""
+
+import math
+from typing import Final
+
+from priorwatch.core.distributions import StudentT
+from priorwatch.core.models.baseline import OUTLYING
+from priorwatch.core.models.regression import Regression
+from priorwatch.core.series.cycle import DAYS_REMEMBERED, HOURS, Cycle
+from priorwatch.core.series.hours import MOST_UNLEARNED, HourlyMean
+from priorwatch.core.state import Layout, Stateful
+from priorwatch.core.times import HOUR
+
+SLOPE_DAYS: Final = 30.0
+"""The slopes rest on about this many days."""
+
+HOURS_PER_ROW: Final = 6.0
+"""The errors of neighbouring hours are alike, so that this many hours are worth one independent row."""
+
+FAMILIAR_LEVERAGE: Final = 6.0
+BEND: Final = 0.25
+"""Beyond the familiar squared distance, the line may bend: the slopes there are uncertain by this share."""
+
+
+class Circumstances(Stateful):
+    """A regression of a series on some signals, beside the hour and the day.
+
+    By the Frisch–Waugh theorem the slopes are those between the departures of each from its own cycle, so that two
+    series which merely share a daily rhythm get no slope. A signal that is NaN is unknown, and is taken to be what it
+    usually is at that hour.
+    """
+
+    layout = Layout("circumstances", 1, "regression _cycles _hours _unlearned _centres _carried")
+
+    def __init__(self, signals: int) -> None:
+        self.regression = Regression(signals)
+        # These two have an item for each signal, and then one for the series itself.
+        self._cycles = [Cycle() for _ in range(signals + 1)]
+        self._hours = [HourlyMean() for _ in range(signals + 1)]
+        self._unlearned: list[list[float]] = []  # The means of each hour that waits to be learned, and then the hour.
+        # The effect is measured from the signals' recent means, so that a change of slope does not move it.
+        self._centres: list[float] = []
+        self._carried = 0.0  # The effect at those centres.
+        self._usual_hour = -1
+        self._usual: list[float] = []
+
+    def is_ready(self) -> bool:
+        """Whether the slopes rest on a whole day."""
+        return self.regression.weight >= HOURS
+
+    def add(self, x: float, signals: list[float], local_time: float) -> None:
+        """Take in a reading. Its hour is not learned until `learn` is called."""
+        hours = self._hours
+        for i, signal in enumerate(signals):
+            hours[i].add(signal, local_time)
+        if hours[-1].add(x, local_time):
+            row = [hourly.mean for hourly in hours] + [float(hours[-1].hour)]
+            self._unlearned = [*self._unlearned[1 - MOST_UNLEARNED :], row]
+
+    def discard(self) -> None:
+        """Learn nothing from the hours that wait."""
+        self._unlearned = []
+
+    def learn(self) -> None:
+        if self._unlearned:
+            for row in self._unlearned:
+                self._learn_hour(int(row[-1]), row[:-1])
+            self._unlearned, self._usual_hour = [], -1
+
+    def _learn_hour(self, hour: int, means: list[float]) -> None:
+        regression, cycles, trust = self.regression, self._cycles, self._trust(hour)
+        usual = [cycle.mean(hour, trust) if cycle.has_seen(hour) else math.nan for cycle in cycles]
+        departures = [mean - usual[i] for i, mean in enumerate(means)]
+        if cycles[-1].has_seen_like(hour) and not math.isnan(sum(departures, 0.0)):
+            share = self._share_believed(departures[:-1], departures[-1])
+            regression.update([share * d for d in departures[:-1]], share * departures[-1], SLOPE_DAYS * HOURS)
+        means = [usual[i] if math.isnan(mean) else mean for i, mean in enumerate(means)]
+        if math.isnan(sum(means, 0.0)):
+            return
+        for i, cycle in enumerate(cycles):
+            cycle.learn(hour, means[i], trust)
+        self._centres = self._centres or means[:-1]
+        for i, slope in enumerate(regression.slopes):
+            moved = (means[i] - self._centres[i]) / min(regression.weight + HOURS, DAYS_REMEMBERED * HOURS)
+            self._centres[i] += moved
+            self._carried += slope * moved if self.is_ready() else 0.0
+
+    def _share_believed(self, row: list[float], departure: float) -> float:
+        """Huber's weight for an hour: 1, unless it is outlying."""
+        regression = self.regression
+        error = abs(departure - sum([slope * row[i] for i, slope in enumerate(regression.slopes)], 0.0))
+        reach = OUTLYING * math.sqrt(regression.variance + self._doubt(row))
+        return reach / error if error > reach > 0.0 and regression.weight >= 2 * HOURS else 1.0
+
+    def _trust(self, hour: int) -> float:
+        """All the cycles believe the same share of a weekend's departure, so that their errors cancel."""
+        return self._cycles[-1].trust(hour, self.regression.variance + self.regression.explained())
+
+    def _usual_signals(self, local_time: float) -> list[float]:
+        hour = int(local_time // HOUR)
+        if hour != self._usual_hour:
+            trust, self._usual_hour = self._trust(hour), hour
+            self._usual = [
+                self._cycles[i].mean(hour, trust) if self._cycles[i].has_seen(hour) else centre
+                for i, centre in enumerate(self._centres)
+            ]
+        return self._usual
+
+    def effect(self, signals: list[float], local_time: float) -> float:
+        """How much these signals add to the series. It must be ready."""
+        usual, effect = self._usual_signals(local_time), self._carried
+        for i, signal in enumerate(signals):
+            effect += self.regression.slopes[i] * ((usual[i] if math.isnan(signal) else signal) - self._centres[i])
+        return effect
+
+    def certainty(self, signals: list[float], local_time: float) -> float:
+        """The sd of the error under familiar signals, as a share of its sd under these. It must be ready."""
+        regression, usual = self.regression, self._usual_signals(local_time)
+        doubt = self._doubt([0.0 if math.isnan(signal) else signal - usual[i] for i, signal in enumerate(signals)])
+        for i, signal in enumerate(signals):
+            if math.isnan(signal):
+                unknown = regression.slopes[i] * regression.spread(i)
+                doubt += unknown * unknown
+        return math.sqrt(regression.variance / (regression.variance + doubt)) if regression.variance > 0.0 else 1.0
+
+    def _doubt(self, departures: list[float]) -> float:
+        """The variance of the effect of signals that depart so far from their cycles."""
+        regression = self.regression
+        leverage = regression.leverage(departures)
+        of_slopes = regression.variance * leverage * HOURS_PER_ROW / max(regression.weight, 1.0)
+        return of_slopes + BEND * BEND * regression.explained() * max(leverage - FAMILIAR_LEVERAGE, 0.0)
+
+    def slope(self, i: int) -> StudentT:
+        """The posterior of one signal's slope. It must be ready."""
+        regression = self.regression
+        rows = regression.weight / HOURS_PER_ROW
+        scale = math.sqrt(max(regression.variance * regression.inverse[i][i], 0.0) / rows)
+        return StudentT(regression.slopes[i], scale, rows)
+
+    def blank(self, field: str) -> Stateful | None:
+        return Cycle() if field == "cycles" else HourlyMean()
