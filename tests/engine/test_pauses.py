@@ -61,6 +61,18 @@ def test_holidays_settling_and_a_signal_each_pause_the_office(rng):
     assert judged == {(day, hour) for day, first in (("07", 9), ("09", 12), ("10", 9)) for hour in range(first, 18)}
 
 
+def test_a_machine_may_be_off_for_the_weekend_but_must_be_back_on_monday(rng):
+    times = np.arange(4 * DAY + 8 * HOUR, 4 * DAY + 18 * HOUR, MINUTE)
+    monitor = FREEZER | {"pause": {"outside": "Mo-Fr 08:00-18:00"}}
+    story = Story(monitor, sent(times, noise(rng, -20, 0.1, len(times))), 8 * DAY)
+    assert story.starts("silent") == [7 * DAY + 8 * HOUR + 5 * MINUTE]
+
+
+def test_hours_that_come_daily_do_not_hide_a_dead_sensor():
+    story = Story(AT_NIGHT | {"silent_after": "auto"}, sent([0], ["closed"]), 4 * DAY)
+    assert story.last(3 * DAY)["state"] == "silent"
+
+
 def test_pauses_that_overlap_count_once_against_for():
     pauses = [{"topic": name, "is": True} for name in "xy"]
     signals = sent([5 * MINUTE, 25 * MINUTE], [True, False], "x") + sent([15 * MINUTE, 35 * MINUTE], [True, False], "y")

@@ -13,6 +13,7 @@ _DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 _MONTHS = "January February March April May June July August September October November December"
 _DAY_NAMES = {name[:2]: name for name in _DAYS.split()}
 _MONTH_NAMES = {name[:3]: name for name in _MONTHS.split()}
+_PLACES = {"1": "first", "2": "second", "3": "third", "4": "fourth", "5": "fifth", "-1": "last"}
 
 _UNKNOWABLE = {
     r"sunrise|sunset|dawn|dusk": "the sun's times are not known here: give times of the clock",
@@ -33,6 +34,8 @@ _HABITS = {
     r"(?i)\b(?:public )?holidays?\b": "PH",
     r"(?i)\balways\b": "24/7",
     r"(?<=[a-z]):\s": " ",
+    r"(?<=:\d\d) (?=[A-Z])": "; ",
+    r"[ ;]+$": "",
     r"\b(\d\d?)[.h](\d\d)(?!\d)": r"\1:\2",
     r"\b(\d\d?:\d\d):00\b": r"\1",
     r"\b(?!20\d\d-20\d\d)([01]\d|2[0-4])([0-5]\d)-([01]\d|2[0-4])([0-5]\d)\b": r"\1:\2-\3:\4",
@@ -59,8 +62,8 @@ def _check_hours(text: str) -> str:
         if re.search(pattern, normal):
             raise ValueError(problem)
     for number, (month, name) in enumerate(_MONTH_NAMES.items(), 1):
-        for day in re.findall(rf"{month} (\d\d?)\b(?!:)", normal):
-            if int(day) > calendar.monthrange(2000, number)[1]:
+        for year, day in re.findall(rf"(?:(\d{{4}}) ?)?{month} (\d\d?)\b(?!:)", normal):
+            if int(day) > calendar.monthrange(int(year or 2000), number)[1]:
                 raise ValueError(f"{name} has no day {day}")
     return text
 
@@ -98,9 +101,18 @@ def respelled(text: str) -> str:
     text = re.sub(r"(?i)\b(\d\d?)(:\d\d)? ?([ap])m\b", _on_24_hours, text)
     return re.sub(
         rf"({'|'.join(months)})?(?<![\d:])( ?)(\d\d?)(:\d\d)?-(\d\d?)(:\d\d)?(?![\d:])",
-        lambda m: m[0] if m[1] else f"{m[2]}{m[3]:0>2}{m[4] or ':00'}-{m[5]:0>2}{m[6] or ':00'}",
+        _in_full,
         text,
     )
+
+
+def _in_full(span: re.Match[str]) -> str:
+    """After a month, 10-24 means days. Elsewhere, 9-5 means a working day and 22-7 a night."""
+    month, blank, first, first_minutes, last, last_minutes = span.groups()
+    if month:
+        return span[0]
+    end = int(last) + 12 * (len(last) == 1 and int(last) < int(first) <= 12)
+    return f"{blank}{first:0>2}{first_minutes or ':00'}-{end:02}{last_minutes or ':00'}"
 
 
 def _short_name(word: str) -> str:
@@ -125,7 +137,9 @@ def in_words(text: str) -> str:
 def _rule_in_words(rule: str) -> str:
     if rule.endswith(" closed") and ", " not in rule:
         excluded = _rule_in_words(rule.removesuffix(" closed"))
-        return f"not {excluded}" if excluded.startswith("every") else f"not on {excluded}"
+        return excluded.replace("every day", "never", 1) if excluded.startswith("every") else f"not on {excluded}"
+    rule = re.sub(r"(\w\w)\[(-?\d)]", lambda m: f"the {_PLACES.get(m[2], m[2])} {m[1]} of the month", rule)
+    rule = re.sub(r"week(?=\d)", "week ", rule)
     rule = re.sub(r"^(?=\d\d:)", "every day ", rule.replace("24/7", "at all times"))
     rule = re.sub(r"(\d\d:\d\d)-(\d\d:\d\d)", lambda m: f"from {m[1]}-{m[2]}{' the next day' * (m[2] <= m[1])}", rule)
     rule = re.sub(

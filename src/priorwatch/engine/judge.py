@@ -174,6 +174,11 @@ class Judge(Stateful):
         pause, clock = self._pause, self._context.clock
         return pause.account(self.clock.now(clock), clock.wall()) if pause is not None and pause.active else None
 
+    def hours_end(self) -> float:
+        """When the hours end that pause it now, on the listening clock. It is minus infinity if none do."""
+        pause, clock = self._pause, self._context.clock
+        return pause.end_of(clock.wall()) - clock.away if pause is not None and pause.active else -math.inf
+
     def stuck_pause(self) -> Pause | None:
         return None if self._pause is None else self._pause.stuck()
 

@@ -122,7 +122,7 @@ class WatchedStream(Stateful):
         if self.rule.pauses:
             reason = None if judge.stuck_pause() is None else PAUSED
             for source in self.inputs:
-                source.silence.excuse(judge.is_signalled(), self._context.clock.now)
+                source.silence.excuse(judge.is_signalled(), self._context.clock.now, judge.hours_end())
         if quiet is not None:
             reason = UNREADABLE if quiet.silence.is_unreadable(self._context.clock.now) else SILENT
         state = next_state(

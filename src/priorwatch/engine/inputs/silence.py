@@ -37,7 +37,7 @@ class SilenceDetector(Stateful):
     layout = Layout(
         "silence",
         1,
-        "pace heard _heard_at ever_heard silent gap _longest _gaps _since_silence _rests _resting _excused "
+        "pace heard _heard_at ever_heard silent gap _longest _gaps _since_silence _rests _resting _excused _hours_end "
         "_unreadable_at _faults _most_faults _given_up _withdrawn",
     )
 
@@ -56,6 +56,7 @@ class SilenceDetector(Stateful):
         self._rests: list[Rest] = []
         self._resting = 0.0  # How long a rest may last that began with the last reading.
         self._excused = -math.inf  # When its stream's last pause ended, or infinity during one.
+        self._hours_end = -math.inf  # When the hours end that have paused it.
         # Messages with no reading in them.
         self._unreadable_at = -math.inf
         self._faults = 0  # Since the last reading,
@@ -143,11 +144,16 @@ class SilenceDetector(Stateful):
             return self.heard + self._silent_after
         if self._resting > 0.0:
             return self.heard + max(self._learned(), self._resting)
-        waiting_since = max(self.heard, min(self._excused, self.heard + UNLEARNED))
+        waiting_since = max(self.heard, min(self._excused, max(self.heard + UNLEARNED, self._hours_end)))
         return min(waiting_since + self._learned(), self._given_up)
 
-    def excuse(self, paused: bool, now: float) -> None:
-        """A machine at rest may stop reporting, so `auto` allows it up to a day of a pause."""
+    def excuse(self, paused: bool, now: float, hours_end: float) -> None:
+        """A machine at rest may stop reporting, so `auto` allows it up to a day of a pause.
+
+        Hours that begin within that day are allowed in full, since their end is known and may be a weekend away.
+        """
+        if now < self.heard + UNLEARNED:
+            self._hours_end = max(self._hours_end, hours_end)
         self._excused = math.inf if paused else min(self._excused, now)
 
     def check(self, now: float, held: bool) -> None:
