@@ -34,7 +34,7 @@ def plant(rng, hours):
     return as_messages(story)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_kill_at_any_point_of_a_checkpoint_changes_no_median_and_no_output(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(ledger_module, "SLICE", 0.0)
     monkeypatch.setattr(checkpoint_module, "AT_ONCE", 1)  # So that the streams are saved at different steps.

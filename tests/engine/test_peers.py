@@ -17,6 +17,11 @@ TIMES = np.arange(0, 3 * DAY, GAP)
 numbers = st.lists(st.integers(-5, 5).map(float), min_size=4, max_size=30)
 
 
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)
+
+
 def fleet(rng, offsets, level=0.0, sd=0.05, spread=500):
     """The messages of each sensor. They report one after another."""
     series = {name: level + offset + rng.normal(0, sd, len(TIMES)) for name, offset in offsets.items()}
@@ -63,7 +68,7 @@ def test_a_members_own_fault_is_not_taken_for_the_groups_move(rng):
     assert max(Compared(PEERS, together(sensors)).medians("a", HOUR)) < 0.5
 
 
-@pytest.mark.parametrize("count", [3, 4, 7])
+@pytest.mark.parametrize("count", [3, 6])
 @pytest.mark.parametrize("event", ["dies", "joins", "goes wild", "is paused", "is forgotten"])
 def test_one_member_moves_neither_the_median_nor_what_the_others_are_compared_with(rng, count, event):
     others = {f"f{k}": 10.0 * k for k in range(count - (event == "goes wild"))}

@@ -21,8 +21,8 @@ MONITOR = {"topic": "s", "id": "id", "value": "x", "time": "t", "given": ["load"
 
 
 @pytest.fixture
-def rows(rng):
-    hours = 24 * 14
+def rows():
+    rng, hours = np.random.default_rng(1), 24 * 14
     start, outdoor = (time.time() // HOUR - hours - 1) * HOUR, rng.normal(0, 3, hours).round(1).tolist()
     loads = rng.integers(0, 10, (hours, 4)).tolist()
     return [

@@ -13,7 +13,7 @@ from priorwatch.engine.decode.numbers import to_number, within_range
 from priorwatch.engine.decode.paths import LONGEST_KEY, leaves, spell, unwrapped
 from priorwatch.engine.decode.times import Zone
 from priorwatch.engine.messages import Message, Rejected
-from priorwatch.engine.monitor import AHEAD, BEHIND
+from priorwatch.engine.sampler import AHEAD, BEHIND
 
 MOST_NODES = 400
 MOST_RECORDS = 200

@@ -10,7 +10,6 @@ from priorwatch.engine.circumstances.peers import GroupListener
 from priorwatch.engine.circumstances.wording import TOO_FEW
 from priorwatch.engine.commands import Accept, Acknowledge, Command, Forget, Mute
 from priorwatch.engine.context import Context
-from priorwatch.engine.decode.decoder import MOST_RECORDS
 from priorwatch.engine.decode.numbers import excerpt
 from priorwatch.engine.decode.source import ABSENT, EMPTY, UNWANTED, Sample
 from priorwatch.engine.inputs.input import RETAINED
@@ -23,12 +22,11 @@ from priorwatch.engine.messages import Arrival, Rejected
 from priorwatch.engine.routing.branches import Branches
 from priorwatch.engine.routing.topics import check_name, is_name
 from priorwatch.engine.rule import PASSING, Rule
+from priorwatch.engine.sampler import Sampler
 from priorwatch.engine.stats import MonitorStats
 from priorwatch.engine.switchboard import Switchboard
 from priorwatch.engine.watched import WatchedStream
 
-AHEAD: Final = 300.0
-BEHIND: Final = 365.25 * 86400
 MOST_COVARIANCES: Final = 500_000
 """A posterior holds a number for each pair of channels. One message gives only as many posteriors as fit in this."""
 
@@ -38,6 +36,7 @@ class Monitor(GroupListener):
         self.rule = rule
         self.stats = MonitorStats(rule, context)
         self.streams: dict[str, WatchedStream] = {}
+        self.sampler = Sampler(rule, context.zone, self.stats, self.streams)
         self.switchboard = Switchboard(rule, context.clock, self._pass_on)
         self._passing: dict[str, float] = {}  # The streams that may be passing by, and when each was last heard.
         self._reserved: set[str] = set()
@@ -52,6 +51,7 @@ class Monitor(GroupListener):
         """Count afresh, and make the streams that are expected."""
         self.stats.stop()
         self.stats = MonitorStats(self.rule, self._context)
+        self.sampler = Sampler(self.rule, self._context.zone, self.stats, self.streams)
         self.stats.start()
         self.switchboard.keep_hours()
         self._passing = {name: self._passing[name] for name in sorted(self._passing, key=self._passing.__getitem__)}
@@ -62,14 +62,31 @@ class Monitor(GroupListener):
     def read(self, index: int, name: str, document: Any, arrival: Arrival) -> bool:
         """Take a document from one input, whose topic gives this name. Return whether it touched a stream."""
         self._messages += 1
-        samples = self._samples(index, name, document, arrival)
+        found = self.sampler.read(index, name, document, arrival)
+        samples = [sample for sample in found if sample is not None]
         if len(samples) > 1:
             samples.sort(key=_time_of)
             channels = len(self.rule.held)
             for sample in samples[: -max(1, MOST_COVARIANCES // (channels * channels))]:
                 sample.brief = True
+        if len(found) > 1 and self._merges_sensors(index, name, found):
+            self._refuse_merged(index, name, samples, arrival)
+            return True
         self._give_all(index, name, samples, arrival)
         return bool(samples)
+
+    def _merges_sensors(self, index: int, name: str, found: list[Sample | None]) -> bool:
+        source = self.rule.sources[index]
+        stream = None if source.ids or source.by_position else self.streams.get(name)
+        return stream is not None and stream.inputs[index].merges_sensors(found)
+
+    def _refuse_merged(self, index: int, name: str, samples: list[Sample], arrival: Arrival) -> None:
+        if self.comparer is not None:  # What it hears must not depend on a stream's state.
+            for moment in self.comparer.moments(samples):
+                self.comparer.compare(name, moment, arrival, self._messages)
+        self.stats.reject(arrival.origin(), MERGED)
+        self.sampler.note_unread(index, name, None, REJECTED, MERGED)
+        self._give(index, Sample(None, name, [], REJECTED), arrival)
 
     def reject(self, index: int, name: str, cause: str, arrival: Arrival) -> bool:
         """Take a whole message that cannot be read. Return whether it touched a stream."""
@@ -78,84 +95,8 @@ class Monitor(GroupListener):
         if (source.ids or source.by_position) and name not in self.streams:
             return False  # Nothing says whose it is.
         self._give_all(index, name, [Sample(None, name, [], REJECTED)], arrival)
-        self._note_unread(index, name, None, REJECTED, cause)
+        self.sampler.note_unread(index, name, None, REJECTED, cause)
         return True
-
-    def _samples(self, index: int, name: str, document: Any, arrival: Arrival) -> list[Sample]:
-        """The records that say something of a stream, if only that it cannot be read."""
-        records = self.rule.sources[index].records(document)
-        if len(records) > MOST_RECORDS:
-            self.stats.reject(arrival.origin(), f"over {MOST_RECORDS} records in one message")
-            return []
-        if not records:
-            self.stats.skip(ABSENT if isinstance(document, dict) else EMPTY)
-            self.stats.note_fields(document)
-        if len(records) > 1 or self.rule.sources[index].by_position:
-            return self._several(index, name, records, arrival)
-        sample = self._sample(index, name, records[0], arrival) if records else None
-        return [] if sample is None else [sample]
-
-    def _several(self, index: int, name: str, records: list[Any], arrival: Arrival) -> list[Sample]:
-        source, found = self.rule.sources[index], []
-        for position, record in enumerate(records):
-            own = f"{name}/{position}".removeprefix("/") if source.by_position else name
-            found.append(self._sample(index, own, record, arrival))
-        samples = [sample for sample in found if sample is not None]
-        stream = None if source.ids or source.by_position else self.streams.get(name)
-        if stream is None or not stream.inputs[index].merges_sensors(found):
-            return samples
-        self.stats.reject(arrival.origin(), MERGED)
-        self._note_unread(index, name, None, REJECTED, MERGED)
-        return [Sample(None, name, [], REJECTED)]
-
-    def _sample(self, index: int, name: str, record: Any, arrival: Arrival) -> Sample | None:
-        source, stream = self.rule.sources[index], name
-        try:
-            stream = source.stream_name(record, name)
-            sample = source.sample(record, stream)
-        except Rejected as cause:
-            self.stats.reject(arrival.origin(), str(cause))
-            self._note_unread(index, stream, record, REJECTED, str(cause))
-            nameless = source.ids and stream == name and name not in self.streams
-            sample = Sample(record, stream, [], REJECTED)
-            sample.time = arrival.time
-            return None if nameless else sample
-        sample.time = arrival.time
-        if sample.skip and sample.skip != UNWANTED and not arrival.retain:
-            self._note_unread(index, stream, record, sample.skip)
-        if sample.skip == ABSENT:
-            self.stats.note_fields(record)
-            if stream not in self.streams:
-                self.stats.note_miss(stream, arrival.origin(), record)
-        if sample.skip in (ABSENT, EMPTY):
-            self.stats.skip(sample.skip)
-            if not self.rule.given:
-                return None
-        if sample.skip and self.rule.given and source.time is not None and (field := source.time.find(record)):
-            self.stamp(sample, field, arrival)  # Its record may hold a signal.
-        if not sample.skip:
-            if source.ids and stream == name:
-                self.stats.no_id(arrival.origin())
-            if source.time is not None:
-                self.stamp(sample, source.time.find(record), arrival)
-            if len(self.rule.sources) == 1:
-                self.stats.note_record(stream, record, sample.time)
-        return sample
-
-    def _note_unread(self, index: int, name: str, record: Any, skip: str, cause: str = "") -> None:
-        if (stream := self.streams.get(name)) is not None:
-            stream.intake.note_unread(index, record, skip, cause)
-
-    def stamp(self, sample: Sample, field: Any, arrival: Arrival) -> None:
-        time = self._context.zone.timestamp(field, arrival.time)
-        if -BEHIND <= time - arrival.time <= AHEAD:
-            sample.time, sample.stamped = time, True
-        elif math.isnan(time):
-            shown = excerpt(field) if isinstance(field, str) else "no timestamp"
-            self.stats.bad_clock(arrival.origin(), "absent" if field is None else f"unreadable ({shown})")
-        else:
-            fault = "over 5 minutes ahead" if time > arrival.time else "over a year behind"
-            self.stats.bad_clock(arrival.origin(), fault)
 
     def _complain(self, topic: str | None, cause: str) -> None:
         self.stats.reject(topic, cause)
@@ -317,7 +258,7 @@ class Monitor(GroupListener):
 
     def means_every_stream(self, name: str) -> bool:
         """`*` does, unless a stream has that very name. Then `**` does."""
-        return name in ("*", "**") and name not in self.streams
+        return name in ("*", "**") and name not in self.streams and name not in self._reserved
 
     def command(self, name: str, command: Command) -> None:
         """Carry out a command for one stream, or for all that it makes sense for. Raise Rejected if it cannot be."""

@@ -34,15 +34,15 @@ class GivenFeed:
     def read(self, name: str, document: Any, message: Message) -> None:
         source, given, samples = self.source, self.given, []
         self._messages += 1
-        for record in source.records(document)[:MOST_RECORDS]:
+        for position, record in enumerate(source.records(document)[:MOST_RECORDS]):
             try:
-                sample = given.sample(source, record, source.stream_name(record, name))
+                sample = given.sample(source, record, source.stream_name(record, source.name_at(name, position)))
             except Rejected as cause:
                 self.complain(message, cause)
                 continue
             sample.time = message.time
             if source.time is not None and not sample.skip:
-                self._monitor.stamp(sample, source.time.find(record), message)
+                self._monitor.sampler.stamp(sample, source.time.find(record), message)
             samples.append(sample)
         for sample in sorted(samples, key=lambda one: one.time):
             given.take(sample, message, self._messages)

@@ -111,6 +111,10 @@ class Source:
             return []
         return [document if found is None else found]  # Senders of batches leave the brackets off a single one.
 
+    def name_at(self, name: str, position: int) -> str:
+        """As much of a stream's name as the topic and the record's position give."""
+        return f"{name}/{position}".removeprefix("/") if self.by_position else name
+
     def stream_name(self, record: Any, name: str) -> str:
         """The whole name of a record's stream, of which the topic gives this much."""
         return "/".join(([name] if name else []) + self._id_levels(record)) if self.ids else name
