@@ -169,6 +169,13 @@ def test_a_stream_starts_afresh_when_its_numbers_change_their_size(tmp_path, edi
     assert rig.seqs() == {"a": 100} and ("m/a", "alarm") not in announced(rig)
 
 
-def test_stored_rules_open_without_a_pause_that_is_now_refused():
-    monitor = {"topic": "spBv1.0/g/NDATA/+", "format": "sparkplug", "pause": {"topic": "spBv1.0/g/NDATA/+", "is": "on"}}
-    assert not settings_from_rules(json.dumps({"monitors": {"m": monitor}})).monitors["m"].pause
+@pytest.mark.parametrize(
+    ("section", "keys"),
+    [
+        ("pause", {"format": "sparkplug", "pause": {"topic": "spBv1.0/g/NDATA/+", "is": "on"}}),
+        ("alarm", {"test": {"accept_after": 10}, "alarm": {"for": "20m"}}),
+    ],
+)
+def test_stored_rules_open_without_a_section_that_is_now_refused(section, keys):
+    rules = json.dumps({"monitors": {"m": {"topic": "spBv1.0/g/NDATA/+"} | keys}})
+    assert settings_from_rules(rules).monitors["m"].model_fields_set & keys.keys() == keys.keys() - {section}

@@ -1,9 +1,11 @@
 """Promises that a small slip would break without any other sign."""
 
 import math
+import random
 
 import pytest
 
+from priorwatch.config.settings import Settings
 from priorwatch.core.alarm import Alarm
 from priorwatch.core.costs import Costs
 from priorwatch.engine.messages import Message
@@ -82,3 +84,16 @@ def test_a_command_for_a_stream_named_star_leaves_the_others():
     assert all(stream.status.muted_until for stream in bench.engine.streams())
     bench.send("forget", "priorwatch/command/m/*")
     assert [stream.id.name for stream in bench.engine.streams()] == ["a", "b"]
+
+
+def test_states_of_a_difference_back_off():
+    rng, test = random.Random(0), {"kind": "states", "h0": {"mean": 0, "sd": 0.3}, "h1": {"mean": 3, "sd": 0.3}}
+    pairs = [[3 * (minute % 20 < 10) + rng.gauss(0, 0.1), 0] for minute in range(400)]
+    monitor = {"value": ["[0]", "[1]"], "model": {"kind": "difference"}, "test": test}
+    assert 1 <= Story(monitor, every(MINUTE, pairs)).raises() <= 3
+
+
+def test_a_few_readings_of_accept_after_cannot_go_with_for():
+    monitor = {"topic": "s", "test": {"accept_after": 10}, "alarm": {"for": "20m"}}
+    with pytest.raises(ValueError, match="accept_after"):
+        Settings.model_validate({"monitors": {"m": monitor}})

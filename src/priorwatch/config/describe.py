@@ -74,6 +74,10 @@ def _source(source: SourceSettings) -> str:
         f"one stream for each {'/'.join(source.id)}": source.id,
         f"with its time from the field {source.time}": source.time,
         f"skipping values of {' and '.join(source.invalid)}": source.invalid,
+        f"as a signed register of {source.signed} bits": source.signed,
+        f"times {source.scale:g}": source.scale != 1.0,
+        f"plus {source.offset:g}": source.offset,
+        "skipping readings outside " + " to ".join(f"{end:g}" for end in source.valid or []): source.valid,
         f"ignoring repeats within {show_duration(source.repeat_window)}": source.repeat_window,
         f"in the format {source.format}": source.format != "json",
         "where each value stands until the next": source.reports == "on_change",
@@ -122,6 +126,9 @@ def _silence(rule: Rule) -> str:
         at_first = " A new sensor is given a day." if least == SHORTEST else ""
     names = ", ".join(sorted(rule.expected))
     expected = f" It expects to hear from {names}." if names else ""
+    words = rule.sources[0].words
+    if rule.silent_after == AUTO and words is not None and words.reads_wills:
+        return f"It reads a last will, so a stream that has been heard is silent only if it kept a beat.{expected}"
     return f"A stream is reported as silent once it has sent no reading for {after}.{at_first}{expected}"
 
 

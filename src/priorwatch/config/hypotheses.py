@@ -7,14 +7,13 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from priorwatch.config.anomaly import AnomalySettings
-from priorwatch.config.fields import Beyond, Matrix, Number, Probability, Sd, Section, as_list, duration_or
+from priorwatch.config.equals import EqualsSettings
+from priorwatch.config.fields import Beyond, Matrix, Number, Probability, Sd, Section, duration_or
 from priorwatch.config.hypothesis import HypothesisSettings, Line
 from priorwatch.config.models import AnyModel
-from priorwatch.config.sources import Scalar
 from priorwatch.core.distributions import StudentT
 from priorwatch.core.errors import BadParameter
 from priorwatch.core.hypotheses.base import HypothesisTest
-from priorwatch.core.hypotheses.equals import Equals
 from priorwatch.core.hypotheses.limit import Limit
 from priorwatch.core.hypotheses.states import States
 from priorwatch.core.models.base import Of
@@ -67,31 +66,6 @@ class LimitSettings(Beyond, HypothesisSettings):
         if isinstance(self.of, list) and len(self.of) == size and any(self.of):
             return self.of
         raise BadParameter("of", f"must be an index from 0 to {size - 1}, or {size} weights that are not all 0")
-
-
-def _as_text(value: Any) -> Any:
-    return [str(state).lower() if isinstance(state, int | float) else state for state in as_list(value)]
-
-
-class EqualsSettings(HypothesisSettings):
-    """H1: the reading is one of these states."""
-
-    kind: Literal["equals"]
-    to: Annotated[
-        list[str],
-        Field(min_length=1, max_length=100),
-        BeforeValidator(_as_text, json_schema_input_type=Scalar | list[Scalar]),
-    ]
-    """A word, a number or a truth value, or a list of them. Case does not matter."""
-
-    def build(self, model: AnyModel, names: list[str], held: list[bool]) -> HypothesisTest[Any]:
-        return Equals(self.to)
-
-    def states(self) -> list[str]:
-        return self.to
-
-    def describe(self, stream: Stream, unit: str) -> Iterator[Line]:
-        yield "Test", f"Trouble (H1) means that the reading is {' or '.join(self.to)}."
 
 
 class Density(Section):

@@ -7,6 +7,7 @@ from priorwatch.config.fields import Section
 from priorwatch.config.models import AnyModel
 from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.stream import Stream
+from priorwatch.engine.decode.words import StateReader
 
 Line = tuple[str, str]
 """A heading and a sentence, as `check` prints them."""
@@ -29,6 +30,10 @@ class HypothesisSettings(Section):
     def states(self) -> list[str]:
         """The words that the test looks for, such as `open`. A test of numbers has none."""
         return []
+
+    def reader(self, states: list[str]) -> StateReader | None:
+        """What reads the fields of a monitor whose tests name these states. A test of numbers needs none."""
+        return None
 
     def check_hold(self, seconds: float) -> None:
         """Raise Invalid if an alarm whose `for` is this long could never raise."""

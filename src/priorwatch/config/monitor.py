@@ -20,7 +20,6 @@ from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.stream import Stream
 from priorwatch.engine.decode.json import JSON
 from priorwatch.engine.decode.source import Source
-from priorwatch.engine.decode.words import StateReader
 from priorwatch.engine.hours import PLAIN_CALENDAR, Calendar
 from priorwatch.engine.inputs.silence import AUTO
 from priorwatch.engine.routing.topics import is_name
@@ -30,7 +29,7 @@ Severity = Literal["info", "warning", "critical"]
 AnyKindOfTest = Annotated[AnyTest, Field(discriminator="kind"), of_kind("anomaly")]
 SilentAfter = Annotated[float, duration_or({"auto": AUTO, "false": NEVER}, zero=False)]
 _SECTIONS = ("test", "costs", "alarm")
-_KIND_BY_KEY = {"above": "limit", "below": "limit", "to": "equals"}
+_KIND_BY_KEY = {"above": "limit", "below": "limit"} | dict.fromkeys(["to", "not", "contains", "bit"], "equals")
 
 
 class Overrides(Section):
@@ -47,7 +46,8 @@ class MonitorSettings(SourceSettings):
     belongs_under = {
         "kind": "`test` or `model`",
         "tracking": "`model`",
-        **dict.fromkeys(["above", "below", "of", "within", "to", "learn", "accept_after", "prior_h1"], "`test`"),
+        **dict.fromkeys(["above", "below", "of", "within", "learn", "accept_after", "prior_h1"], "`test`"),
+        **dict.fromkeys(["to", "not", "contains", "bit"], "`test`"),
         **dict.fromkeys(["miss", "false_alarm"], "`costs`"),
         **dict.fromkeys(["for", "raise_after", "clear_after", "clear_margin"], "`alarm`"),
         **dict.fromkeys(["is", "settle", "at_most", "during", "outside"], "`pause`"),
@@ -213,7 +213,7 @@ class MonitorSettings(SourceSettings):
     def rule(self, name: str, calendar: Calendar = PLAIN_CALENDAR) -> Rule:
         variants = self.variants()
         states = [state for one in (self, *variants.values()) for state in one.test.states()]
-        sources = [source.source(StateReader(states) if states else None) for source in self.sources()]
+        sources = [source.source(self.test.reader(states)) for source in self.sources()]
         pauses = [pause.build(self.sources()[0], calendar) for pause in self.pause]
 
         given = [signal.build(self) for signal in self.given]
