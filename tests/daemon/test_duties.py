@@ -105,6 +105,15 @@ async def test_an_escalation_is_told_once_even_if_acknowledged(station, cause, w
         assert await told(station) == expected
 
 
+async def test_an_anomaly_that_gets_much_worse_is_told_again(station, rng):
+    station.start({"pump": {"topic": "pump"}}, notify="json://a")
+    await station.report("pump", rng.normal(50, 1, 600).round(2).tolist(), every=5)
+    for level, titles in [(60, ["pump is in alarm"]), (60, []), (200, ["pump is in alarm and much worse"])]:
+        await station.report("pump", rng.normal(level, 1, 60).round(2).tolist(), every=5)
+        assert station.mailbox().titles() == titles
+        station.command("pump", "ack")
+
+
 async def test_an_alarm_that_ends_in_silence_before_it_is_sent_is_mentioned(station):
     station.start({"freezer": FREEZERS["freezer"] | {"silent_after": "5s"}}, notify="json://a")
     station.send("freezer/a", *WARM, *COLD)

@@ -57,7 +57,7 @@ class Item(msgspec.Struct, frozen=True):
     reason: str | None = None
     """Why the stream is silent, if it is."""
     cause: str | None = None
-    """What spoke for the alarm when it began, or when it last escalated."""
+    """What speaks for the alarm. It may change with no escalation, as when a spike proves to be a new level."""
     escalations: int = 0
     turn: str = ""
     """How it has escalated since it was last told, if it has."""
@@ -113,12 +113,12 @@ class Item(msgspec.Struct, frozen=True):
             item = replace(item.as_news(now), was_quiet=True)
         if status.escalations > item.escalations:
             turn = DIFFERENT if status.cause != item.cause else item.turn or WORSE
-            item = replace(item.as_news(now), escalations=status.escalations, cause=status.cause, turn=turn)
-            item = replace(item, arrived=False)
+            item = replace(item.as_news(now), escalations=status.escalations, turn=turn, arrived=False)
         return replace(
             item,
             severity=status.severity,
             acknowledged_by=None if status.acknowledged_at is None else status.acknowledged_by or "",
+            cause=status.cause,
             muted=muted,
             quiet=status.quiet,
             reason=status.reason if status.quiet else None,
@@ -127,8 +127,7 @@ class Item(msgspec.Struct, frozen=True):
 
 def begun(status: Status, last: Item | None, now: float) -> Item:
     """The item of a new episode. `last` is that of the one before, which has ended, if anything is still owed of it."""
-    item = Item(status.state, status.since, status.severity, status.message, now, now)
-    item = replace(item, cause=status.cause, escalations=status.escalations)
+    item = Item(status.state, status.since, status.severity, status.message, now, now, escalations=status.escalations)
     if last is not None and last.told is None:
         item = replace(item, changed=last.changed, known=last.known, inherited=last.known, missed=_gravest_untold(last))
     return item.updated(status, now)

@@ -227,8 +227,10 @@ class Notifier:
         status.cause = MONITORING if self._service.health.judging_problem() else PUBLISHING
         items = [agenda.items.get(DAEMON) for agenda in self._agendas()]
         if standing := next((item for item in items if item and not item.outcome), None):
-            is_worse = (standing.cause, status.cause) == (PUBLISHING, MONITORING)
-            status.since = status.time = self._service.clock() if is_worse else standing.since
+            if (standing.cause, status.cause) == (PUBLISHING, MONITORING):
+                status.since = status.time = self._service.clock()
+            else:
+                status.since, status.cause = standing.since, standing.cause
         return status
 
     def _unheard_trouble(self) -> str:
