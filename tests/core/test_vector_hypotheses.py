@@ -4,14 +4,18 @@ import math
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import linalg, stats
 from scipy.signal import lfilter
+from scipy.special import expit, logit
 
+from priorwatch.core.anomaly.odds import SHIFT, log_bayes_factor
 from priorwatch.core.models.tracking import CHANGE_RATE, OUTLIER_RATE
 from priorwatch.core.stream import Stream
 from priorwatch.core.vector.anomaly import VectorAnomaly
 from priorwatch.core.vector.linear import Linear
 from priorwatch.core.vector.multivariate import Multivariate
+from priorwatch.core.vector.parts.moments import Moments
+from priorwatch.core.vector.parts.yardstick import Yardstick
 from priorwatch.core.vector.states import VectorStates
 from tests.rig.saving import copy_state
 
@@ -64,8 +68,8 @@ def test_a_broken_relation_is_found_blamed_and_never_learned():
 def test_it_expects_what_the_other_channels_imply():
     stream = watching()
     feed(stream, [*pump(3, 1000), [22, 60, 20, 22]])
-    name, near, value, unit = stream.test.expected("W").split()
-    assert (name, near, float(value), unit) == ("power", "near", pytest.approx(22, abs=0.05), "W")
+    finding = stream.test.anomaly()
+    assert (finding.channels, finding.implied) == (["power"], [pytest.approx(22, abs=0.05)])
 
 
 @pytest.mark.parametrize(
@@ -170,6 +174,59 @@ def test_linear_blames_the_sensor_that_disagrees_when_each_reports_alone(rates):
     assert decisions[-1].reason.startswith("change in south")
 
 
+@pytest.mark.parametrize("fault", [[0, 0.9, 0, 0], [0, 0, 8, 0]], ids=["relation", "channel"])
+def test_the_odds_follow_from_the_evidence(fault):
+    stream = watching(prior_h1=0.1)
+    feed(stream, pump(24, 1000))
+    decisions = [decision for decision in feed(stream, pump(25, 30) + fault) if decision.h1]
+    assert len(decisions) > 20
+    for decision in decisions:
+        e = decision.evidence
+        predictive = stats.t(e.dof, e.centre, e.scale)
+        surprise = math.sqrt(2 * (predictive.logpdf(e.centre) - predictive.logpdf(e.value))) - e.toll
+        assert e.toll == (0 if "distance" in e.view else pytest.approx(math.log(4) / SHIFT))
+        assert decision.p_h1 == pytest.approx(expit(logit(0.1) + log_bayes_factor(surprise)), rel=1e-9)
+
+
+def test_the_distances_are_those_of_the_documented_predictive():
+    rng = np.random.default_rng(26)
+    x = lfilter([1], [1, -0.9], rng.normal(size=(407, 3)), axis=0) @ rng.normal(size=(3, 3)) + rng.normal(size=(407, 3))
+    samples = np.array([[w[-1], w[-1] - w[-2], w.mean(axis=0)] for w in (x[i : i + 8] for i in range(400))])
+    moments, yardstick = Moments(3), Yardstick(3)
+    for sample in samples:
+        moments.add(sample)
+    moments.catch_up()
+    yardstick.fit(moments, np.zeros(3))
+    offsets = samples - [[1], [0], [1]] * samples[:, 0].mean(axis=0)
+    covs = np.einsum("nri,nrj->rij", offsets, offsets) / 400
+    steps, axes = linalg.eigh(covs[1], covs[0])
+    for row, worth in enumerate([400 * steps / 4, 400, 400 * steps / 4]):
+        left = worth - np.arange(3)
+        predictive = stats.t(left + 1, 0, np.sqrt(np.diag(axes.T @ covs[row] @ axes) * (worth + 1) / left))
+        fall = predictive.logpdf(0) - predictive.logpdf(offsets[-1, row] @ axes)
+        distance = yardstick.distances(samples[-1], drawn_in=False)[row]
+        # The averages lag behind the mean of the readings, which matters a little when batches are pooled.
+        assert distance == pytest.approx(math.sqrt(2 * fall.sum()), rel=0.005 if row == 2 else 1e-6)
+
+
+def test_units_and_the_order_of_channels_change_no_decision():
+    data = pump(27, 700)
+    data[400:460, 1] += 1
+    data[600, 2] += 20
+    plain = feed(watching(), data)
+    other = feed(watching(NAMES[::-1]), (data * [1e-4, 1e5, 3, -1] + [0, 7e6, 273, 0])[:, ::-1])
+    assert [decision.reason for decision in other] == [decision.reason for decision in plain]
+    assert [d.p_h1 for d in other[100:]] == pytest.approx([d.p_h1 for d in plain[100:]], rel=1e-4)
+
+
+def test_many_channels_of_noise_are_quiet_and_one_fault_among_them_is_found():
+    data = np.random.default_rng(28).normal(size=(900, 40))
+    data[850:, 17] += 4
+    decisions = feed(watching([f"c{i}" for i in range(40)]), data)
+    assert not any(decision.h1 for decision in decisions[:850])
+    assert (decisions[-1].reason, decisions[-1].channel, decisions[-1].direction) == ("change in c17", 17, 1)
+
+
 H0 = (np.array([0, 1, 2]), np.array([[1, 0.5, 0], [0.5, 2, 0.3], [0, 0.3, 1]]))
 H1 = (np.array([1, 1, 0]), np.array([[3, -1, 0], [-1, 1, 0], [0, 0, 0.5]]))
 
@@ -247,3 +304,14 @@ def test_a_slow_change_on_the_first_day_can_be_accepted():
 def test_a_daily_defrost_alarms_only_twice():
     readings = freezer(1, 6 * 24, lambda hour: np.interp(hour % 24, [22.8, 23.2, 23.9], [0, 15, 0]))
     assert not alarmed(watching(["inside", "room"]), readings)[60 * 50 :].any()
+
+
+@pytest.mark.parametrize(("before", "after"), [([True, False], [False, False]), ([False, False], [True, False])])
+def test_a_channel_may_be_edited_into_a_setting_and_back(before, after):
+    n = np.arange(1500)
+    speed = np.array([30, 40, 50])[n // 7 % 3]
+    readings = np.c_[speed, np.random.default_rng(29).normal(0.3 * speed, 0.1) + 2 * (n >= 1490)]
+    stream = watching(["speed", "current"], held=before)
+    feed(stream, readings[:700])
+    decisions = feed(copy_state(stream, watching(["speed", "current"], held=after)), readings[700:])
+    assert [decision.h1 for decision in decisions] == [False] * 790 + [True] * 10

@@ -16,6 +16,7 @@ from priorwatch.core.vector.difference import Difference, PairedDifference
 from priorwatch.core.vector.linear import Linear
 from priorwatch.core.vector.multivariate import Multivariate
 from priorwatch.core.vector.states import VectorStates
+from priorwatch.engine.output import findings
 from tests.rig.saving import copy_state
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -48,7 +49,9 @@ def step(stream, x):
     """Everything that a user sees of one reading."""
     decision = stream.update(x)
     posterior = stream.model.posterior()
-    expected = stream.test.expected("") if decision.h1 else None
+    finding = stream.test.anomaly() if decision.h1 else None
+    expected = findings.anomaly(finding, "x", "") if finding else stream.test.expected("") if decision.h1 else ""
+    assert not {"nan", "inf", "-inf"} & set(expected.split())
     return {
         "decision": [decision.h1, decision.p_h1, decision.reason, expected, stream.test.distance()],
         "posterior": [posterior.n, posterior.params, posterior.estimate, posterior.interval],

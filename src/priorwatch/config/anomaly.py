@@ -72,6 +72,7 @@ class AnomalySettings(HypothesisSettings):
 
     def describe(self, stream: Stream, unit: str) -> Iterator[Line]:
         test: Any = getattr(stream.test, "test", stream.test)  # The test of a difference wraps a scalar test.
+        test = getattr(test, "relations", test)  # The parts of a vector's test share these settings.
         time = f" and {show_duration(test.learn_seconds)}" if test.learn_seconds else ""
         prior = f" (prior_h1 {test.prior_h1:g})" if "prior_h1" in self.model_fields_set else ""
         yield (

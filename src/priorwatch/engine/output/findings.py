@@ -1,5 +1,7 @@
 """What an anomaly test has found, in words. Each text follows the name of the stream."""
 
+import math
+
 from priorwatch.core.anomaly.finding import Finding
 from priorwatch.core.anomaly.scalar import PEERS
 from priorwatch.core.anomaly.view import FLAT, SUDDEN
@@ -11,7 +13,20 @@ def anomaly(finding: Finding, value: str, unit: str) -> str:
     """`value` is the reading as it is shown."""
     if finding.of_difference:
         return f"has a difference that {_of_one_series(finding, show(finding.reading, unit, 4), unit)}"
+    if finding.channels:
+        return _of_vector(finding, value, unit)
     return _of_one_series(finding, value, unit)
+
+
+def _of_vector(finding: Finding, value: str, unit: str) -> str:
+    """What a channel's own test has found is told of the worst channel. Only that test has a `reading`."""
+    names = finding.channels
+    if not math.isnan(finding.reading):
+        others = f". Also unusual: {listed(names[1:])}" if names[1:] else ""
+        return f"{names[0]} {_of_one_series(finding, show(finding.reading, unit), unit)}{others}"
+    said = f"reads {value} ({finding.kind.reason} in {listed(names)})"
+    implied = [f"{names[i]} near {show(x, unit, 4)}" for i, x in enumerate(finding.implied)]
+    return f"{said}; expected {listed(implied)}" if implied else said
 
 
 def _of_one_series(finding: Finding, value: str, unit: str) -> str:
