@@ -264,6 +264,8 @@ async def test_later_notes_are_signed(station):
     station.start(**KEPT).send("freezer/a", *WARM)
     for command in ("ack Sam", "ack Sam: door shut", "ack Sam: door shut", "ack Ana: stock moved: all of it", "ack Bo"):
         station.command("freezer/a", command)
+    station.service.engine.find("freezer/a").life.escalate()  # That asks for a new acknowledgement.
+    station.send("freezer/a", 9)
     [episode] = episodes(station)
     assert (episode["acknowledged_by"], episode["note"]) == ("Sam", "door shut; Ana: stock moved: all of it")
 

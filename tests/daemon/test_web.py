@@ -392,3 +392,16 @@ async def test_neither_a_pause_nor_one_error_after_a_restart_is_blamed_on_the_co
         assert (status["warnings"], [card["state"] for card in status["streams"]]) == ([], ["unreadable", "paused"])
         site.send("tank/a", 1)
         assert await site.labels(state="ok") == ["tank/a"]
+
+
+async def test_a_card_tells_of_text_in_place_of_readings_but_not_of_text_between_them(site):
+    site.send("tank/new", "ERR")
+    for _ in range(5):
+        site.send("tank/chatty", 1)
+        site.let_pass(300)
+        site.send("tank/chatty", "status: fine")
+        assert await site.labels(state="unreadable", search="new") == ["tank/new"]
+        site.let_pass(300)
+    assert await site.labels(state="ok") == ["tank/chatty"]
+    site.let_pass(300)
+    assert await site.labels(state="unreadable") == ["tank/chatty", "tank/new"]

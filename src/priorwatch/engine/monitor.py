@@ -85,8 +85,7 @@ class Monitor(GroupListener):
             for moment in self.comparer.moments(samples):
                 self.comparer.compare(name, moment, arrival, self._messages)
         self.stats.reject(arrival.origin(), MERGED)
-        self.sampler.note_unread(index, name, None, REJECTED, MERGED)
-        self._give(index, Sample(None, name, [], REJECTED), arrival)
+        self._give(index, Sample(None, name, [], REJECTED, MERGED), arrival)
 
     def reject(self, index: int, name: str, cause: str, arrival: Arrival) -> bool:
         """Take a whole message that cannot be read. Return whether it touched a stream."""
@@ -94,8 +93,7 @@ class Monitor(GroupListener):
         source = self.rule.sources[index]
         if (source.ids or source.by_position) and name not in self.streams:
             return False  # Nothing says whose it is.
-        self._give_all(index, name, [Sample(None, name, [], REJECTED)], arrival)
-        self.sampler.note_unread(index, name, None, REJECTED, cause)
+        self._give_all(index, name, [Sample(None, name, [], REJECTED, cause)], arrival)
         return True
 
     def _complain(self, topic: str | None, cause: str) -> None:

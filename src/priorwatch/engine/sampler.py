@@ -5,7 +5,7 @@ from typing import Any, Final
 
 from priorwatch.engine.decode.decoder import MOST_RECORDS
 from priorwatch.engine.decode.numbers import excerpt
-from priorwatch.engine.decode.source import ABSENT, EMPTY, UNWANTED, Sample
+from priorwatch.engine.decode.source import ABSENT, EMPTY, Sample
 from priorwatch.engine.decode.times import Zone
 from priorwatch.engine.inputs.intake import REJECTED
 from priorwatch.engine.messages import Arrival, Rejected
@@ -47,20 +47,19 @@ class Sampler:
             sample = source.sample(record, stream)
         except Rejected as cause:
             self.stats.reject(arrival.origin(), str(cause))
-            self.note_unread(index, stream, record, REJECTED, str(cause))
             nameless = source.ids and stream == name and name not in self._streams
-            sample = Sample(record, stream, [], REJECTED)
+            sample = Sample(record, stream, [], REJECTED, str(cause))
             sample.time = arrival.time
             return None if nameless else sample
         sample.time = arrival.time
-        if sample.skip and sample.skip != UNWANTED and not arrival.retain:
-            self.note_unread(index, stream, record, sample.skip)
         if sample.skip == ABSENT:
             self.stats.note_fields(record)
             if stream not in self._streams:
                 self.stats.note_miss(stream, arrival.origin(), record)
         if sample.skip in (ABSENT, EMPTY):
             self.stats.skip(sample.skip)
+            if not arrival.retain and stream in self._streams:
+                self._streams[stream].intake.note_unread(index, sample)
             if not self._rule.given:
                 return None
         if sample.skip and self._rule.given and source.time is not None and (field := source.time.find(record)):
@@ -73,10 +72,6 @@ class Sampler:
             if len(self._rule.sources) == 1:
                 self.stats.note_record(stream, record, sample.time)
         return sample
-
-    def note_unread(self, index: int, name: str, record: Any, skip: str, cause: str = "") -> None:
-        if (stream := self._streams.get(name)) is not None:
-            stream.intake.note_unread(index, record, skip, cause)
 
     def stamp(self, sample: Sample, field: Any, arrival: Arrival) -> None:
         time = self._zone.timestamp(field, arrival.time)

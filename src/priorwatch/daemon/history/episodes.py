@@ -7,7 +7,7 @@ from typing import Any
 from priorwatch.daemon.history.tables import size_on_disk
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.events import EpisodeChanged, Event, StreamRemoved
-from priorwatch.engine.record.episode import Episode
+from priorwatch.engine.record.episode import WRONG_CLOCK, Episode
 
 _FIELDS = ["monitor", "stream", "end", *Episode.layout.fields]
 _SELECT = f"SELECT {', '.join(_FIELDS)} FROM episodes"
@@ -76,8 +76,9 @@ class Episodes:
 
     def _end(self, monitor: str, stream: str, time: float | None, engine: Engine) -> None:
         """With no `time`, it ends now, by the clock that it started on."""
+        on_its_clock = f":wall - iif(noticed - start > {WRONG_CLOCK}, noticed - start, 0)"
         self._execute(
-            "UPDATE episodes SET end = max(start, ifnull(:time, start + :wall - noticed)), noticed_end = :wall, "
+            f"UPDATE episodes SET end = max(start, ifnull(:time, {on_its_clock})), noticed_end = :wall, "
             f"ended = :now WHERE {_OPEN}",
             {"monitor": monitor, "stream": stream, "time": time, "wall": engine.clock.wall(), "now": engine.clock.now},
         )

@@ -26,13 +26,14 @@ UNWANTED: Final = "fails where"
 
 
 class Sample:
-    """One record's values, one for each path. `skip` is why it is no reading, if it is none."""
+    """One record's values, one for each path. `skip` is why it is no reading, and `cause` why it was rejected."""
 
-    def __init__(self, record: Any, stream: str, values: list[float | None], skip: str) -> None:
+    def __init__(self, record: Any, stream: str, values: list[float | None], skip: str, cause: str = "") -> None:
         self.record = record
         self.stream = stream
         self.values = values
         self.skip = skip
+        self.cause = cause
         self.word: Any = None  # The value as it was sent, where that need not be a number.
         self.brief = False  # Whether its posterior is left out, to bound what one message costs.
         self.is_stored = False  # Whether its sender kept it through an outage, so that it is late whatever its time.

@@ -1,7 +1,7 @@
 """All the inputs of one stream: from their samples to whole readings, and which of them is silent."""
 
 import math
-from typing import Any, Final
+from typing import Final
 
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.engine.clock import Clock
@@ -18,6 +18,9 @@ from priorwatch.engine.rule import PASSING, Rule
 WAITING: Final = "waiting for other channels"
 REJECTED: Final = "rejected"
 
+OVERDUE: Final = 1.25
+"""A reading is overdue after so many of its usual gaps."""
+
 _UNREADABLE: Final = frozenset([REJECTED, INVALID, BAD, CACHED, LATE, UNWANTED])
 
 
@@ -31,6 +34,7 @@ class Intake(Stateful):
         self.heard = 0  # How many samples it has had, up to PASSING.
         self.skip = ""  # Why the last one gave no reading.
         self.unread: Unread | None = None  # What has come since its last reading, if anything has.
+        self._mixes = False  # Whether such messages have come between its readings before.
         self._assembly = Assembly(rule.held) if rule.vector else None
         self._all_held = all(rule.held)
         self._may_be_will = rule.silent_after == AUTO and rule.sources[0].words is not None
@@ -46,10 +50,13 @@ class Intake(Stateful):
         skip = self.skip = sample.skip or source.admit(sample, message, clock, arrival.delayed)
         if skip and skip in _UNREADABLE:
             source.silence.hear_unreadable(clock.now, faulty=skip != UNWANTED and skip != LATE)
+            if sample.skip and skip != UNWANTED:
+                self.note_unread(index, sample)
             if skip == BAD:
                 source.withdraw(clock.now)
             return None
-        self.unread = None
+        if self.unread is not None:
+            self.unread, self._mixes = None, self._mixes or source.silence.ever_heard
         values = None if skip else source.values(sample)
         if values is None:
             self.skip = skip or NO_RATE
@@ -60,13 +67,16 @@ class Intake(Stateful):
             source.silence.beat(clock.now, clock.wall())
         return values
 
-    def note_unread(self, index: int, record: Any, skip: str, cause: str = "") -> None:
+    def note_unread(self, index: int, sample: Sample) -> None:
         self.unread = self.unread or Unread()
-        self.unread.note(self.inputs[index].source, record, skip, self._clock.wall(), cause)
+        self.unread.note(self.inputs[index].source, sample, self._clock.wall())
 
     def is_arriving(self, unread: Unread) -> bool:
-        """Whether the last such message is more recent than a silence would be."""
-        return self._clock.wall() - unread.time < max([source.silence.patience() for source in self.inputs])
+        """Whether such messages still come, and come in place of readings and not merely between them."""
+        clock, silences = self._clock, [source.silence for source in self.inputs]
+        if self._mixes and all(clock.now - silence.heard < OVERDUE * silence.pace.usual() for silence in silences):
+            return False
+        return clock.wall() - unread.time < max([silence.patience() for silence in silences])
 
     def _is_held(self, source: Input) -> bool:
         """Whether other inputs, or the broker, show that the stream is alive while this one has nothing new to say."""

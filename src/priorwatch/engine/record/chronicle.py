@@ -100,7 +100,7 @@ class Chronicle(Stateful):
         episode = self.episode
         if episode is None:
             episode = self.episode = self._new_episode(status, values, heard)
-        elif episode.acknowledged_at == status.acknowledged_at:
+        elif episode.acknowledged_at is not None or status.acknowledged_at is None:  # The first stays on record.
             return
         episode.acknowledged_by, episode.acknowledged_at = status.acknowledged_by, status.acknowledged_at
         self._tell(episode)
