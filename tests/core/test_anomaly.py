@@ -42,7 +42,11 @@ class Sensor:
 
     def expected(self):
         """The part of the alarm's sentence that says what is usual."""
-        return findings.anomaly(self.stream.test.anomaly(), "", "°C").split("; ")[1].removeprefix("expected ")
+        return (
+            findings.anomaly(self.stream.test.finding(self.stream.model), "", "°C")
+            .split("; ")[1]
+            .removeprefix("expected ")
+        )
 
 
 def settled(readings=1000, **settings):

@@ -32,7 +32,7 @@ def readings(script):
 
 
 def sentence(test):
-    return findings.anomaly(test.anomaly(), "1 V", "V") if test.surprise else ""
+    return findings.anomaly(test.finding(Normal()), "1 V", "V") if test.surprise else ""
 
 
 def eventful(size=1500):

@@ -40,7 +40,7 @@ def test_a_dip_below_zero_does_not_make_the_night_stuck():
 def test_a_constant_stream_expects_its_value_and_not_the_variance_floor():
     stream = Stream(Normal(), Anomaly())
     assert alarms(stream, [0.0] * 300 + [5.0])[-1]
-    assert findings.anomaly(stream.test.anomaly(), "5 W", "W") == "reads 5 W (spike); expected 0 W"
+    assert findings.anomaly(stream.test.finding(stream.model), "5 W", "W") == "reads 5 W (spike); expected 0 W"
 
 
 @pytest.mark.parametrize("after", [5, 7, 20])

@@ -25,7 +25,7 @@ class Played:
             self.accepted += [time] * decision.accepted
             if decision.h1 and [decision.reason] != self.reasons[-1:]:
                 self.reasons.append(decision.reason)
-                self.stories.append(findings.anomaly(stream.test.anomaly(), f"{x:g} W", "W"))
+                self.stories.append(findings.anomaly(stream.test.finding(stream.model), f"{x:g} W", "W"))
         self.on = np.array(on)
 
     def during(self, start, end):

@@ -68,7 +68,7 @@ def test_a_broken_relation_is_found_blamed_and_never_learned():
 def test_it_expects_what_the_other_channels_imply():
     stream = watching()
     feed(stream, [*pump(3, 1000), [22, 60, 20, 22]])
-    finding = stream.test.anomaly()
+    finding = stream.test.finding(stream.model)
     assert (finding.channels, finding.implied) == (["power"], [pytest.approx(22, abs=0.05)])
 
 

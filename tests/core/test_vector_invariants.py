@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from priorwatch.core.anomaly.finding import Finding
 from priorwatch.core.hypotheses.limit import Limit
 from priorwatch.core.models.tracking import CHANGE_RATE, OUTLIER_RATE
 from priorwatch.core.stream import Stream
@@ -16,7 +17,7 @@ from priorwatch.core.vector.difference import Difference, PairedDifference
 from priorwatch.core.vector.linear import Linear
 from priorwatch.core.vector.multivariate import Multivariate
 from priorwatch.core.vector.states import VectorStates
-from priorwatch.engine.output import findings
+from priorwatch.engine.output import findings, hypotheses
 from tests.rig.saving import copy_state
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -45,12 +46,15 @@ values = st.none() | st.sampled_from([0.0, 1.0, 5e-324, 1e50, -1e50]) | st.float
 stretches = st.lists(st.tuples(values, values, st.sampled_from([1, 1, 2, 9, 40])), max_size=8)
 
 
+def said(finding):
+    return findings.anomaly(finding, "x", "") if isinstance(finding, Finding) else hypotheses.expected(finding, "")
+
+
 def step(stream, x):
     """Everything that a user sees of one reading."""
     decision = stream.update(x)
     posterior = stream.model.posterior()
-    finding = stream.test.anomaly() if decision.h1 else None
-    expected = findings.anomaly(finding, "x", "") if finding else stream.test.expected("") if decision.h1 else ""
+    expected = said(stream.test.finding(stream.model)) if decision.h1 else ""
     assert not {"nan", "inf", "-inf"} & set(expected.split())
     return {
         "decision": [decision.h1, decision.p_h1, decision.reason, expected, stream.test.distance()],

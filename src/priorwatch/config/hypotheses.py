@@ -20,6 +20,7 @@ from priorwatch.core.models.base import Of
 from priorwatch.core.reading import show
 from priorwatch.core.stream import Stream
 from priorwatch.engine.decode.times import show_duration
+from priorwatch.engine.output.hypotheses import expected
 
 
 def _index_or_as_is(value: Any) -> Any:
@@ -48,7 +49,8 @@ class LimitSettings(Beyond, HypothesisSettings):
 
     def describe(self, stream: Stream, unit: str) -> Iterator[Line]:
         soon = f", now or within {show_duration(self.within)} at the present trend" if self.within else ""
-        yield "Test", f"Healthy (H0) means {stream.test.expected(unit)}. Trouble (H1) means anything else{soon}."
+        healthy = expected(stream.test.finding(stream.model), unit)
+        yield "Test", f"Healthy (H0) means {healthy}. Trouble (H1) means anything else{soon}."
 
     def _unknown(self, model: AnyModel) -> Of:
         allowed = model.unknowns

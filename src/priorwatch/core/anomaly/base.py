@@ -271,7 +271,7 @@ class AnomalyTest(HypothesisTest[X]):
     def direction_of_fault(self) -> int:
         return self.side_of(self.culprit())
 
-    def anomaly(self) -> Finding | None:
+    def finding(self, model: Model[X]) -> Finding:
         return self.finding_of(self.culprit())
 
     def evidence(self) -> Evidence | None:

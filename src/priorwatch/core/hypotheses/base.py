@@ -2,9 +2,9 @@
 
 from typing import Any, Generic
 
-from priorwatch.core.anomaly.finding import Finding
 from priorwatch.core.anomaly.odds import Evidence
 from priorwatch.core.costs import Costs
+from priorwatch.core.hypotheses.findings import AnyFinding
 from priorwatch.core.models.base import Model, Of
 from priorwatch.core.reading import Reading, X, checked
 from priorwatch.core.state import Stateful
@@ -74,13 +74,9 @@ class HypothesisTest(Stateful, Generic[X]):
         """A few words on what speaks for H1 in the last reading weighed."""
         raise NotImplementedError
 
-    def expected(self, unit: str) -> str:
-        """What H0 expected of the last reading, to follow the word "expected"."""
+    def finding(self, model: Model[X]) -> AnyFinding:
+        """What H0 expected of the last reading and what was found, as values from which a sentence can be made."""
         raise NotImplementedError
-
-    def finding(self, model: Model[X], unit: str) -> str:
-        """What was judged, where that is not the reading itself: "an sd of 3.4 mm/s"."""
-        return ""
 
     def looks_ahead(self) -> bool:
         """Whether H1 includes that a limit will be crossed soon."""
@@ -93,10 +89,6 @@ class HypothesisTest(Stateful, Generic[X]):
     def forecast(self) -> list[tuple[float, float, float, float]]:
         """Where it is heading: at some seconds from the last reading, the estimate and the ends of its 95% band."""
         return []
-
-    def story(self, unit: str) -> str:
-        """The words that follow the stream's name in an alarm, or "" for the sentence made of the above."""
-        return ""
 
     def usual_range(self) -> tuple[float, float] | None:
         """The range in which the last reading would by itself have been ordinary, for tests that learn one."""
@@ -113,10 +105,6 @@ class HypothesisTest(Stateful, Generic[X]):
     def direction_of_fault(self) -> int:
         """+1 if the last reading is above what was learned to be usual, −1 if it is below, and otherwise 0."""
         return 0
-
-    def anomaly(self) -> Finding | None:
-        """What is unusual about the last reading, for tests that learn what is usual."""
-        return None
 
     def evidence(self) -> Evidence | None:
         """What the last reading's odds follow from, for tests that do not take them from the published posterior."""

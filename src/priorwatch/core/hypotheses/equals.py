@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Final
 
 from priorwatch.core.hypotheses.base import HypothesisTest
+from priorwatch.core.hypotheses.findings import AnyFinding, EqualsFinding, Matching
 from priorwatch.core.models.base import Model
 from priorwatch.core.reading import Reading
 from priorwatch.core.state import Layout
@@ -78,11 +79,11 @@ class Equals(HypothesisTest[float]):
     def reason(self) -> str:
         return f"reads {self._matched}"
 
-    def story(self, unit: str) -> str:
-        return f"reads {self._matched}, and should not"
+    def finding(self, model: Model[float]) -> AnyFinding:
+        return EqualsFinding(self.matching(), self.to, self._matched)
 
-    def expected(self, unit: str) -> str:
-        return f"anything but {' or '.join(self.to)}"
+    def matching(self) -> Matching:
+        return Matching.ONE_OF
 
 
 class NoneOf(Equals):
@@ -91,8 +92,8 @@ class NoneOf(Equals):
     def match(self, value: Any) -> str:
         return "" if super().match(value) else str(value).lower() if isinstance(value, bool) else str(value).strip()
 
-    def expected(self, unit: str) -> str:
-        return " or ".join(self.to)
+    def matching(self) -> Matching:
+        return Matching.NONE_OF
 
 
 class Contains(Equals):
@@ -110,8 +111,8 @@ class Contains(Equals):
         text = str(value).casefold()
         return " and ".join([self.to[i] for i, word in enumerate(self._words) if word.search(text)])
 
-    def expected(self, unit: str) -> str:
-        return f"nothing with {' or '.join(self.to)} in it"
+    def matching(self) -> Matching:
+        return Matching.CONTAINS
 
 
 class HasBit(Equals):
@@ -126,5 +127,5 @@ class HasBit(Equals):
         bits = [bit for bit in self.to if (number >> int(bit)) & 1]
         return f"a value with bit{'s' if len(bits) > 1 else ''} {' and '.join(bits)} set" if bits else ""
 
-    def expected(self, unit: str) -> str:
-        return f"no value with bit {' or '.join(self.to)} set"
+    def matching(self) -> Matching:
+        return Matching.HAS_BIT

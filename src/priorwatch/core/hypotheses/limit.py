@@ -4,10 +4,10 @@ import math
 from typing import Any, Final
 
 from priorwatch.core.forecast.crossing import Forecast
-from priorwatch.core.forecast.words import reaching
 from priorwatch.core.hypotheses.base import HypothesisTest
+from priorwatch.core.hypotheses.findings import AnyFinding, LimitFinding
 from priorwatch.core.models.base import Model, Of
-from priorwatch.core.reading import Reading, show
+from priorwatch.core.reading import Reading
 from priorwatch.core.special import logit
 from priorwatch.core.state import Layout
 
@@ -113,26 +113,9 @@ class Limit(HypothesisTest[Any]):
             points.append((reach * i / FORECAST_POINTS, estimate, low, high))
         return points
 
-    def story(self, unit: str) -> str:
-        eta = self.eta()
-        if eta is None or not self._foreseen:
-            return ""
-        limit = show(self.above if self._high else self.below, unit)
-        return f"{'rises' if self._high else 'falls'} towards its limit of {limit}, {reaching(eta[0], eta[1], eta[2])}"
-
-    def expected(self, unit: str) -> str:
-        if self.below == -math.inf:
-            band = f"at most {show(self.above, unit)}"
-        elif self.above == math.inf:
-            band = f"at least {show(self.below, unit)}"
-        else:
-            band = f"{show(self.below)} to {show(self.above, unit)}"
-        if isinstance(self.of, str):
-            return f"an sd of {band}" if self.of == "sd" else band
-        return f"{band} for component {self.of}" if isinstance(self.of, int) else f"a weighted sum of {band}"
-
-    def finding(self, model: Model[Any], unit: str) -> str:
-        unknown, name = model.marginal(self.of), model.estimate_name(self.of)
-        if unknown is None or not name:
-            return ""
-        return f"{name} of {show(unknown.estimate(), unit, digits=3 if isinstance(self.of, str) else 5)}"
+    def finding(self, model: Model[Any]) -> AnyFinding:
+        finding = LimitFinding(self.below, self.above, self.of, model.is_of_difference())
+        unknown = model.marginal(self.of)
+        finding.estimate = None if unknown is None else unknown.estimate()
+        finding.is_high, finding.eta = self._high, self.eta() if self._foreseen else None
+        return finding

@@ -4,8 +4,9 @@ import math
 from typing import Any, Final
 
 from priorwatch.core.hypotheses.base import HypothesisTest
+from priorwatch.core.hypotheses.findings import AnyFinding, StatesFinding
 from priorwatch.core.models.base import Model
-from priorwatch.core.reading import Reading, X, show
+from priorwatch.core.reading import Reading, X
 from priorwatch.core.special import logistic, logit
 from priorwatch.core.state import Layout
 
@@ -70,8 +71,8 @@ class States(TwoStates[float]):
         gap = offset * (1.0 / self.sd0 - 1.0 / self.sd1) + (self.mean1 - self.mean0) / self.sd1
         return math.log(self.sd0 / self.sd1) + 0.5 * gap * (z0 + z1)
 
-    def expected(self, unit: str) -> str:
-        return f"{show(self.mean0)} ± {show(self.sd0, unit)}"
+    def finding(self, model: Model[float]) -> AnyFinding:
+        return StatesFinding([self.mean0], self.sd0)
 
     def h1_region(self, log_odds_threshold: float) -> list[tuple[float, float]]:
         """The intervals in which a reading judged alone is decided H1: where a·u² + b·u + c > 0."""

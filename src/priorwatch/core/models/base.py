@@ -44,13 +44,9 @@ class Model(Stateful, Generic[X]):
         """What the posterior's `estimate` is of. For a vector of unknowns, it is the index of the first."""
         return "mean"
 
-    def quantity(self, of: Of) -> str:
-        """What the unknown is the mean or the sd of, in words, where that is not the reading itself."""
-        return ""
-
-    def estimate_name(self, of: Of) -> str:
-        """What a sentence calls the unknown's estimate, or "" where the reading speaks for it."""
-        return "an sd" if of == "sd" else ""
+    def is_of_difference(self) -> bool:
+        """Whether the unknown is the first channel's mean minus the second's."""
+        return False
 
     def update(self, x: X) -> None:
         """Take in one reading."""

@@ -32,9 +32,6 @@ class Share(Model[float]):
         self._zeros = self._kept * self._zeros + 1.0 - x
         self._n += 1
 
-    def quantity(self, of: Of) -> str:
-        return "match"
-
     def marginal(self, of: Of) -> Distribution:
         return Beta(1.0 + self._ones, 1.0 + self._zeros)
 

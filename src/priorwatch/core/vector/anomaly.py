@@ -219,7 +219,7 @@ class VectorAnomaly(HypothesisTest[Vector]):
     def direction_of_fault(self) -> int:
         return self._speaker().direction_of_fault()
 
-    def anomaly(self) -> Finding | None:
+    def finding(self, model: Model[Vector]) -> Finding:
         speaker = self._speaker()
         finding = speaker.finding_of(speaker.culprit())
         finding.channels = [self.names[i] for i in self._blamed()]

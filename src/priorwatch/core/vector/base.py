@@ -23,12 +23,6 @@ class VectorModel(Model[Vector]):
     def published_unknown(self) -> Of:
         return 0
 
-    def quantity(self, of: Of) -> str:
-        return f"component {of}" if isinstance(of, int) else "weighted sum"
-
-    def estimate_name(self, of: Of) -> str:
-        return "an estimate"
-
     def follows_changes(self) -> bool:
         return self.tracks
 

@@ -10,6 +10,7 @@ from priorwatch.core.costs import Costs
 from priorwatch.core.distributions import Distribution, StudentT
 from priorwatch.core.errors import BadParameter
 from priorwatch.core.hypotheses.base import HypothesisTest
+from priorwatch.core.hypotheses.findings import AnyFinding, StatesFinding
 from priorwatch.core.models.base import Model, Of, Posterior
 from priorwatch.core.models.normal import Belief, Mean, Normal
 from priorwatch.core.models.tracking import CHANGE_RATE, OUTLIER_RATE, Tracking
@@ -20,11 +21,8 @@ from priorwatch.core.state import Layout
 class FirstMinusSecond(Model[Vector]):
     """A model of two channels whose unknown is the difference of their means."""
 
-    def quantity(self, of: Of) -> str:
-        return "first − second"
-
-    def estimate_name(self, of: Of) -> str:
-        return "a difference"
+    def is_of_difference(self) -> bool:
+        return True
 
     def observed(self, x: Vector, of: Of) -> float | None:
         return _first_minus_second(x)
@@ -176,12 +174,9 @@ class OnDifference(HypothesisTest[Vector]):
     def reason(self) -> str:
         return self.test.reason()
 
-    def expected(self, unit: str) -> str:
-        return f"{self.test.expected(unit)} for the difference"
-
-    def anomaly(self) -> Finding | None:
-        finding = self.test.anomaly()
-        if finding is not None:
+    def finding(self, model: Model[Vector]) -> AnyFinding:
+        finding = self.test.finding(self._unused)
+        if isinstance(finding, (Finding, StatesFinding)):
             finding.of_difference = True
         return finding
 

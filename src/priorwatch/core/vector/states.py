@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from priorwatch.core.hypotheses.findings import AnyFinding, StatesFinding
 from priorwatch.core.hypotheses.states import TwoStates
-from priorwatch.core.reading import Vector, show
+from priorwatch.core.models.base import Model
+from priorwatch.core.reading import Vector
 from priorwatch.core.vector.arrays import (
     Array,
     Matrix,
@@ -55,5 +57,5 @@ class VectorStates(TwoStates[Vector]):
         volume = np.log(whiten1.diagonal() / whiten0.diagonal()).sum()
         return float(volume + gap.dot(whiten0.dot(offset) - 0.5 * gap))
 
-    def expected(self, unit: str) -> str:
-        return f"about [{', '.join([show(value) for value in self.mean0.tolist()])}] {unit}".rstrip()
+    def finding(self, model: Model[Vector]) -> AnyFinding:
+        return StatesFinding(self.mean0.tolist())

@@ -3,11 +3,12 @@
 import math
 from datetime import datetime, tzinfo
 
-from priorwatch.core.reading import show
+from priorwatch.engine.output.words import bounds
 
 
 def lasting(seconds: float) -> str:
-    """
+    """To the second, or from an hour to the minute. A report is a record, so it does not round as a sentence does.
+
     >>> [lasting(seconds) for seconds in (0, 45, 90, 4200, 86400, 266400)]
     ['0', '45 s', '1 min 30 s', '1 h 10 min', '24 h', '3 d 2 h']
     """
@@ -29,8 +30,4 @@ def limit(below: float, above: float, unit: str) -> str:
     >>> limit(2.0, 8.0, "°C"), limit(-math.inf, -15.0, "°C"), limit(math.nan, math.nan, "")
     ('2 to 8 °C', 'at most -15 °C', 'none')
     """
-    if math.isnan(below):
-        return "none"
-    if below == -math.inf:
-        return f"at most {show(above, unit)}"
-    return f"at least {show(below, unit)}" if above == math.inf else f"{show(below)} to {show(above, unit)}"
+    return "none" if math.isnan(below) else bounds(below, above, unit)

@@ -3,11 +3,14 @@
 from datetime import tzinfo
 from typing import Final
 
+from priorwatch.core.anomaly.finding import Finding
+from priorwatch.core.hypotheses.findings import EqualsFinding, LimitFinding
+from priorwatch.core.models.base import JUMP
 from priorwatch.core.stream import Stream
 from priorwatch.engine.decode.times import show_duration
 from priorwatch.engine.last_reading import LastReading
 from priorwatch.engine.lifecycle import ALARM, LEARNING, PAUSED
-from priorwatch.engine.output import findings, sentences
+from priorwatch.engine.output import findings, hypotheses, sentences
 
 SURE: Final = 0.9
 """Below this chance, a sentence says "may be"."""
@@ -39,7 +42,7 @@ class Narrator:
         if not value:
             return f"{label} has no reading yet."
         if state == ALARM:
-            return self._trouble() if self._last.h1 else f"{label} reads {value}, {self._why_it_stands()}."
+            return self._trouble() if self._speaks_of_trouble() else f"{label} reads {value}, {self._why_it_stands()}."
         if self._last.doubt:
             return f"{label} last read {value}, but later readings may be lost: {self._last.doubt}."
         if accepted:
@@ -53,20 +56,33 @@ class Narrator:
         return f"{label} reads {value}, {'back to normal' if recovered else 'as expected'}."
 
     def _trouble(self) -> str:
-        test, last = self._maths.test, self._last
-        if anomaly := test.anomaly():
-            return f"{self._label} {findings.anomaly(anomaly, self.value(), self._unit)}."
-        if story := test.story(self._unit):
-            eta = test.eta()
-            when = f", around {sentences.moment(last.time + eta[0], self._zone)}" if eta and 0 < eta[0] < 1e9 else ""
-            return f"{self._label} {story}{when}."
-        finding = test.finding(self._maths.model, self._unit)
-        said = f"{self._label} reads {self.value()}{', with ' if finding else ''}{finding}"
+        label, last, unit = self._label, self._last, self._unit
+        finding = self._maths.test.finding(self._maths.model)
+        if isinstance(finding, Finding):
+            return f"{label} {findings.anomaly(finding, self.value(), unit)}."
+        if isinstance(finding, EqualsFinding):
+            return f"{label} reads {finding.matched}, and should not."
+        said = f"{label} reads {self.value()}"
+        if isinstance(finding, LimitFinding):
+            if finding.eta is not None:
+                return f"{label} {hypotheses.heading(finding, unit)}, {self._arrival(finding.eta)}."
+            said += hypotheses.with_estimate(finding, unit)
         if last.p_h1 is not None and is_tentative(self._maths, last):
             said += f", and may be {last.cause.removeprefix('sd ')} (a chance of {sentences.chance(last.p_h1)})"
         else:
             said += f" ({last.cause})"
-        return f"{said}; expected {test.expected(self._unit)}."
+        return f"{said}; expected {hypotheses.expected(finding, unit)}."
+
+    def _arrival(self, eta: tuple[float, float, float]) -> str:
+        seconds, earliest, latest = eta
+        when = f", around {sentences.moment(self._last.time + seconds, self._zone)}" if 0 < seconds < 1e9 else ""
+        return hypotheses.reaching(seconds, earliest, latest) + when
+
+    def _speaks_of_trouble(self) -> bool:
+        """Whether the last reading does, in an alarm. A jump back inside a limit is H1 while it may be a glitch."""
+        maths = self._maths
+        jumped_back = maths.test.subject() is not None and maths.is_unsettled() and maths.model.explanation() == JUMP
+        return self._last.h1 and not jumped_back
 
     def _why_it_stands(self) -> str:
         if self._maths.alarm.is_backing_off():

@@ -4,6 +4,7 @@ import math
 
 from priorwatch.core.hypotheses.equals import Equals
 from priorwatch.engine.events import ReadingHeard, ReadingJudged
+from priorwatch.engine.output.hypotheses import expected, quantity
 from priorwatch.engine.record.point import INFERRED, LATE, Point, Verdict
 from priorwatch.engine.rule import Rule
 
@@ -29,9 +30,9 @@ class Chart:
         self.is_distance = rule.has_distance
         self.one_scale = self._of != "sd" and not self.is_distance
         self.is_match = isinstance(stream.test, Equals)  # A value is 1 or 0, and no posterior has a part in the test.
-        self.expected = stream.test.expected("") if self.is_match else ""  # In words, as it has no limits.
+        self.expected = expected(stream.test.finding(stream.model), "") if self.is_match else ""  # It has no limits.
         self.steps = all(rule.held) or self.is_match  # A value stands until the next.
-        self.quantity = stream.model.quantity(self._of)  # Empty where a value is the reading itself.
+        self.quantity = quantity(stream.model, self._of)  # Empty where a value is the reading itself.
         if isinstance(self._of, int) and rule.component_names:
             self.quantity = rule.component_names[self._of]
         unknown = "sd" if self._of == "sd" else "mean"
