@@ -16,7 +16,7 @@ from priorwatch.core.reading import show
 from priorwatch.daemon.history.episodes import Episodes
 from priorwatch.daemon.history.snapshot import Selection, Snapshot, snapshot_of
 from priorwatch.daemon.state.file import view_state
-from priorwatch.engine.decode.times import show_duration
+from priorwatch.engine.durations import show_duration
 from priorwatch.engine.record.episode import Episode
 from priorwatch.engine.record.point import INFERRED, Point
 

@@ -12,8 +12,7 @@ from priorwatch.config.models import AnyModel
 from priorwatch.core.anomaly.scalar import Anomaly
 from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.stream import Stream
-from priorwatch.engine.decode.times import show_duration
-from priorwatch.engine.durations import parse_duration
+from priorwatch.engine.durations import parse_duration, show_duration
 
 _TROUBLE = {
     "both": "anything unusual",

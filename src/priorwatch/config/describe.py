@@ -12,7 +12,7 @@ from priorwatch.config.sources import SourceSettings
 from priorwatch.core.costs import Costs
 from priorwatch.core.reading import listed, show
 from priorwatch.core.stream import Stream
-from priorwatch.engine.decode.times import show_duration
+from priorwatch.engine.durations import show_duration
 from priorwatch.engine.inputs.silence import AUTO, MARGIN, SHORTEST, UNLEARNED
 from priorwatch.engine.output.sentences import counted
 from priorwatch.engine.rule import PASSING, Rule

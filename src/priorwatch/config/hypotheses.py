@@ -19,7 +19,7 @@ from priorwatch.core.hypotheses.states import States
 from priorwatch.core.models.base import Of
 from priorwatch.core.reading import show
 from priorwatch.core.stream import Stream
-from priorwatch.engine.decode.times import show_duration
+from priorwatch.engine.durations import show_duration
 from priorwatch.engine.output.hypotheses import expected
 
 

@@ -11,7 +11,7 @@ from priorwatch.config.fields import NEVER, Duration, as_list, checked_by, durat
 from priorwatch.config.hours import HoursText, in_words
 from priorwatch.config.monitor import Severity
 from priorwatch.config.secret import SecretSection
-from priorwatch.engine.decode.times import show_duration
+from priorwatch.engine.durations import show_duration
 from priorwatch.engine.output.listing import SEVERITIES
 
 if TYPE_CHECKING:

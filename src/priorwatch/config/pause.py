@@ -20,7 +20,7 @@ from priorwatch.config.formats import Format
 from priorwatch.config.hours import HoursText, in_words
 from priorwatch.config.signals import signal_of
 from priorwatch.config.sources import Scalar, SourceSettings
-from priorwatch.engine.decode.times import show_duration
+from priorwatch.engine.durations import show_duration
 from priorwatch.engine.hours import Calendar, Hours
 from priorwatch.engine.inputs.pause import FAR_LONGER, FIRST_PATIENCE, LEAST_PATIENCE, PauseRule
 

@@ -10,7 +10,7 @@ from priorwatch.core.costs import Costs
 from priorwatch.core.reading import show
 from priorwatch.engine.decode.numbers import excerpt, to_number
 from priorwatch.engine.decode.paths import Path
-from priorwatch.engine.decode.times import show_duration
+from priorwatch.engine.durations import show_duration
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.events import Detail, Event, ReadingJudged
 from priorwatch.engine.messages import Rejected

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from priorwatch.core.reading import show
 from priorwatch.core.times import DAY
 from priorwatch.engine.decode.numbers import printable
-from priorwatch.engine.decode.times import show_duration
+from priorwatch.engine.durations import show_duration
 from priorwatch.engine.output.sentences import counted
 from priorwatch.engine.record.chart import Chart
 from priorwatch.engine.record.point import Point, Verdict, time_of

@@ -6,7 +6,7 @@ from datetime import datetime, tzinfo
 from priorwatch.core.reading import show
 from priorwatch.core.times import DAY
 from priorwatch.engine.decode.numbers import printable
-from priorwatch.engine.decode.times import show_duration
+from priorwatch.engine.durations import show_duration
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.lifecycle import ALARM
 from priorwatch.engine.monitor import Monitor

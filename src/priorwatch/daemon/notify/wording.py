@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from priorwatch.daemon.notify.item import DAEMON, DIFFERENT, GONE, MONITORING, Item
 from priorwatch.daemon.notify.notification import Medium, Notification
-from priorwatch.engine.decode.times import show_duration
+from priorwatch.engine.durations import show_duration
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.lifecycle import ALARM, OK, PAUSED, SILENT
 from priorwatch.engine.output.listing import SEVERITIES

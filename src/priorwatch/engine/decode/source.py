@@ -9,9 +9,9 @@ from priorwatch.engine.decode.decoder import LATE, Decoder
 from priorwatch.engine.decode.numbers import excerpt, to_number, within_range
 from priorwatch.engine.decode.paths import Path, unwrapped
 from priorwatch.engine.decode.scaling import Scaling
-from priorwatch.engine.decode.times import show_duration
 from priorwatch.engine.decode.units import is_same, power_between
 from priorwatch.engine.decode.words import StateReader, code_of
+from priorwatch.engine.durations import show_duration
 from priorwatch.engine.messages import Rejected
 from priorwatch.engine.routing.topics import DEEPEST_NAME, Filter, Router, as_level
 

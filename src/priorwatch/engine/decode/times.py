@@ -1,4 +1,4 @@
-"""Timestamps as devices write them, and durations as people read them."""
+"""Timestamps as devices write them."""
 
 import math
 import re
@@ -6,9 +6,6 @@ from datetime import datetime, tzinfo
 from typing import Any, Final
 
 from priorwatch.core.times import LATEST, from_epoch
-
-_UNITS: Final = (("d", 86400.0), ("h", 3600.0), ("m", 60.0), ("s", 1.0), ("ms", 0.001))
-SECONDS: Final = dict(_UNITS)
 
 _LONGEST_TIMESTAMP: Final = 80
 # What follows or splits an offset: Go's "+0200 CEST", Java's "[Europe/Zurich]" and mosquitto_sub's "Z+0200".
@@ -68,14 +65,3 @@ class Zone:
         first = moment.replace(tzinfo=self.info).timestamp()
         second = moment.replace(tzinfo=self.info, fold=1).timestamp()
         return second if abs(second - near) < abs(first - near) else first
-
-
-def show_duration(seconds: float) -> str:
-    """
-    >>> [show_duration(s) for s in (0.5, 90, 900, 86400, 604800)]
-    ['500ms', '90s', '15m', '24h', '7d']
-    """
-    for unit, size in _UNITS:
-        if seconds >= (size if unit == "s" else 2 * size) or (seconds == size and unit != "d"):
-            return f"{round(seconds / size, 1):g}{unit}"
-    return f"{seconds:g}s"

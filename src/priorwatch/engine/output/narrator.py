@@ -7,7 +7,7 @@ from priorwatch.core.anomaly.finding import Finding
 from priorwatch.core.hypotheses.findings import EqualsFinding, LimitFinding
 from priorwatch.core.models.base import JUMP
 from priorwatch.core.stream import Stream
-from priorwatch.engine.decode.times import show_duration
+from priorwatch.engine.durations import show_duration
 from priorwatch.engine.last_reading import LastReading
 from priorwatch.engine.lifecycle import ALARM, LEARNING, PAUSED
 from priorwatch.engine.output import findings, hypotheses, sentences
