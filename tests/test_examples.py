@@ -78,3 +78,31 @@ def test_a_pump(rng):
     assert story.raises(stream="pressure/p1") == 0
     for stream in ("vibration/p1", "load/p1"):
         assert (story.raises(DAY, 7 * DAY, stream), story.stands(7.1 * DAY, 8 * DAY, stream)) == (0, True)
+
+
+def test_a_fridge_that_is_failing_is_found_far_inside_its_limits():
+    rng, times = np.random.default_rng(1), np.arange(0, 16 * DAY, 30 * MINUTE)
+    air = 20 + 3 * np.sin(2 * np.pi * times / DAY) + lfilter([0.4], [1, -0.98], rng.normal(size=len(times)))
+    messages = sent(times, air.round(1), "shop/air/temperature")
+    for k in range(4):
+        inside = 2 + 0.1 * air + noise(rng, 0.2 * k, 0.1, len(times)) + (k == 1) * np.clip(times / DAY - 14, 0, 1)
+        messages += sent(times + 1 + k, inside.round(1), f"shop/fridge/{k}/temperature")
+    story = Story(example("cold-chain"), messages)
+    assert (story.raises(stream="fridge/1"), story.raises(7 * DAY, 14 * DAY, "fridge-wear/1")) == (0, 0)
+    assert story.stands(15 * DAY, 16 * DAY, "fridge-wear/1")
+
+
+def test_a_bearing_is_found_while_it_is_cooler_than_it_is_at_full_load():
+    rng, times = np.random.default_rng(1), np.arange(0, 16 * DAY, 10 * MINUTE)
+    outdoor = 10 + 4 * np.sin(2 * np.pi * times / DAY) + lfilter([0.2], [1, -0.99], rng.normal(size=len(times)))
+    worn = times >= 14 * DAY
+    current = np.repeat(rng.uniform(6, 15, len(times) // 12), 12) * np.where(worn, 0.7, 1)
+    bearing = 20 + 2 * current + outdoor + 5 * worn + rng.normal(0, 0.3, len(times))
+    records = [{"current": c, "bearing": b} for c, b in np.c_[current, bearing].round(1).tolist()]
+    weather = [{"temp": x} for x in outdoor.round(1).tolist()]
+    story = Story(example("pump"), sent(times, weather, "weather/roof") + sent(times + 1, records, "plant/p1/pump"))
+    assert (story.raises(7 * DAY, 14 * DAY, "bearing/p1"), story.stands(14.3 * DAY, 16 * DAY, "bearing/p1")) == (
+        0,
+        True,
+    )
+    assert "at this current and outdoor it is usually" in story.last(15 * DAY, "bearing/p1")["message"]

@@ -20,5 +20,7 @@ monitors:
     topic: demo/water/pressure
   fridges:                      # Does one differ from the others, or have they all moved together?
     topic: demo/fridge/+
+    value: c
+    time: t
     unit: °C
     peers: true

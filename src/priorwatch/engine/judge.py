@@ -110,7 +110,8 @@ class Judge(Stateful):
         decision = maths.judge(self._value(), now, time - now + context.zone.utc_offset(time), sample.signals)
         self._signals = sample.signals
         if isinstance(sample.record, Round):
-            last.members, last.moved = len(sample.record.levels), moved_members(sample.record.levels, decision)
+            levels = sample.record.levels
+            last.members, last.moved = len(levels), moved_members(levels, maths.test.anomaly() if decision.h1 else None)
         self._note(decision, source, now)
         changed = decision.h1 != self._h1
         publishes = changed or not abs(time - self._published) < self._stream.rule.publish_every

@@ -254,10 +254,10 @@ class Group(Stateful):
         self._stamp_gap = math.inf if math.isnan(stamp - self._stamp) else max(stamp - self._stamp, 0.0)
         self._stamp = stamp
         self._rounds += 1
-        if math.isnan(stamp):
-            self._age += max(self._gap, BURST)
-        elif self._stamp_gap < math.inf:
+        if self._stamp_gap < math.inf:
             self._age += self._stamp_gap  # So that a backlog ages it as the same readings would have on time.
+        elif not math.isnan(moved):
+            self._age += max(self._gap, BURST)
 
     def _reading(self, voters: list[Member]) -> float:
         """The median as the group's reading: within what the members read, and with one decimal more than they have."""

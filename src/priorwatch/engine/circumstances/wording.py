@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from priorwatch.core.stream import Decision
+from priorwatch.core.anomaly.finding import Finding
 from priorwatch.engine.circumstances.medians import middle
 
 TOO_FEW: Final = "fewer than three of its members are reporting"
@@ -10,14 +10,12 @@ TOO_FEW: Final = "fewer than three of its members are reporting"
 _TEMPERATURES: Final = ("°C", "°F", "C", "F", "K", "℃", "℉", "degC", "degF", "Cel")
 
 
-def moved_members(levels: list[float], decision: Decision) -> int:
+def moved_members(levels: list[float], finding: Finding | None) -> int:
     """How many members are off their usual level in the direction of the anomaly. Downwards, the count is negative."""
-    if decision.expected is None:
+    if finding is None:
         return 0
-    (low, high), median = decision.expected, middle(levels)
-    usual, side = (low + high) / 2.0, decision.direction
-    if decision.h1 and not side:  # Such as a move so fast that it is found as noise.
-        side = 1 if median > high else -1 if median < low else 0
+    usual, median = (finding.low + finding.high) / 2.0, middle(levels)
+    side = finding.side or (1 if median > finding.high else -1 if median < finding.low else 0)  # A fast move is noisy.
     return side * len([level for level in levels if side * (level - usual) > 0.0])
 
 
