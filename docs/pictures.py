@@ -93,7 +93,7 @@ async def photograph(site, parts, more):
             await page.screenshot(path=path, full_page=path.parent != docs)
             await page.close()
 
-        await take("", docs / "status-page.png", 1280, 1400)
+        await take("", docs / "status-page.png", 1280, 1450)
         await take("stream=freezer/kitchen", docs / "stream-page.png", 1280, 1000)
         if more:
             for name, view in {"all": "", "freezer": "stream=freezer/kitchen", "tank": "stream=tank/oil"}.items():

@@ -265,6 +265,18 @@ async def test_history_keeps_to_its_size_and_each_stream_to_its_extremes(station
     assert near > 2 * later
 
 
+@pytest.mark.parametrize("length", [5, 200])
+async def test_long_names_and_notes_keep_to_the_size_too(station, monkeypatch, length):
+    monkeypatch.setattr(room, "ROOM", 300_000)
+    empty, names = bytes_in_use(station.start()), [f"{n}{'x' * length}" for n in range(600)]
+    episodes = [Episode("freezer", name, "alarm", NOW) for name in names]
+    for episode in episodes:
+        episode.end, episode.message, episode.note = NOW, episode.stream, "é" * length
+    station.history.archive.episodes.record([EpisodeChanged(one) for one in episodes], station.service.engine)
+    await file_points(station, {f"freezer/{name}": noise(12) for name in names})
+    assert 150_000 < bytes_in_use(station) - empty <= 300_000
+
+
 @given(st.lists(st.integers(0, 1000), min_size=1), st.integers(0, 5000))
 def test_a_fair_share_is_the_largest_that_fits(sizes, space):
     share = fair_share(sizes, space)

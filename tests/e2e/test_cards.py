@@ -176,3 +176,15 @@ def test_taps_keys_and_drags_do_what_was_meant(site, client, page):
     page.get_by_role("link", name="Printable report").click()
     expect(page.locator("h2")).to_have_text(["freezer/chest"])
     expect(page.locator("q")).to_have_text("<b>lid shut")
+
+
+@pytest.mark.parametrize("page", [PHONE], ids=["phone"], indirect=True)
+def test_a_notice_of_lost_readings_can_be_dismissed_for_good(start, broker, page):
+    daemon = start({"freezer": FREEZER})
+    broker.kill()
+    broker.start()
+    page.goto(f"http://127.0.0.1:{daemon.port}/")
+    button(page.locator(".notice", has_text="Readings may be lost"), "Dismiss").click()
+    page.reload()
+    expect(page.locator("#warnings")).to_contain_text("has had no reading")
+    expect(page.locator("#warnings")).not_to_contain_text("lost")

@@ -36,7 +36,7 @@ export class Chart {
     const end = times?.[1] ?? Math.max(last, goesOn ? now : -Infinity);
     const start = times?.[0] ?? Math.min(this.points[0].time, end - 2);
     const forecast = end >= last && (!times || end >= now) ? chart.forecast.filter(([time]) => time >= last) : [];
-    const farthest = showsCrossing || (!times && stream.state === "alarm") ? Infinity : end + (end - start) / 2;
+    const farthest = showsCrossing || (!times && stream.state === "alarm") ? Infinity : end + (end - start) * (times ? 0.5 : 1.5);
     const reach = Math.max(end, Math.min(forecast.at(-1)?.[0] ?? end, farthest));
     const ahead = forecast.map(([time, ahead, aheadLow, aheadHigh]) => ({ time, ahead, aheadLow, aheadHigh }));
     const stands = chart.steps && !stream.quiet && !ahead.length && end >= now && end > last && this.points.length;
