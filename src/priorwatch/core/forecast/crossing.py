@@ -4,9 +4,9 @@ import math
 from typing import Final
 
 from priorwatch.core.forecast.bins import Bin
-from priorwatch.core.forecast.cycle import runaway
 from priorwatch.core.forecast.outlook import STEP, Outlook
 from priorwatch.core.forecast.past import Past
+from priorwatch.core.forecast.runaway import runaway
 from priorwatch.core.forecast.series import Series
 from priorwatch.core.state import Layout, Stateful
 
@@ -87,7 +87,7 @@ class Forecast(Stateful):
         """
         outlook = self._current(for_chart=True)
         if outlook is None:
-            return self.past.last_value, -math.inf, math.inf
+            return self.past.last_value(), -math.inf, math.inf
         time = self.now + max(seconds, 0.0)
         return outlook.quantile(time, 0.5), outlook.quantile(time, 0.025), outlook.quantile(time, 0.975)
 
@@ -109,7 +109,7 @@ class Forecast(Stateful):
             self._crossing_limit = math.nan
             self._outlook = None
             bins = [each for each in past.bins if each.time <= until]
-            if len(bins) >= FEWEST_BINS and past.resolution > 0.0:
+            if len(bins) >= FEWEST_BINS and past.closed_step > 0.0:
                 self._outlook = self._fit(bins, for_chart)
         return self._outlook
 
@@ -120,7 +120,7 @@ class Forecast(Stateful):
 
     def _fit(self, bins: list[Bin], for_chart: bool) -> Outlook:
         """The outlook of the whole past or, if that has no clear trend, of a run that is about to reach a limit."""
-        resolution, days = self.past.resolution, self.past.days
+        resolution, days = self.past.closed_step, self.past.days
         whole = Outlook(Series(bins, resolution, days, self.past.swing_in_bins()), self.within, for_chart)
         if whole.belief < CLEAR_TREND:
             for sign, limit in [(1.0, self.above), (-1.0, self.below)]:

@@ -1,9 +1,15 @@
-"""The daily swing as the last days showed it. Bins are too wide to tell its height and its hour well."""
+"""The daily swing as the last days showed it. Bins are too wide to tell its height and its hour well.
+
+This is not `series.Cycle`, which says what a stream usually reads at each hour, and into which a steady drain would
+put a sawtooth. The swing is what is left of the day once any trend is taken out, and it has a value at every moment.
+"""
 
 import math
-from typing import Final
+from array import array
+from typing import Any, Final
 
-from priorwatch.core.state import Layout, Stateful
+from priorwatch.core.series.spread import median
+from priorwatch.core.state import Layout, Saved, Stateful
 from priorwatch.core.times import DAY, HOUR
 
 TURN: Final = 2.0 * math.pi / DAY
@@ -18,15 +24,18 @@ class Days(Stateful):
     """Finds each day's two harmonics from the slopes between hourly means, to which a steady trend adds nothing.
 
     `swing` is their mean over the days that are alike, so it leaves out a refill. It is empty unless they agree.
+
+    An hour is taken as a point: the mean of its readings, at the mean of their times. `HourlyMean` has no such time,
+    and with one reading on each hour it would make the swing half an hour late.
     """
 
-    layout = Layout("days", 1, "swing doubt offset _days _today _time _value _count _times _values _until")
+    layout = Layout("days", 2, "swing doubt offset _days _today _time _value _count _times _values _until")
 
     def __init__(self) -> None:
         self.swing: list[float] = []  # The weights of cos θ, sin θ, cos 2θ and sin 2θ, for the time of day θ,
         self.doubt = 0.0  # the sd of the swing that they give,
         self.offset = 0.0  # and the seconds from steady time to local time.
-        self._days: list[float] = []  # Four such weights for each whole day,
+        self._days = array("d")  # Four such weights for each whole day,
         self._today: list[float] = []  # and for this one, unless a part of it was missed.
         self._time = self._value = 0.0  # The last hour's means.
         self._count = self._times = self._values = self._until = 0.0  # This hour's sums, and its end.
@@ -64,7 +73,7 @@ class Days(Stateful):
             self._add(start, time, rise / (time - start))
         else:
             self._add(start, midnight, rise / (time - start))
-            self._days, self._today = (self._days + self._today)[-4 * MOST_DAYS :], [0.0] * 4
+            self._days, self._today = (self._days + array("d", self._today))[-4 * MOST_DAYS :], [0.0] * 4
             self._add(midnight, time, rise / (time - start))
             return True
         return False
@@ -78,18 +87,22 @@ class Days(Stateful):
             self._today[i + 1] += weight * (math.sin(turn * end) - math.sin(turn * start))
 
     def _agree(self) -> None:
-        days = [self._days[i : i + 4] for i in range(0, len(self._days), 4)]
+        days: list[list[float]] = [self._days[i : i + 4].tolist() for i in range(0, len(self._days), 4)]
         self.swing, self.doubt = [], 0.0
         if len(days) < FEWEST_DAYS:
             return
-        middle = [sorted([day[k] for day in days])[len(days) // 2] for k in range(4)]
-        usual = sorted([_squares(day, middle) for day in days])[len(days) // 2]
+        middle = [median([day[k] for day in days]) for k in range(4)]
+        usual = median([_squares(day, middle) for day in days])
         days = [day for day in days if _squares(day, middle) <= 9.0 * usual]
         mean = [sum([day[k] for day in days], 0.0) / len(days) for k in range(4)]
         variance = sum([_squares(day, mean) for day in days], 0.0) / (len(days) * (len(days) - 1))
         height = _squares(mean, [0.0] * 4)
         if height > CLEAR * CLEAR * variance:
             self.swing, self.doubt = mean, math.sqrt(variance + UNALIKE * UNALIKE * height)
+
+    def upgrade(self, saved: Saved) -> dict[str, Any]:
+        """Version 1 held the days in a list, which takes more room."""
+        return saved.fields | {"days": array("d", saved.fields["days"])}
 
 
 def _squares(a: list[float], b: list[float]) -> float:

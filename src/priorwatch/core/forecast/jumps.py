@@ -5,6 +5,7 @@ from typing import Final
 
 from priorwatch.core.forecast.bins import Bin
 from priorwatch.core.forecast.swing import Swing
+from priorwatch.core.series.spread import median
 from priorwatch.core.times import DAY
 
 REVISED: Final = 16  # Only this many of the newest bins are judged. The older ones keep their marks.
@@ -15,13 +16,14 @@ WIDE_FROM: Final = 2.0 * DAY  # With a horizon this long, a bin is 3 hours wide.
 
 def _usual_wobble(bins: list[Bin], swing: Swing) -> float:
     """The sd of the movement that is hidden inside a typical old bin, without noise and the daily swing."""
-    variances = sorted([(old.wobble_squares() - swing.squares(old)) / old.count for old in bins[: len(bins) // 3]])
-    return math.sqrt(max(variances[len(variances) // 2], 0.0))
+    variances = [(old.wobble_squares() - swing.squares(old)) / old.count for old in bins[: len(bins) // 3]]
+    return math.sqrt(max(median(variances), 0.0))
 
 
 def mark_jumps(bins: list[Bin], resolution: float, within: float, daily: list[float]) -> None:
-    """Sets `jumped` on the newest bins, and removes those that hold only a burst of glitches.
+    """Sets `jumped` on the newest bins, and removes those of a jump that has since been undone.
 
+    Such a jump lasted too long for the `Quarantine`, which sees only the next few readings.
     `daily` is the swing that the last days agree on, if they do. Wide bins need it, or a refill is lost in the swing.
     """
     size = len(bins)
@@ -32,7 +34,7 @@ def mark_jumps(bins: list[Bin], resolution: float, within: float, daily: list[fl
     first = max(1, size - COMPARED)
     moves = [swing.level(bins[i]) - swing.level(bins[i - 1]) for i in range(first, size)]
     gaps = [bins[i].time - bins[i - 1].time for i in range(first, size)]
-    rate = sorted([moves[i] / gaps[i] for i in range(len(gaps))])[len(gaps) // 2]
+    rate = median([moves[i] / gaps[i] for i in range(len(gaps))])
     excess = [moves[i] - rate * gaps[i] for i in range(len(gaps))]
     usual = sorted([abs(move) for move in excess])[len(excess) * 3 // 5]
     least = max(max(7.0 * usual, 2.5 * resolution), max(5.0 * _usual_wobble(bins, swing), 1.5 * swing.amplitude()))

@@ -7,6 +7,7 @@ from typing import Final
 from priorwatch.core.forecast.bins import Bin
 from priorwatch.core.forecast.days import Days
 from priorwatch.core.forecast.swing import Swing
+from priorwatch.core.series.spread import median
 from priorwatch.core.times import DAY
 
 GROWN_UP: Final = 2.1 * DAY  # Whatever happens daily has then been seen twice.
@@ -71,7 +72,7 @@ class Series:
                 off = here.level - early * before.level - late * after.level
                 spread = 1.0 / bins[i].count + early * early / bins[i - 1].count + late * late / bins[i + 1].count
                 squares.append(off * off / spread)
-        noise = sorted(squares)[len(squares) // 2] / 0.455 if squares else 0.0  # The median of χ²(1) is 0.455.
+        noise = median(squares) / 0.455 if squares else 0.0  # The median of χ²(1) is 0.455.
         # Noise that often moves a reading by a step turns rounding into white noise, which is counted already.
         white = sum([each.white_squares for each in bins], 0.0) / sum([each.count for each in bins], 0.0)
         rounding = max(self.step * self.step / 12.0 - 0.5 * white / (self.unit * self.unit), 0.0)

@@ -1,4 +1,7 @@
-"""The daily swing: two harmonics of the time of day, fitted so that no trend can leak into them."""
+"""The daily swing that the bins hold: two harmonics of the time of day, fitted so that no trend can leak into them.
+
+`Days` says what swing is to be expected tomorrow, and takes four days to do so. This one is taken out of the past.
+"""
 
 import math
 from typing import Final
@@ -39,11 +42,11 @@ class Swing:
         ab = ac = ad = bc = bd = cd = ay = by = cy = dy = yy = 0.0
         rows = 0
         departures = [_departure(bins[i - 1], bins[i], bins[i + 1]) for i in range(1, len(bins) - 1)]
-        wild = 4.0 * sorted([abs(y) for y in departures])[len(departures) * 4 // 5]
+        farthest = 4.0 * sorted([abs(y) for y in departures])[len(departures) * 4 // 5]  # Beyond it, the level moved.
         for i in range(1, len(bins) - 1):
             before, here, after = bins[i - 1], bins[i], bins[i + 1]
             y = departures[i - 1]
-            if here.jumped or after.jumped or abs(y) > wild:
+            if here.jumped or after.jumped or abs(y) > farthest:
                 continue
             late = (here.time - before.time) / (after.time - before.time)
             early = 1.0 - late

@@ -4,6 +4,7 @@ import math
 from typing import Final
 
 from priorwatch.core.reading import SMALLEST_VARIANCE
+from priorwatch.core.series.resolution import FLOAT_NOISE
 from priorwatch.core.state import Layout, Stateful
 
 MEMORY: Final = 100.0
@@ -14,7 +15,7 @@ CALM: Final = 8.0
 
 def floored(variance: float, level: float) -> float:
     """A constant sensor has no variance, but nothing is known to more than twelve digits."""
-    return max(variance, 1e-24 * level * level + SMALLEST_VARIANCE)
+    return max(variance, FLOAT_NOISE * FLOAT_NOISE * level * level + SMALLEST_VARIANCE)
 
 
 class Noise(Stateful):

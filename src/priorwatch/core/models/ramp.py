@@ -5,6 +5,7 @@ from typing import Final
 
 from priorwatch.core.distributions import StudentT
 from priorwatch.core.models.noise import floored
+from priorwatch.core.series.spread import median
 from priorwatch.core.special import logistic
 from priorwatch.core.state import Layout, Stateful
 
@@ -12,7 +13,7 @@ GAIN: Final = 0.3
 """How much each reading counts in the slope, and in the variance of the errors."""
 
 DOF: Final = 4.0
-WILD: Final = 4.0
+FAR: Final = 4.0
 """An error of more scales than this is a glitch, unless the one before was too."""
 
 PRIOR_LOG_ODDS: Final = -3.0
@@ -40,8 +41,8 @@ class Ramp(Stateful):
         steps = sorted([first[i + 1] - first[i] for i in range(len(first) - 1)])
         if len(steps) >= 4:
             self._slope = (steps[1] + steps[-2]) / 2
-            origins = sorted([x - self._slope * (i + 1) for i, x in enumerate(first)])
-            self._level = origins[len(origins) // 2]
+            origins = [x - self._slope * (i + 1) for i, x in enumerate(first)]
+            self._level = median(origins)
             spread = sorted([abs(origin - self._level) for origin in origins])[-2]
             self._variance = floored(2.0 * spread * spread, self._level)
 
@@ -59,8 +60,8 @@ class Ramp(Stateful):
         evidence = max(-MOST_EVIDENCE, min(evidence, MOST_EVIDENCE))
         self._log_odds = max(-MOST_LOG_ODDS, min(self._log_odds + evidence, MOST_LOG_ODDS))
 
-        wild = z_squared > WILD * WILD
-        if not wild:
+        is_far = z_squared > FAR * FAR
+        if not is_far:
             self._level = x
             self._slope += GAIN * error
             self._variance += GAIN * (error * error - self._variance)
@@ -69,7 +70,7 @@ class Ramp(Stateful):
             self._variance = min(max(4.0 * variance, rival_variance), error * error)
         else:
             self._level += self._slope
-        self._strayed = wild and not self._strayed
+        self._strayed = is_far and not self._strayed
         self._variance = floored(self._variance, self._level)
 
     def weight(self) -> float:

@@ -10,6 +10,7 @@ from priorwatch.core.models.noise import Noise, floored
 from priorwatch.core.models.normal import Belief, Normal
 from priorwatch.core.models.ramp import Ramp
 from priorwatch.core.models.runs import Run, likeliest, merge_two
+from priorwatch.core.series.spread import median
 from priorwatch.core.state import Layout, Stateful
 
 CHANGE_RATE: Final = 0.005
@@ -30,9 +31,13 @@ NEW_DOF: Final = 20.0
 """How many readings' worth a run knows of the variance: at most, and when it begins."""
 
 LEAST_DRIFT: Final = 1e-5
-WILD: Final = 4.0
+
+DWARFS: Final = 4.0
+"""Among the first readings, a step that is this many times the next largest is a change, and no noise."""
+
+IMPACT: Final = 4.0
 LONE: Final = 100
-"""Where the sd is watched, a reading WILD sds out is no glitch if another came within LONE readings."""
+"""Where the sd is watched, a reading IMPACT sds out is no glitch if another came within LONE readings."""
 
 
 class Tracking(Model[float]):
@@ -69,7 +74,7 @@ class Tracking(Model[float]):
         self._drift = 1e-3  # The variance of the mean's step per reading, over that of the noise.
         self._lag = 0.0  # The recent mean surprise, in noise sds.
         self._strayed = 0.0  # The side of the last reading, ±1, if no run explained it.
-        self._since_wild = LONE
+        self._since_wild = LONE  # The readings since one that may have been an impact.
         self._impacts = False
         self._asked_for: Mixture | None = None  # The test and the posterior share it, for one reading.
 
@@ -86,11 +91,11 @@ class Tracking(Model[float]):
             self.model.update(x)
             self._first.append(x)
             if len(self._first) == WARM_UP:
-                centre = given.mean if given.weight == math.inf else sorted(self._first)[WARM_UP // 2]
+                centre = given.mean if given.weight == math.inf else median(self._first)
                 spread = sorted([abs(value - centre) for value in self._first])[-2]
                 steps = sorted([abs(self._first[i + 1] - self._first[i]) for i in range(WARM_UP - 1)])
-                if not self._watches_sd and steps[-1] > WILD * steps[-2]:
-                    spread = min(spread, steps[-2])  # One step that dwarfs the others is a change, and no noise.
+                if not self._watches_sd and steps[-1] > DWARFS * steps[-2]:
+                    spread = min(spread, steps[-2])
                 self._start(self._belief(centre, 0.1, spread * spread, 2.0), self._first)
                 self._first = []
 
@@ -119,9 +124,9 @@ class Tracking(Model[float]):
         centre = self._centre(sd)
         z = (x - centre) / sd
         change_rate, outlier_rate = self.change_rate, self.outlier_rate
-        if self._watches_sd and self._impacts_recur(abs(z) > WILD):
+        if self._watches_sd and self._impacts_recur(abs(z) > IMPACT):
             # Neither skip an impact, nor take the lull after it for a change.
-            change_rate, outlier_rate = change_rate if abs(z) > WILD else 0.0, 0.0
+            change_rate, outlier_rate = change_rate if abs(z) > IMPACT else 0.0, 0.0
 
         # The joint density of x and of each explanation.
         tail = 2.0 + z * z / (CHANGE * CHANGE)
@@ -152,9 +157,9 @@ class Tracking(Model[float]):
             mean += run.probability * (run.belief.mean - best)
         return best + mean if abs(mean) < 3.0 * sd else best
 
-    def _impacts_recur(self, wild: bool) -> bool:
-        self._impacts = self._since_wild < LONE and (wild or self._impacts)
-        self._since_wild = 0 if wild else min(self._since_wild + 1, LONE)
+    def _impacts_recur(self, is_impact: bool) -> bool:
+        self._impacts = self._since_wild < LONE and (is_impact or self._impacts)
+        self._since_wild = 0 if is_impact else min(self._since_wild + 1, LONE)
         return self._impacts
 
     def _go_on(self, belief: Belief, x: float, chance: float, glitch: float) -> float:

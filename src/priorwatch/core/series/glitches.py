@@ -1,4 +1,9 @@
-"""Readings that are no measurement: lone outliers, and sentinels such as 65535."""
+"""Readings that are no measurement: lone outliers, and sentinels such as 65535.
+
+A test must judge each reading as it comes, so a `Tamer` limits an outlier at once. A forecast can wait for the next
+readings, so a `Quarantine` leaves an outlier out altogether. `Tracking` uses neither: there the chance that a reading
+is a glitch is a part of the published posterior.
+"""
 
 import math
 from typing import Final
@@ -17,6 +22,12 @@ FAMILIAR: Final = 7 * DAY
 
 LONGEST_BURST: Final = 5
 """A sentinel that is sent more often than this in a row is what the sensor reads."""
+
+SURPRISE: Final = 7.0
+"""A reading is held back if it is this many mean deviations from the level."""
+
+MOST_HELD: Final = 3
+"""More surprising readings than this in a row are a change of level."""
 
 
 def median_of_three(a: float, b: float, c: float) -> float:
@@ -46,6 +57,55 @@ class Tamer(Stateful):
 
     def start_at(self, x: float) -> None:
         self.last = self._before = x
+
+
+class Quarantine(Stateful):
+    """Holds surprising readings back, until those after them confirm them or take them back.
+
+    >>> quarantine = Quarantine()
+    >>> for time, x in enumerate([20.0, 99.0, 20.0, 50.0, 51.0]):
+    ...     if not quarantine.admits(x, level=20.0, resolution=1.0, gain=0.1):
+    ...         print(quarantine.hold(x, float(time), 0.0, level=20.0, resolution=1.0, patience=1.0)[::3])
+    []
+    []
+    [50.0, 51.0]
+    """
+
+    layout = Layout("quarantine", 1, "_deviation _held")
+
+    def __init__(self) -> None:
+        self._deviation = 0.0  # How far a reading usually is from the level.
+        self._held: list[float] = []  # The value, time and local time of each reading that awaits confirmation.
+
+    def admits(self, x: float, level: float, resolution: float, gain: float) -> bool:
+        """Whether a reading is no surprise. If so, it counts with this weight in the usual deviation."""
+        off, reach = abs(x - level), SURPRISE * self._usual(resolution)
+        if self._held and off < max(0.5 * abs(self._held[0] - level), reach):
+            self._held = []  # The sensor has taken them back.
+        if off > reach:
+            return False
+        self._deviation += gain * (off - self._deviation)
+        return True
+
+    def hold(
+        self, x: float, time: float, local_time: float, level: float, resolution: float, patience: float
+    ) -> list[float]:
+        """Keep a reading that was not admitted. Once it confirms the others, return the three numbers of each.
+
+        It does so if there are more than MOST_HELD, or if it comes `patience` seconds after the first.
+        """
+        held = self._held
+        held.extend([x, time, local_time])
+        count = len(held) // 3
+        if count == 1 or (count <= MOST_HELD and time - held[1] < patience):
+            return []
+        usual = self._usual(resolution)
+        self._deviation = 1.3 * usual if usual > 0.0 else abs(x - level) / SURPRISE
+        self._held = []
+        return held
+
+    def _usual(self, resolution: float) -> float:
+        return max(self._deviation, 0.25 * resolution)  # Rounding alone is a quarter of a step, on average.
 
 
 class Sentinels(Stateful):

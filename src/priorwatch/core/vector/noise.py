@@ -14,7 +14,7 @@ BLOCK: Final = 32
 MEMORY: Final = 500.0
 """Readings remembered, and 10 more for each channel."""
 
-WILD: Final = 5.0
+LARGEST_STEP: Final = 5.0
 """A step this many times the usual is not noise."""
 
 
@@ -44,12 +44,12 @@ class NoiseCovariance(Stateful):
         # A glitch makes two large steps, so the fifth largest is usual even after two glitches.
         known = np.sqrt(2.0 * self._closed.diagonal() / max(self._closed_dof, 1.0))
         usual = np.maximum(known, sizes[-min(5, len(steps) // 2 + 1)])
-        steps[np.abs(steps) > WILD * usual] = 0.0
+        steps[np.abs(steps) > LARGEST_STEP * usual] = 0.0
         self.scatter = self._closed + 0.5 * steps.T.dot(steps)
         self.dof = self._closed_dof + len(steps)
         self._level, self._whiten = x, None
         if full:
-            self._forget(known > WILD * sizes[-1], 0.5 * np.square(steps).mean(axis=0))
+            self._forget(known > LARGEST_STEP * sizes[-1], 0.5 * np.square(steps).mean(axis=0))
             self._closed, self._closed_dof, self.readings = self.scatter, self.dof, [x]
 
     def _forget(self, calmed: Array, variances: Array) -> None:
