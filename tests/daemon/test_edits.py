@@ -169,6 +169,20 @@ def test_a_stream_starts_afresh_when_its_numbers_change_their_size(tmp_path, edi
     assert rig.seqs() == {"a": 100} and ("m/a", "alarm") not in announced(rig)
 
 
+def test_each_prefix_of_a_unit_keeps_its_own_streams(tmp_path):
+    watts, kilowatts = LIMIT | {"unit": "W"}, LIMIT | {"unit": "kW"}
+    rig = edited(tmp_path, watts, {}, [0] * 20)
+    rig.ledger.reconfigure(config({"other": LIMIT | {"topic": "o"}}))
+    rig.ledger.reconfigure(config({"m": kilowatts}))
+    assert rig.seqs() == {}
+    rig.ledger.reconfigure(config({"m": watts}))
+    assert rig.seqs() == {"a": 20}
+
+
+def test_a_unit_that_is_only_added_resets_nothing(tmp_path):
+    assert edited(tmp_path, LIMIT, {"unit": "kW"}, [0] * 20).seqs() == {"a": 20}
+
+
 @pytest.mark.parametrize(
     ("section", "keys"),
     [

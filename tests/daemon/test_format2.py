@@ -5,6 +5,8 @@ import gzip
 import io
 import json
 import math
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -70,3 +72,12 @@ async def test_an_alarm_that_stood_goes_on_as_one_episode_with_its_peak(old):
     )
     assert episodes[-1]["end"]
     assert [row["readings"] for row in rows(old, "report")] == [str(2 + len(COLD))]
+
+
+@pytest.mark.parametrize("stored_as", ["freezer", "another"])
+async def test_a_unit_with_a_prefix_keeps_its_streams_even_if_its_monitor_was_removed(old, tmp_path, stored_as):
+    with closing(sqlite3.connect(tmp_path / "state.db")) as database, database:
+        edit = "replace(replace(value, '°C', 'hPa'), '\"freezer\"', ?)"
+        database.execute(f"UPDATE facts SET value = {edit} WHERE key = 'rules'", (f'"{stored_as}"',))
+    old.configure({"freezer": FREEZERS["freezer"] | {"unit": "hPa"}})
+    assert old.start().service.engine.find("freezer/a").status.state == "alarm"

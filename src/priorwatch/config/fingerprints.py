@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
+from priorwatch.engine.decode.units import prefix_power
 from priorwatch.engine.rule import Fingerprints
 
 if TYPE_CHECKING:
@@ -15,6 +16,11 @@ _OF_NUMBERS = ("value", "rate", "where", "id", "each")
 
 def identity(monitor: "MonitorSettings") -> str:
     """Saved streams are filed under this, so the same settings must give the same text in every release."""
+    powers = [prefix_power(source.unit) for source in monitor.sources()]
+    return _digest([identity_without_unit(monitor), powers]) if any(powers) else identity_without_unit(monitor)
+
+
+def identity_without_unit(monitor: "MonitorSettings") -> str:
     return _digest([_meaning(monitor), _model(monitor), [source.topic for source in monitor.sources()]])
 
 
@@ -30,7 +36,7 @@ def _meaning(monitor: "MonitorSettings") -> dict[str, str]:
     keys["wrap"] = monitor.wrap
     keys["test.kind"] = monitor.test.kind
     keys["model.kind"] = monitor.model.kind if monitor.model.reads_vector else None
-    if any(source.scaling() for source in monitor.sources()):  # Without it, the identity is that of earlier releases.
+    if any(source.scaling() for source in monitor.sources()):  # Monitors without it keep their saved identity.
         keys["scale"] = [source.scaling() for source in monitor.sources()]
     return {key: _digest(value) for key, value in keys.items()}
 

@@ -37,8 +37,6 @@ def _inherit(before: Monitor, after: Monitor) -> dict[str, str]:
     """Give `after` each stream whose numbers mean the same to it. Return their names, old and new."""
     was, now = before.rule.fingerprints, after.rule.fingerprints
     if _is_rescaled(before, after):
-        for saved_name in list(after.streams):
-            after.forget(saved_name)
         return {}
     if was.identity == now.identity:
         return {name: name for name in before.streams if name in after.streams}

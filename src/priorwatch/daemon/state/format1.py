@@ -24,7 +24,7 @@ from priorwatch.daemon.state.store import Store
 from priorwatch.engine.messages import Message
 from priorwatch.engine.rule import PASSING
 
-_WAITING = "format 1: "
+WAITING = "format 1: "
 _MESSAGE_HEAD = struct.Struct("<dIHB??")
 
 
@@ -34,7 +34,7 @@ def migrate(store: Store) -> None:
     with store.transaction():
         execute("CREATE TABLE layouts (id INTEGER PRIMARY KEY, layouts BLOB NOT NULL)")
         execute("ALTER TABLE streams ADD COLUMN layouts INTEGER")
-        execute("UPDATE monitors SET identity = ? || identity", (_WAITING,))
+        execute("UPDATE monitors SET identity = ? || identity", (WAITING,))
         for row, messages, receipts in execute("SELECT id, messages, receipts FROM journal").fetchall():
             step = pack_messages(_messages(messages)), pack_integers(array("Q", unseal(receipts))), row
             execute("UPDATE journal SET messages = ?, receipts = ? WHERE id = ?", step)
@@ -50,7 +50,7 @@ def convert_streams(store: Store, settings: Settings) -> None:
     execute, dump = store.database.execute, Writer().dump
     for number, name, identity in execute("SELECT id, name, identity FROM monitors").fetchall():
         monitor = settings.monitors.get(name)
-        if monitor is None or not identity.startswith(_WAITING) or identity != _WAITING + _identity(monitor):
+        if monitor is None or not identity.startswith(WAITING) or identity != WAITING + _identity(monitor):
             continue
         if not execute(
             "UPDATE OR IGNORE monitors SET identity = ? WHERE id = ?", (monitor.identity(), number)

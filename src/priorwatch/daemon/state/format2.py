@@ -6,16 +6,20 @@ import zlib
 
 import msgspec
 
+from priorwatch.config.fingerprints import identity_without_unit
 from priorwatch.config.load import settings_from_rules
+from priorwatch.config.settings import Settings
 from priorwatch.daemon.history import tables
 from priorwatch.daemon.history.blocks import BLOCK_SIZE, pack_block
 from priorwatch.daemon.history.digests import pack_digests
+from priorwatch.daemon.state import format1
 from priorwatch.daemon.state.store import Store
 from priorwatch.engine.record.chart import Chart
 from priorwatch.engine.record.point import LATE, POINT_SIZE, Point, pack_points, unpack_points
 from priorwatch.engine.record.unfiled import Digest
 
 _LABEL = "iif(stream = '', monitor, monitor || '/' || stream)"
+_UNCLAIMED = "format 2: "
 
 
 def migrate(store: Store) -> None:
@@ -31,7 +35,23 @@ def migrate(store: Store) -> None:
         if has_history:
             _convert_episodes(store)
             _convert_points(store.database)
+        execute(
+            "UPDATE monitors SET identity = ? || identity WHERE instr(identity, ?) = 0", (_UNCLAIMED, format1.WAITING)
+        )
+        if rules := store.fact("rules"):
+            claim_streams(store, settings_from_rules(rules))
         execute("PRAGMA user_version = 3")
+
+
+def claim_streams(store: Store, settings: Settings) -> None:
+    """Within a transaction, give these monitors their streams of earlier formats, whose identities had no unit."""
+    for name, monitor in settings.monitors.items():
+        identity = monitor.identity()
+        store.database.execute(
+            "UPDATE OR IGNORE monitors SET identity = ? WHERE name = ? AND identity IN (?, ?)",
+            (identity, name, _UNCLAIMED + identity_without_unit(monitor), _UNCLAIMED + identity),
+        )
+    format1.convert_streams(store, settings)  # Last, since it leaves alone a monitor that has newer streams.
 
 
 def _convert_episodes(store: Store) -> None:

@@ -20,7 +20,7 @@ from priorwatch.daemon.mqtt.commands import Commands
 from priorwatch.daemon.mqtt.inbox import Delivery
 from priorwatch.daemon.mqtt.outbox import Outbox
 from priorwatch.daemon.mqtt.receipts import KEPT, Numbering, Receipts
-from priorwatch.daemon.state import format1
+from priorwatch.daemon.state import format2
 from priorwatch.daemon.state.checkpoint import Checkpoint
 from priorwatch.daemon.state.recovery import load_streams, receive, recover
 from priorwatch.daemon.state.store import Step, Store
@@ -164,7 +164,7 @@ class Ledger:
 
     def _successor(self, config: Config) -> Engine:
         with self._store.transaction():
-            format1.convert_streams(self._store, config.settings)
+            format2.claim_streams(self._store, config.settings)
         engine = config.settings.engine(self._detail)
         engine.clock.restore(self.engine.clock.now, self.engine.clock.away)
         load_streams(engine, self._store)

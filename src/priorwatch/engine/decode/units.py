@@ -33,6 +33,15 @@ def _usual(unit: str) -> str:
     return _USUAL.get(plain, plain)
 
 
+def prefix_power(unit: str) -> int:
+    """
+    >>> prefix_power("kW"), prefix_power("W"), prefix_power("°C")
+    (3, 0, 0)
+    """
+    parts = _UNIT.fullmatch(unit)
+    return 0 if parts is None else _POWERS[parts.group(1)]
+
+
 def power_between(unit: str, wanted: str) -> int | None:
     """The power of ten that takes a number from one unit to the other, if they differ only in their prefixes.
 
