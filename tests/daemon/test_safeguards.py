@@ -97,3 +97,5 @@ def test_a_few_readings_of_accept_after_cannot_go_with_for():
     monitor = {"topic": "s", "test": {"accept_after": 10}, "alarm": {"for": "20m"}}
     with pytest.raises(ValueError, match="accept_after"):
         Settings.model_validate({"monitors": {"m": monitor}})
+    monitor["test"] = {"accept_after": 500}
+    assert Settings.model_validate({"monitors": {"m": monitor}}).monitors["m"].alarm.hold == 20 * MINUTE

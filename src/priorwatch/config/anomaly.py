@@ -20,6 +20,9 @@ _TROUBLE = {
     "down": "an unusual fall, or a stuck sensor",
 }
 
+_USUAL_GAP = 60.0
+"""A config does not say how often its sensors report, so a number of readings is checked as one a minute."""
+
 
 def _readings_and_seconds(value: Any) -> tuple[float, float]:
     if value == "never":
@@ -81,11 +84,11 @@ class AnomalySettings(HypothesisSettings):
         )
 
     def check_hold(self, seconds: float) -> None:
-        if self.accept_after and 0 < self.accept_after[1] <= seconds:
-            raise Invalid("alarm", "for", text="must be shorter than `accept_after`, or no alarm could ever raise")
-        if self.accept_after and 0 < self.accept_after[0] <= seconds:
-            remedy = "give `accept_after` as a longer duration"
-            raise Invalid("alarm", "for", text=f"may outlast so few readings of `accept_after`: {remedy}")
+        readings, duration = self.accept_after or (0.0, 0.0)
+        if 0.0 < duration + readings * _USUAL_GAP <= seconds:
+            remedy = ". That counts a reading a minute: for a slower sensor, give it as a duration" if readings else ""
+            fault = "must be shorter than `accept_after`, or an alarm would be accepted as soon as it raised"
+            raise Invalid("alarm", "for", text=fault + remedy)
 
 
 def _acceptance(readings: float, seconds: float, gross: bool) -> str:
