@@ -123,3 +123,20 @@ def test_an_oversize_birth_in_older_state_is_dropped_and_the_others_are_kept():
     bench.engine.sparkplug.restore(msgspec.msgpack.encode(rows))
     assert len(bench.engine.sparkplug.saved()) < 100
     assert bench.values(wire(metric(-18.0, alias=1), (3, 77)), topic="spBv1.0/g/NDATA/a") == [-18]
+
+
+def test_an_alarm_that_runs_out_after_a_gap_is_not_back_to_normal():
+    node = steady(steady(frozen(), range(30, 60), -2), range(60, 64), -18)
+    node.send(64 * MINUTE, "NDATA", metric(-2.0, "T"), lost=True).send(64 * MINUTE + 1, "NDATA", metric(1.0, "Other"))
+    story = Story(PLANT | {"reports": "on_change", "alarm": {"clear_after": 30}}, node.messages, DAY)
+    assert story.last(64 * MINUTE)["state"] == "alarm" and story.states(64 * MINUTE, DAY) == {"alarm", "learning"}
+
+
+def test_hearing_one_device_of_several_is_named_as_the_cause():
+    node = Node().send(0, "NBIRTH").send(0, "DBIRTH", metric(-18.0, "T", 1), device="x")
+    for minute in range(1, 10):
+        node.send(minute * MINUTE, "DDATA", device="y", lost=True)
+        node.send(minute * MINUTE, "DDATA", metric(-18.0, alias=1), device="x")
+    story = Story(PLANT | {"topic": "spBv1.0/g/DDATA/+/x"}, node.messages)
+    assert story.last(9 * MINUTE)["reason"] == "unreadable"
+    assert "permissions or the recording leave out" in story.payloads("error")[0]["cause"]

@@ -159,7 +159,7 @@ class WatchedStream(Stateful):
 
     def _sentence(self, state: str, recovered: bool = False, accepted: bool = False) -> str:
         narrator, quiet, clock = self.narrator(), self.intake.quiet_input(), self._context.clock
-        if self.last.doubt == TOO_FEW:
+        if self.last.doubt == TOO_FEW and state not in (ALARM, PAUSED):
             return f"{self.id.label} is not judged as a group, since {TOO_FEW}."
         if quiet is None and (stuck := self.judge.stuck_pause()) is not None:
             since = clock.wall() - (self.judge.clock.now(clock) - stuck.began)
@@ -194,7 +194,7 @@ class WatchedStream(Stateful):
 
     def doubt(self, cause: str) -> None:
         """Readings may have been lost, so it is not known to be fine until the next one."""
-        if self.status.state == OK:
+        if self.last.values:  # Time alone may end an alarm, or settle a doubtful reading.
             self.last.doubt = cause
             self._review(self._context.clock.wall())
 

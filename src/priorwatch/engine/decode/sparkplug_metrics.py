@@ -15,6 +15,10 @@ SESSION: Final = "bdSeq"
 
 _SIGNED_BITS: Final = {1: 8, 2: 16, 3: 32, 4: 64}  # By data type.
 _CONTROLS: Final = ("Node Control/", "Device Control/")
+_HEAR_ALL: Final = (
+    ". If that keeps happening, the broker's permissions or the recording leave out some of the node's messages: "
+    "`seq` counts those of the node itself and of all its devices, so all of spBv1.0/GROUP/+/NODE/# is needed"
+)
 _GOOD: Final = 192
 """As in OPC, the qualities from this one to 255 are good. Sparkplug itself names 0 for bad and 500 for stale."""
 
@@ -92,13 +96,14 @@ class Metrics:
         if self.needs_birth:
             return
         self.needs_birth = True
+        advice = ""
         if self._birth is None:
             cause = "its birth was missed"
         elif self._birth.is_current:
             cause = "the last birth that was heard does not list it"
         else:
-            cause = "messages were lost, so a birth may have been missed"
-        self.records.append(Rejected(f"{fault}: {cause}, and it cannot be read until the node sends a rebirth"))
+            cause, advice = "the node's `seq` skipped, so a birth may have been missed", _HEAR_ALL
+        self.records.append(Rejected(f"{fault}: {cause}, and it cannot be read until the node sends a rebirth{advice}"))
 
 
 def _is_good(properties: Any) -> bool:
