@@ -14,6 +14,7 @@ from tests.rig.stories import DAY, HOUR, MINUTE, Story, every
         ({"contains": "leak"}, ["OK", "LEAK", "BURST LEAK", "LEAKPROOF"]),
         ({"contains": ["leak", "low battery"]}, [["dry"], ["dry", "Leak"], "dry,low battery", []]),
         ({"not": "ok"}, ["OK", "DRY", "ERR", "ok"]),
+        ({"not": "running"}, ["running", "offline", "stopped", "running"]),
         ({"not": [0, 1]}, [0, 17, 260, "1"]),
     ],
 )
@@ -27,6 +28,19 @@ def test_an_empty_field_lists_no_fault_and_text_is_no_register():
     faults = Story({"value": "s", "test": {"contains": "leak"}}, every(HOUR, [{"s": "leak"}, {"s": ""}]))
     assert faults.last(HOUR)["state"] == "ok"
     assert Story({"test": {"bit": 0}}, every(MINUTE, [1, "ERR", 2.5])).stands(0, 2 * MINUTE)
+
+
+@pytest.mark.parametrize("register", [65535, "65535", "0xFFFF"])
+def test_a_register_is_scaled_and_checked_however_it_is_written(register):
+    messages = every(HOUR, [{"s": 0}, {"s": register}])
+    assert Story({"value": "s", "signed": 16, "test": {"to": -1}}, messages).raises() == 1
+    assert Story({"value": "s", "valid": [0, 255], "test": {"bit": 2}}, messages).raises() == 0
+    assert Story({"value": "s", "invalid": "65535", "test": {"bit": 2}}, messages).raises() == 0
+
+
+def test_a_register_that_is_scaled_to_a_fraction_is_not_fine():
+    bench = Bench(scale=0.1, test={"bit": 2})
+    assert bench.values(4) == [] and "not a whole number" in bench.stats.last_cause
 
 
 def test_not_online_reads_a_last_will():

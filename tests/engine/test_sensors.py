@@ -48,6 +48,19 @@ def test_a_last_will_speaks_only_on_change():
     assert story.stands(5 * HOUR + 1, 7 * HOUR - 1) and story.states(7 * HOUR + 1, 30 * DAY) == {"ok"}
 
 
+def test_a_boot_loop_is_no_heartbeat():
+    story = Story({"test": {"to": "Offline"}}, every(10, ["Offline", "Online"] * 20), 30 * DAY)
+    assert story.states(HOUR, 30 * DAY) == {"ok"}
+
+
+@pytest.mark.parametrize(
+    ("level", "test", "word"), [("online", {"to": False}, True), ("$state", {"not": "ready"}, "ready")]
+)
+def test_a_last_will_is_known_by_its_topic(level, test, word):
+    story = Story({"topic": f"+/{level}", "test": test}, sent([0], [word], f"a/{level}"), 30 * DAY)
+    assert story.states(1, 30 * DAY) == {"ok"}
+
+
 def test_a_heartbeat_and_a_leak_sensor_still_go_silent():
     assert Story({"test": {"to": "offline"}}, every(MINUTE, ["online"] * 30), DAY).last(DAY)["state"] == "silent"
     assert Story({"test": {"to": "wet"}}, sent([0], ["dry"]), 2 * DAY).last(2 * DAY)["state"] == "silent"
@@ -95,6 +108,23 @@ def test_phases_in_one_stream_are_not_ok_while_one_is_dead(rng, dead):
     story = Story({"each": "v", "test": {"below": 200}}, phases(rng, dead))
     assert story.states(10 * MINUTE, 59 * MINUTE) == {"ok"} and "ok" not in story.states(80 * MINUTE, 2 * HOUR)
     assert '`id: "#"`' in story.payloads("error")[0]["cause"]
+
+
+def test_a_dead_phase_shows_beside_two_that_swing_with_the_load(rng):
+    load = noise(rng, 20, 8, (60, 1)) + noise(rng, 0, 1, (60, 3))
+    story = Story({"each": ".", "test": {"above": 90}}, every(MINUTE, load * [1, 0, 1]))
+    assert story.last(59 * MINUTE)["reason"] == "unreadable"
+
+
+@pytest.mark.parametrize("size", [2, 4, 16])
+def test_a_batch_of_whole_numbers_is_read_whole(rng, size):
+    values = noise(rng, 20, 0.5, (3000 // size, size), places=0)
+    assert len(Story({"each": ".", "test": {"above": 90}}, every(MINUTE, values)).payloads("decision")) == values.size
+
+
+def test_records_of_something_else_are_no_dead_sensors():
+    monitor = {"format": "influx", "value": "fields.t", "test": {"above": 9}}
+    assert len(Story(monitor, every(MINUTE, ["air t=4\nbattery v=3"] * 60)).payloads("decision")) == 60
 
 
 def test_a_position_names_a_stream(rng):

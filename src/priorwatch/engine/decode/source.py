@@ -10,13 +10,16 @@ from priorwatch.engine.decode.numbers import excerpt, to_number, within_range
 from priorwatch.engine.decode.paths import Path, unwrapped
 from priorwatch.engine.decode.scaling import Scaling
 from priorwatch.engine.decode.units import is_same, power_between
-from priorwatch.engine.decode.words import StateReader, code_of
+from priorwatch.engine.decode.words import StateReader, code_of, number_in
 from priorwatch.engine.durations import show_duration
 from priorwatch.engine.messages import Rejected
 from priorwatch.engine.routing.topics import DEEPEST_NAME, Filter, Router, as_level
 
 POSITION: Final = "#"
 """As an `id`, it stands for the position of a record in its array."""
+
+_WILL_TOPICS: Final = ("lwt", "availability", "online", "$state")
+"""The last level of a last will's topic, in Tasmota, Zigbee2MQTT, Shelly and Homie."""
 
 # Why a record was skipped.
 ABSENT: Final = "field absent or null"
@@ -76,6 +79,7 @@ class Source:
         self.reports = reports
         self.on_change = reports == "on_change"
         self.words = words
+        self.is_will = words is not None and (words.reads_wills or self.filter.levels[-1].lower() in _WILL_TOPICS)
         self.keeps_value = self.on_change or words is not None  # So that a retained message is the present value.
         self.rebirth = rebirth
         self.signal_names: set[str] = set()  # Of the records among its own that are the signals of pauses.
@@ -93,9 +97,8 @@ class Source:
     def name_levels(self) -> tuple[int, int]:
         """The fewest and the most levels that the name of one of its streams can have."""
         singles = self.filter.levels.count("+")
-        return singles, DEEPEST_NAME if self.filter.levels[-1] == "#" else singles + len(self.ids) + int(
-            self.by_position
-        )
+        most = singles + len(self.ids) + int(self.by_position)
+        return singles, DEEPEST_NAME if self.filter.levels[-1] == "#" else most
 
     def shown_unit(self) -> str:
         return f"{self.unit} per {show_duration(self.rate)}".lstrip() if self.rate else self.unit
@@ -132,7 +135,6 @@ class Source:
                 return Sample(record, stream, [], UNWANTED)
         if standing := self.decoder.standing(record):
             return self._not_the_present(record, stream, standing)
-
         return self._read(record, stream)
 
     def _read(self, record: Any, stream: str) -> Sample:
@@ -183,13 +185,14 @@ class Source:
         field = self.values[0].find(record)
         if not isinstance(field, (dict, list)) and field in self._invalid:
             return Sample(record, stream, [], INVALID)
+        if (self._scaling is not None or self._invalid) and (number := number_in(field)) is not None:
+            reading = self._reading(float(number), number, record)
+            if reading is None:
+                return Sample(record, stream, [], INVALID)
+            field = field if reading == float(number) else reading
         word = words.word(field, not self.values[0].steps)
         if word is None:
             return Sample(record, stream, [], ABSENT if field is None and self.values[0].steps else EMPTY)
-        if self._scaling is not None and not isinstance(word, str):
-            word = self._scaling.reading(float(word), word)
-            if word is None:
-                return Sample(record, stream, [], INVALID)
         sample = Sample(record, stream, [code_of(word)], "")
         sample.word = word
         return sample

@@ -1,5 +1,6 @@
 """A field's content as a state, such as `open` or `true`, for monitors that do not read numbers."""
 
+import re
 import zlib
 from typing import Any, Final
 
@@ -12,10 +13,11 @@ from priorwatch.engine.messages import Rejected
 LONGEST_WORD: Final = 200
 LONGEST_LIST: Final = 2000
 
+_DECIMAL: Final = re.compile(r"[-+]?\d+\.?\d*(?:[eE][-+]?\d+)?")
 _UNKNOWN: Final = frozenset(["", "null", "nan", "unknown", "unavailable", "undefined"])
 _ERRORS: Final = frozenset(["err", "error", "invalid", "timeout", "n/a", "?", "-", "--", "---"])
 _PRESENCE: Final = frozenset(["online", "offline"])
-_CONNECTION: Final = frozenset(["connected", "disconnected", "lost"])
+_CONNECTION: Final = frozenset(["connected", "disconnected", "lost", "connection lost"])
 
 
 class StateReader:
@@ -51,7 +53,11 @@ class StateReader:
 
 
 class AnyStateReader(StateReader):
-    """For a test that names the healthy states. A word such as `ERR` is one more state that is not among them."""
+    """For a test that names the healthy states. `ERR` or `offline` is one more state that is not among them."""
+
+    def __init__(self, wanted: list[str]) -> None:
+        super().__init__(wanted)
+        self._no_reading = self._no_reading - {"offline"}
 
     def _check(self, field: Any, state: str) -> None:
         pass
@@ -78,6 +84,19 @@ class RegisterReader(StateReader):
     def _check(self, field: Any, state: str) -> None:
         if register(field) is None:
             raise Rejected(f"{excerpt(str(field))} is not a whole number, such as 26 or 0x1A")
+
+
+def number_in(field: Any) -> Any:
+    """The number that a state is written as, or None. A whole one is an int, so that it keeps all its bits.
+
+    >>> [number_in(field) for field in ("0xFFFF", "65535", 2.5, "2.5", True, "open")]
+    [65535, 65535, 2.5, 2.5, None, None]
+    """
+    text = str(field).strip() if isinstance(field, (int, float, str)) and not isinstance(field, bool) else ""
+    if len(text) > LONGEST_WORD:
+        return None
+    whole = register(text)
+    return whole if whole is not None else float(text) if _DECIMAL.fullmatch(text) else None
 
 
 def code_of(word: Any) -> float:

@@ -42,7 +42,8 @@ class Input(Stateful):
     layout = Layout(
         "input",
         2,
-        "silence topic _values _time _stamp _stamp_gap _leapt_from _leapt_to _slip _lateness _counters _positions",
+        "silence topic _values _time _is_change _stamp _stamp_gap _leapt_from _leapt_to _slip _lateness _counters "
+        "_positions",
     )
 
     def __init__(self, source: Source, silence: SilenceDetector) -> None:
@@ -51,6 +52,7 @@ class Input(Stateful):
         self.topic: str | None = None  # The first that it was heard on.
         self._values: list[float | None] = []  # The last reading,
         self._time = -math.inf  # its time,
+        self._is_change = False  # whether it differed from the one before,
         self._message = 0  # and the serial number of the message that brought it.
         self._stamp = -math.inf  # The last time that the sender itself gave,
         self._stamp_gap = math.inf  # and how far that was from the one before.
@@ -74,11 +76,13 @@ class Input(Stateful):
         timeless = delayed and not sample.stamped  # Nothing says when it was taken.
         if timeless and any(counter.has_started() for counter in self._counters):
             return QUEUED  # The next rate spans the whole delay, so no count is lost.
-        if sample.values == self._values and not timeless:
+        is_same = sample.values == self._values
+        if is_same and not timeless:
             if sample.stamped and sample.time == self._stamp and message != self._message:
                 return REPEAT if self.source.on_change else CACHED
             if self.source.repeat_window and 0.0 <= sample.time - self._time <= self.source.repeat_window:
                 return REPEAT
+        self._is_change = not is_same
         self._values, self._time, self._message = sample.values, sample.time, message
         if sample.stamped and sample.time != self._stamp:
             self._note_stamp(sample.time, clock)
@@ -127,9 +131,8 @@ class Input(Stateful):
         return self._positions.are_sensors([None if one is None or one.skip else one.values[0] for one in samples])
 
     def is_will(self) -> bool:
-        """Whether it is a last will, of which only changes are sent. One that comes on a beat is a heartbeat."""
-        words = self.source.words
-        return words is not None and words.reads_wills and not self.silence.pace.is_regular()
+        """Whether it is a last will, of which only changes are sent. One that repeats on a beat is a heartbeat."""
+        return self.source.is_will and (self._is_change or not self.silence.pace.is_regular())
 
     def withdraw(self, now: float) -> None:
         """Its last reading no longer stands. Unless another comes soon, it is unreadable."""

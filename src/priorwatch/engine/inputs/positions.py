@@ -17,6 +17,9 @@ APART: Final = 4.0
 SURE: Final = 10
 """It takes this many more messages that show several sensors than messages that do not."""
 
+STUCK: Final = 20
+"""A position is a dead sensor's once it has kept its value through so many messages that changed half of them all."""
+
 
 class Positions(Stateful):
     """In a batch, each reading is about as near to the one before it as to the last message's at the same position.
@@ -26,20 +29,32 @@ class Positions(Stateful):
     [False, True, True]
     """
 
-    layout = Layout("positions", 1, "_last _evidence")
+    layout = Layout("positions", 1, "_last _most _stood _evidence")
 
     def __init__(self) -> None:
         self._last: list[float | None] = []
+        self._most = 0  # The most readings that one message has held.
+        self._stood: list[int] = []  # For each position, the messages that have counted towards STUCK.
         self._evidence = 0
 
     def are_sensors(self, values: list[float | None]) -> bool:
         """Take the array of one message, with None where it has no reading."""
         last, self._last = self._last, values
-        if len(last) == len(values) and _keep_apart(last, values):
+        self._most = max(self._most, len(values) - values.count(None))
+        if self._most < 2:
+            return False  # The other records are about something else, such as another measurement.
+        if len(last) == len(values) and (self._has_stuck(last, values) or _keep_apart(last, values)):
             self._evidence = min(self._evidence + 1, 2 * SURE)
         else:
             self._evidence = max(self._evidence - 1, 0)
         return self._evidence >= SURE
+
+    def _has_stuck(self, last: list[float | None], values: list[float | None]) -> bool:
+        changed = [old != new for old, new in zip(last, values, strict=True)]
+        counts = int(2 * changed.count(True) >= len(changed))
+        stood = self._stood if len(self._stood) == len(values) else [0] * len(values)
+        self._stood = [0 if changed[i] else min(stood[i] + counts, STUCK) for i in range(len(values))]
+        return STUCK in self._stood
 
 
 def _keep_apart(last: list[float | None], values: list[float | None]) -> bool:
