@@ -84,8 +84,8 @@ class RelationTest(AnomalyTest[Vector]):
         self._sound = 0 if rows.is_doubtful else min(self._sound + 1, distances.filled)
         if self.yardstick.weight > 0.0 and self._lesson == 0:
             lengths = self.yardstick.distances(distances.sample, drawn_in=not rows.has_settings)
-            # A step may be the one back to normal, or may follow a setting.
-            distances.see(lengths, troubled or rows.is_adjusted, rows.is_outlying, rows.is_stopped)
+            # A step may be the one back to normal, or may follow a setting or a gap.
+            distances.see(lengths, troubled or rows.may_step, rows.is_outlying, rows.is_stopped)
         return True
 
     def views(self) -> list[View]:

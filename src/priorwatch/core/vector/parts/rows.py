@@ -70,13 +70,13 @@ class Rows(Stateful):
         self.is_outlying = False  # A channel may have sent a glitch.
         self.is_doubtful = False  # That, or a channel is in trouble, or its test cannot yet tell a glitch.
         self.is_stopped = False  # A channel is of a machine that has stopped.
-        self.is_adjusted = False  # A setting has changed,
-        self.has_new_setting = False  # to a value that is not familiar.
+        self.may_step = False  # A setting has changed, or a channel has had a long gap.
+        self.has_new_setting = False  # A setting has a value that is not familiar.
         self.has_new_channel = False  # A channel has reported for the first time.
 
     def take(self, value: Vector, model: VectorModel) -> bool:
         """Make a row of the reading that the tests have just seen. Return False if it is too early for one."""
-        row, outlying, doubtful, stopped = self.row, False, False, False
+        row, outlying, doubtful, stopped, late = self.row, False, False, False, False
         for i in self.measured:
             test = self._tests[i]
             channel = test.channel
@@ -84,12 +84,13 @@ class Rows(Stateful):
             outlying = outlying or channel.profile.tamed != channel.profile.reading
             doubtful = doubtful or test.trouble.stands() or 0 < test.seen <= FIRST_READINGS
             stopped = stopped or channel.stopped
+            late = late or (channel.stride < 1.0 and value[i] is not None)
         self.is_outlying, self.is_doubtful, self.is_stopped = outlying, outlying or doubtful, stopped
-        self.is_adjusted = self.has_new_setting = self.has_new_channel = False
+        self.may_step, self.has_new_setting, self.has_new_channel = late, False, False
         for i in self._held:
             x, setting = value[i], self._settings[i]
             if x is not None and x != setting.value:
-                self.is_adjusted = True
+                self.may_step = True
                 self.has_new_setting = setting.take(x) or self.has_new_setting
             row[i] = setting.value
         return self._complete(value, model.predicted()) if model.takes_partial() else True
