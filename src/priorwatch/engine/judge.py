@@ -110,8 +110,8 @@ class Judge(Stateful):
         decision = maths.judge(self._value(), now, time - now + context.zone.utc_offset(time), sample.signals)
         self._signals = sample.signals
         if isinstance(sample.record, Round):
-            levels = sample.record.levels
-            last.members, last.moved = len(levels), moved_members(levels, maths.test.anomaly() if decision.h1 else None)
+            last.members = len(sample.record.levels)
+            last.moved = moved_members(sample.record.levels, maths.test.finding(maths.model)) if decision.h1 else 0
         self._note(decision, source, now)
         changed = decision.h1 != self._h1
         publishes = changed or not abs(time - self._published) < self._stream.rule.publish_every

@@ -3,6 +3,7 @@
 from typing import Final
 
 from priorwatch.core.anomaly.finding import Finding
+from priorwatch.core.hypotheses.findings import AnyFinding
 from priorwatch.engine.circumstances.medians import middle
 
 TOO_FEW: Final = "fewer than three of its members are reporting"
@@ -10,9 +11,9 @@ TOO_FEW: Final = "fewer than three of its members are reporting"
 _TEMPERATURES: Final = ("°C", "°F", "C", "F", "K", "℃", "℉", "degC", "degF", "Cel")
 
 
-def moved_members(levels: list[float], finding: Finding | None) -> int:
+def moved_members(levels: list[float], finding: AnyFinding) -> int:
     """How many members are off their usual level in the direction of the anomaly. Downwards, the count is negative."""
-    if finding is None:
+    if not isinstance(finding, Finding):
         return 0
     usual, median = (finding.low + finding.high) / 2.0, middle(levels)
     side = finding.side or (1 if median > finding.high else -1 if median < finding.low else 0)  # A fast move is noisy.
