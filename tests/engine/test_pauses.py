@@ -111,7 +111,22 @@ def test_a_pause_that_lasts_far_longer_than_ever_is_silence_until_it_ends(rng, s
     story = Story(DEFROST | {"forget_after": "1h"}, readings + defrosts(sticks, 3 * DAY))
     assert story.starts("silent") == [sticks + reported]
     assert (story.last(3 * DAY - 1)["reason"], story.last(3 * DAY + HOUR)["state"]) == ("paused", "ok")
-    assert ("far longer than ever before (30m)" in story.last(3 * DAY - 1)["message"]) == (sticks > DAY)
+    assert ("far longer than usual (at most 30m)" in story.last(3 * DAY - 1)["message"]) == (sticks > DAY)
+
+
+def test_a_signal_that_sticks_again_is_reported_as_soon(rng):
+    again = sent([4 * DAY, 4.5 * DAY, 5 * DAY], [True, False, True], "defrost/a")
+    story = Story(DEFROST, every(10 * MINUTE, noise(rng, -20, 0.1, 6 * 144)) + defrosts(DAY + HOUR, 3 * DAY) + again)
+    assert story.starts("silent") == [DAY + 3 * HOUR, 4 * DAY + 2 * HOUR, 5 * DAY + 2 * HOUR]
+
+
+@pytest.mark.parametrize(("first_day", "days_reported"), [(0, [7, 14]), (4, [6, 14])])
+def test_a_long_pause_that_comes_every_weekend_is_learned(rng, first_day, days_reported):
+    days = [day for day in range(first_day, 35) if day % 7 < 5]
+    shifts = [day * DAY + hour * HOUR for day in days for hour in (8, 18)]
+    signal = sent(shifts, [False, True] * len(days), "defrost/a")
+    story = Story(DEFROST, every(HOUR, noise(rng, -20, 0.1, 35 * 24)) + signal)
+    assert [time // DAY for time in story.starts("silent")] == days_reported
 
 
 @pytest.mark.parametrize("pause", [{"at_most": "never"}, {"at_most": "2d"}])

@@ -18,6 +18,9 @@ REMEMBERED: Final = 8
 FAR_LONGER: Final = 4.0
 """A pause that lasts this many times as long as any before it is taken to be stuck."""
 
+ALIKE: Final = 1.25
+"""Two stuck pauses whose lengths are within this ratio were a routine, such as the weekend, and no fault."""
+
 FIRST_PATIENCE: Final = 36 * 3600.0
 LEAST_PATIENCE: Final = 3600.0
 """No pause is stuck sooner. The first may be a whole day off, and each one that ends makes the next less of a guess."""
@@ -72,7 +75,9 @@ class PauseRule:
 class Pause(Stateful):
     """One stream's. Its times are on the stream's clock, except those of the pauses that are over."""
 
-    layout = Layout("single pause", 1, "digest active is_stuck began longest _signal _changed _heard _spent _past")
+    layout = Layout(
+        "single pause", 1, "digest active is_stuck began longest _stuck_for _signal _changed _heard _spent _past"
+    )
 
     def __init__(self, rule: PauseRule) -> None:
         self.rule = rule
@@ -80,7 +85,8 @@ class Pause(Stateful):
         self.active = False
         self.is_stuck = False
         self.began = 0.0
-        self.longest = 0.0
+        self.longest = 0.0  # Of those that were no fault.
+        self._stuck_for = 0.0  # How long the last one lasted that was taken to be stuck.
         self._signal = False
         self._changed = 0.0  # When the signal last went on or off,
         self._heard = 0.0  # and when it was last heard.
@@ -117,12 +123,16 @@ class Pause(Stateful):
         """When it will have lasted too long, if that is yet to come."""
         if self.is_stuck or not (self.active and self._signal and self.rule.may_stick):
             return math.inf
-        least = max(FIRST_PATIENCE / math.pow(FAR_LONGER, len(self._past) // 2), LEAST_PATIENCE)
+        seen = len(self._past) // 2 if self.longest else 0
+        least = max(FIRST_PATIENCE / math.pow(FAR_LONGER, seen), LEAST_PATIENCE)
         return self.began + max(FAR_LONGER * self.longest, least)
 
     def end(self, wall: float) -> None:
         lasted = self.due() - self.began
-        self.is_stuck, self.longest = False, max(self.longest, lasted)
+        if not self.is_stuck or self._stuck_for / ALIKE <= lasted <= self._stuck_for * ALIKE:
+            self.longest = max(self.longest, lasted)
+        if self.is_stuck:
+            self.is_stuck, self._stuck_for = False, lasted
         self.active, self._spent = False, lasted >= self.rule.at_most - 1e-3
         self._past = [*self._past[2 - 2 * REMEMBERED :], wall - lasted, wall]
 

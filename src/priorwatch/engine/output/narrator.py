@@ -90,7 +90,7 @@ class Narrator:
         return f"but its alarm ({self._last.cause}) stands until it is clearly back to normal"
 
     def stuck_pause(self, since: float, longest: float, alarmed: bool) -> str:
-        before = f", far longer than ever before ({show_duration(round(longest))})" if longest else ""
+        before = f", far longer than usual (at most {show_duration(round(longest))})" if longest else ""
         said = f"{self._label} has been paused since {sentences.moment(since, self._zone)}{before}"
         stands = f", and its alarm ({self._last.cause}) stands" if alarmed else ""
         return f"{said}; its signal may be stuck, its readings are not judged{stands}."
