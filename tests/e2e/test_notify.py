@@ -128,6 +128,7 @@ def test_one_command_tests_every_destination(tmp_path, running):
         (f"[]\nnotify:json://u:{SECRET}@h: 1", 2, "Put a blank after each key's colon"),
         (f"{{url: 'json://h', monitors: 'json://u:{SECRET}@h'}}", 2, "no monitor named"),
         (f"{{url: 'json://h', monitors: \"json://u:a\\\\ b'{SECRET}@h\"}}", 2, "no monitor named"),
+        (f"\n- url: json://h\n  streams:\n  - a\n  - json://u:{SECRET}@h", 2, "streams[1]: is a URL"),
         ("{url: 'json://h', streams: north/+}", 2, "its wildcard is *"),
     ],
 )

@@ -130,11 +130,16 @@ def in_words(text: str) -> str:
     'Monday to Friday from 08:00 to 18:00; Saturday from 09:00 to 13:00; not on public holidays'
     >>> in_words("22:00-07:00"), in_words("2027 Jul 10-2027 Jul 24")
     ('every day from 22:00 to 07:00 the next day', '10 July 2027 to 24 July 2027')
+    >>> in_words("Sa 09:00-13:00 || off")
+    'Saturday from 09:00 to 13:00; otherwise never'
     """
-    return "; ".join(_rule_in_words(rule) for rule in (_normal_form(text) or text).split("; "))
+    choices = (_normal_form(text) or text).split(" || ")
+    return "; otherwise ".join("; ".join(map(_rule_in_words, choice.split("; "))) for choice in choices)
 
 
 def _rule_in_words(rule: str) -> str:
+    if rule == "24/7 closed":
+        return "never"
     if rule.endswith(" closed") and ", " not in rule:
         excluded = _rule_in_words(rule.removesuffix(" closed"))
         return excluded.replace("every day", "never", 1) if excluded.startswith("every") else f"not on {excluded}"

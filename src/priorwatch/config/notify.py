@@ -44,6 +44,8 @@ def _usable(url: SecretStr) -> SecretStr:
 
 
 def _check_glob(glob: str) -> None:
+    if "://" in glob:  # It would be printed as a stream's name, and be sent nothing.
+        raise ValueError("is a URL: give it an entry of its own in `notify`, indented like the others")
     if not glob or {"+", "#"} & set(glob.split("/")):
         raise ValueError("should be a stream's name or a glob, as in north/*; its wildcard is *, not + or #")
 
