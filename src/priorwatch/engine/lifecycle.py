@@ -25,6 +25,9 @@ UNREADABLE: Final = "unreadable"
 The other reasons are PAUSED, where a pause is stuck, and SILENT.
 """
 
+MOST_FAULTS: Final = 6
+"""An alarm is told again for no more faults than this, or a text that is never the same would page without end."""
+
 
 class Status(Stateful):
     """What a stream announces. Once it is announced it does not change, so consumers may keep it.
@@ -76,7 +79,7 @@ def next_state(state: str, alarmed: bool, quiet: bool, paused: bool, heard: bool
 class LifeCycle(Stateful):
     """One stream's. Its times are wall times, since people read and give them."""
 
-    layout = Layout("life cycle", 1, "status muted_until _acknowledged_by _acknowledged_at _pending")
+    layout = Layout("life cycle", 1, "status muted_until _acknowledged_by _acknowledged_at _pending _faults")
 
     def __init__(self) -> None:
         self.status = Status()
@@ -85,6 +88,7 @@ class LifeCycle(Stateful):
         self._acknowledged_at: float | None = None
         self._pending = False  # Whether people have said something that is yet to be announced.
         self._escalated = False
+        self._faults: list[str] | None = None  # Those that the present alarm has shown, if they are known.
 
     def is_news(self, state: str, quiet_reason: str | None, cause: str, tentative: bool, time: float) -> bool:
         """Whether these call for a new status."""
@@ -102,7 +106,7 @@ class LifeCycle(Stateful):
         """Make this the status, within the present episode or as the start of the next."""
         goes_on = status.state == self.status.state
         if not goes_on:
-            self._acknowledged_by = self._acknowledged_at = None
+            self._acknowledged_by = self._acknowledged_at = self._faults = None
         status.time, status.since, status.severity = time, self.status.since if goes_on else time, severity
         status.acknowledged_by, status.acknowledged_at = self._acknowledged_by, self._acknowledged_at
         status.muted_until = self.muted_until
@@ -124,6 +128,17 @@ class LifeCycle(Stateful):
         if self.status.state == ALARM:
             self._acknowledged_by = self._acknowledged_at = None
             self._escalated = self._pending = True
+
+    def note_faults(self, faults: list[str]) -> None:
+        """The first are what the alarm was raised for. After those, one that it has not had is another trouble."""
+        known = self._faults
+        if known is None:
+            self._faults = faults
+        elif len(known) < MOST_FAULTS:
+            new = [fault for fault in faults if fault not in known]
+            if new:
+                self._faults = known + new
+                self.escalate()
 
     def announce_again(self) -> None:
         self._pending = True

@@ -72,16 +72,22 @@ class WatchedStream(Stateful):
         while sample.stamped and (due := judge.due()) < now:  # In a backlog, what fell due between two readings.
             judge.act()
             self._review(sample.time - (now - due))
-        without = self.maths.test.unknown_signals()
+        without, cause = self.maths.test.unknown_signals(), self.last.cause
         decision = judge.take(source, values, sample, arrival.qos)
         if decision is None:
             judge.set_aside(values, sample, is_late=False)
         elif decision.escalates:
             self.life.escalate()
-        elif decision.without != without:
+        elif self.life.status.state == ALARM and decision.h1 and self._is_no_glitch(cause):
+            self.life.note_faults(self.maths.test.faults())
+        if decision is not None and decision.without != without:
             self.life.announce_again()
         self._review(sample.time, decision is not None and decision.accepted)
         return WHILE_PAUSED if decision is None else ""
+
+    def _is_no_glitch(self, cause_before: str) -> bool:
+        """Whether the last reading's cause is borne out by the one before, or needs no bearing out."""
+        return self.last.cause == cause_before or self.maths.alarm.raise_after == 0.0
 
     def start(self) -> None:
         """Set its timer, once it is new, restored or changed."""
@@ -142,6 +148,8 @@ class WatchedStream(Stateful):
             status.seq, status.value, status.p_h1 = self.maths.seq, last.value(self.rule.vector), last.p_h1
             status.message = self._sentence(state, before.state in TROUBLE, accepted)
             life.announce(status, self.rule.severity, time)
+            if state == ALARM and before.state != ALARM:
+                life.note_faults(self.maths.test.faults())
             self._context.emit(StateChanged(self.id, before, status))
             self.chronicle.follow(status, last.values, self.last_heard())
         self._context.note_change(self.id.label)

@@ -130,6 +130,10 @@ class HypothesisTest(Stateful, Generic[X]):
         """Whether with the last reading a standing trouble has turned into another, or has got much worse."""
         return False
 
+    def faults(self) -> list[str]:
+        """What the last reading in favour of H1 shows to be wrong, for a test that can name its troubles."""
+        return []
+
     def overdue(self) -> bool:
         """Whether the present alarm has lasted so long that it should be accepted."""
         return False

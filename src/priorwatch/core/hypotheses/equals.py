@@ -79,6 +79,9 @@ class Equals(HypothesisTest[float]):
     def reason(self) -> str:
         return f"reads {self._matched}"
 
+    def faults(self) -> list[str]:
+        return [canonical(self._matched)]
+
     def finding(self, model: Model[float]) -> AnyFinding:
         return EqualsFinding(self.matching(), self.to, self._matched)
 
@@ -111,6 +114,9 @@ class Contains(Equals):
         text = str(value).casefold()
         return " and ".join([self.to[i] for i, word in enumerate(self._words) if word.search(text)])
 
+    def faults(self) -> list[str]:
+        return self._matched.split(" and ")
+
     def matching(self) -> Matching:
         return Matching.CONTAINS
 
@@ -126,6 +132,9 @@ class HasBit(Equals):
         number = register(value) or 0
         bits = [bit for bit in self.to if (number >> int(bit)) & 1]
         return f"a value with bit{'s' if len(bits) > 1 else ''} {' and '.join(bits)} set" if bits else ""
+
+    def faults(self) -> list[str]:
+        return [word for word in self._matched.split() if word in self.to]
 
     def matching(self) -> Matching:
         return Matching.HAS_BIT

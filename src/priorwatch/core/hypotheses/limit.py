@@ -96,6 +96,10 @@ class Limit(HypothesisTest[Any]):
         side = "above the limit" if self._high else "below the limit"
         return f"heading {side}" if self._foreseen else f"sd {side}" if self.of == "sd" else side
 
+    def faults(self) -> list[str]:
+        """A crossing that is only foreseen is none yet."""
+        return [] if self._foreseen else [self.reason()]
+
     def looks_ahead(self) -> bool:
         return self._forecast is not None
 
