@@ -9,8 +9,9 @@ import msgspec
 import pytest
 
 from priorwatch.daemon.notify.archive import pseudonym
-from priorwatch.daemon.notify.notification import Medium
+from priorwatch.daemon.notify.notification import END, Medium
 from priorwatch.engine.events import StateChanged
+from priorwatch.engine.lifecycle import MOST_FAULTS
 from tests.rig import station as rig
 from tests.rig.station import COLD, FREEZERS, WARM
 
@@ -84,12 +85,12 @@ async def test_each_shift_hears_of_what_nobody_has_acknowledged(station, command
     assert await told(station, 30 * MINUTE) == [f"Reminder: {RAISED}"] * reminders
 
 
-async def test_only_trouble_that_stands_is_loud(station):
+async def test_the_first_word_of_trouble_is_loud_and_its_end_is_not(station):
     station.start(CRITICAL, notify="json://a")
     for name, payloads in (("a", WARM), ("a", COLD), ("b", WARM + COLD)):
         station.send(f"freezer/{name}", *payloads)
         await station.wait(MINUTE)
-    assert [one.loudness for one in station.mailbox().received] == ["critical", "info", "warning"]
+    assert [one.loudness for one in station.mailbox().received] == ["critical", END, "critical"]
 
 
 @pytest.mark.parametrize(("cause", "words"), [("above the limit", "and much worse"), ("stuck", "for another reason")])
@@ -112,6 +113,31 @@ async def test_an_anomaly_that_gets_much_worse_is_told_again(station, rng):
         await station.report("pump", rng.normal(level, 1, 60).round(2).tolist(), every=5)
         assert station.mailbox().titles() == titles
         station.command("pump", "ack")
+
+
+@pytest.mark.parametrize(
+    ("test", "first", "quiet", "loud"),
+    [
+        ({"above": 8, "below": 2}, [9.1, 9.2] * 5, [-40, 9.1, 9.2], [-5.1, -5.2] * 5),
+        ({"kind": "equals", "not": "ok"}, ["lowbat"], ["LOWBAT"], ["fire", "lowbat", "fire"]),
+        ({"kind": "equals", "contains": ["leak", "burst", "dry"]}, ["leak,dry"], ["leak"], ["leak burst"]),
+        ({"kind": "equals", "bit": [0, 1, 2]}, [3], [1, 2, 11], [5]),
+    ],
+)
+async def test_an_alarm_is_told_again_for_a_fault_that_it_has_not_had(station, test, first, quiet, loud):
+    station.start({"pump": {"topic": "pump", "test": test, "silent_after": False}}, notify="json://a")
+    for payloads, notifications in ((first, 1), (quiet, 0), (loud, 1), (first + loud, 0)):
+        await station.report("pump", payloads, every=20)
+        assert [title.startswith("pump is in alarm") for title in await told(station)] == [True] * notifications
+        station.command("pump", "ack")
+        await station.stop()
+        station.start()
+
+
+async def test_a_fault_text_that_is_never_the_same_does_not_page_without_end(station):
+    station.start({"pump": {"topic": "pump", "test": {"kind": "equals", "not": "ok"}}}, notify="json://a")
+    await station.report("pump", [f"error for {minutes} minutes" for minutes in range(30)], every=MINUTE)
+    assert len(station.mailbox().titles()) == MOST_FAULTS
 
 
 async def test_an_alarm_that_ends_in_silence_before_it_is_sent_is_mentioned(station):
@@ -271,7 +297,7 @@ async def test_trouble_that_reaches_nobody_for_minutes_is_unhealthy(station, oth
     await station.wait(MINUTE)
     assert station.service.health.problem() == ""
     await station.wait(2 * MINUTE)
-    assert ("1 stream has reached nobody" in station.service.health.problem()) == other_is_down
+    assert ("some trouble has reached nobody" in station.service.health.problem()) == other_is_down
     station.mailbox("b").is_down = False
     await station.wait(2 * MINUTE)
     assert (station.service.health.problem(), len(station.mailbox("b").received)) == ("", 1)

@@ -9,7 +9,7 @@ from pydantic import SecretStr
 from requests.adapters import HTTPAdapter
 
 from priorwatch.daemon.notify.endpoint import Endpoint
-from priorwatch.daemon.notify.notification import Incident, Notification, Undelivered
+from priorwatch.daemon.notify.notification import END, Incident, Notification, Undelivered
 from tests.rig import redirected
 from tests.rig.daemons import Daemon
 from tests.rig.endpoints import SECRET, MailServer
@@ -71,11 +71,17 @@ def test_an_alarm_and_its_end_on_every_service_across_a_kill(tmp_path, broker, c
         ("pushover", "?priority=emergency", "critical", "2"),
         ("pushover", "?priority=0", "critical", "0"),
         ("opsgenie", "", "critical", "P1"),
+        ("ntfy", "?priority=min", END, "min"),
+        ("ntfy", "?priority=urgent", END, None),
+        ("ntfy", "?priority=4", END, None),
+        ("pushover", "?priority=emergency", END, "0"),
     ],
 )
-async def test_a_urls_own_priority_wins(services, service, setting, loudness, priority):
-    await endpoint(URLS[service] + setting).send(ALARM._replace(loudness=loudness))
-    request = services.to(service)[0]
+async def test_a_urls_own_priority_wins_but_no_end_is_loud(services, service, setting, loudness, priority):
+    phone = endpoint(URLS[service] + setting)
+    for each in (END, loudness):
+        await phone.send(ALARM._replace(loudness=each))
+    request = services.to(service)[-1]
     assert request.fields.get("priority", request.headers.get("X-Priority")) == priority
 
 

@@ -5,7 +5,7 @@ situation, and never a queue. Entries of `notify` that have the same URL share i
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -74,11 +74,11 @@ class Agenda:
             return None
         return replace(item.as_news(now), outcome=status.state, lasted=max(0.0, status.time - item.since))
 
-    def _schedule(self, now: float) -> Iterator[tuple[str, Item, float, float]]:
-        """Each item that a duty is on for, with when it may be sent and when it must be."""
+    def _schedule(self, labels: Iterable[str], now: float) -> Iterator[tuple[str, Item, float, float]]:
+        """Each of these items that a duty is on for, with when it may be sent and when it must be."""
         shifts: dict[tuple[Duty, ...], tuple[list[Duty], float]] = {}
-        for label, item in self.items.items():
-            wanted = self._wanted[label]
+        for label in labels:
+            item, wanted = self.items[label], self._wanted[label]
             if wanted not in shifts:
                 shifts[wanted] = [duty for duty in wanted if duty.is_on(now)], shift_began(wanted, now)
             duties, began = shifts[wanted]
@@ -90,13 +90,18 @@ class Agenda:
                 yield label, item, reminder, reminder
 
     def next_due(self, now: float) -> float:
-        """When something must be sent, or else when to look again because hours may have changed."""
+        """When something must be sent, or else when to look again because hours may have changed. It may be now."""
         changes = [min(d.hours.holds_until(now), now + LOOK_AGAIN) for d in self._duties if d.hours and self.items]
-        return min([*changes, *(due for _, _, _, due in self._schedule(now))], default=math.inf)
+        soonest = min(changes, default=math.inf)
+        for _, _, _, due in self._schedule(self.items, now):
+            if due <= now:
+                return now
+            soonest = min(soonest, due)
+        return soonest
 
     def owed(self, now: float) -> dict[str, Item]:
         """The items to send now. If one reminder is due, all that repeat are, so that they keep coming together."""
-        schedule = list(self._schedule(now))
+        schedule = list(self._schedule(self.items, now))
         reminds = any(item.told is not None and due <= now for _, item, _, due in schedule)
         return {
             label: item
@@ -116,13 +121,11 @@ class Agenda:
             if item.reached and not item.muted and any(duty.is_on(now) for duty in self._wanted[label])
         }
 
-    def overdue(self, now: float, seconds: float) -> list[str]:
-        """The streams whose trouble should have been sent this long ago, and is still news."""
-        return [
-            label
-            for label, item, _, due in self._schedule(now)
-            if item.told is None and due + seconds <= now and not (item.outcome and item.known)
-        ]
+    def overdue(self, now: float, seconds: float) -> Iterator[str]:
+        """The streams whose trouble should have been sent this long ago, and is not known to have reached anybody."""
+        by = now - seconds
+        news = (label for label, item in self.items.items() if item.changed <= by and item.is_unheard())
+        return (label for label, _, _, due in self._schedule(news, now) if due <= by)
 
     def others_in_trouble(self, told_of: dict[str, Item]) -> int:
         """How many more streams the destination knows to be in trouble."""

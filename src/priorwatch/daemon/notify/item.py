@@ -84,6 +84,10 @@ class Item(msgspec.Struct, frozen=True):
         """Whether the destination has heard nothing of this episode."""
         return self.inherited or not self.known
 
+    def is_unheard(self) -> bool:
+        """Whether it is news of trouble that no destination has had."""
+        return not self.arrived and self.told is None and (not self.outcome or self.is_new_to_them())
+
     def is_hushed(self) -> bool:
         return self.muted or self.acknowledged_by is not None
 

@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+END = "end"
+"""The loudness of a notification that only says that some trouble is over."""
+
 
 class Medium(NamedTuple):
     """What a service can show."""
@@ -32,7 +35,7 @@ class Notification(NamedTuple):
     kind: str
     """Apprise's type, which many services show as a colour or an icon."""
     loudness: str = "warning"
-    """The severity whose priority it is sent with."""
+    """The severity whose priority it is sent with, or END."""
     incident: Incident | None = None
 
 

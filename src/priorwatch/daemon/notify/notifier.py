@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import hashlib
-import itertools
 import sqlite3
 from collections.abc import Callable, Iterable
 
@@ -22,7 +21,6 @@ from priorwatch.daemon.service import Service
 from priorwatch.daemon.state.store import Store
 from priorwatch.engine.events import Event, StateChanged, StreamRemoved
 from priorwatch.engine.lifecycle import ALARM, OK, TROUBLE, Status
-from priorwatch.engine.output.sentences import counted
 
 GRACE = 120.0
 """The daemon's own trouble is notified once it has lasted this long. A broker's restart wakes nobody."""
@@ -33,9 +31,6 @@ RECOVERY = 10.0
 
 OVERDUE = 120.0
 """The daemon is not healthy while some trouble has been due for this long, and has reached nobody."""
-
-OVERDUE_EVERY = 5
-"""Seconds between two looks for that, which in a storm of alarms take a while."""
 
 
 def apprise_endpoint(url: SecretStr, index: int) -> Sender:
@@ -203,13 +198,12 @@ class Notifier:
         health, clock = self._service.health, self._service.clock
         began: float | None = None
         last_bad = steady()
-        for tick in itertools.count():
+        while True:
             try:
                 await asyncio.sleep(1.0)
             finally:  # Also at a stop.
                 self._follow_clock()
-            if tick % OVERDUE_EVERY == 0 or not any(courier.problem for courier in self.couriers.values()):
-                health.notify_problem = self._unheard_trouble()
+            health.notify_problem = self._unheard_trouble()
             now = steady()
             if problem := health.judging_problem() or health.publishing_problem():
                 began, last_bad = now if began is None else began, now
@@ -235,13 +229,12 @@ class Notifier:
 
     def _unheard_trouble(self) -> str:
         """A sentence, if some trouble is long overdue at a destination that fails, and has reached no other."""
-        failing = [courier for courier in self.couriers.values() if courier.problem]
-        overdue = {label: courier for courier in failing for label in courier.agenda.overdue(self.now(), OVERDUE)}
         agendas = self._agendas()
-        unheard = [label for label in overdue if not any(label in a.items and a.items[label].arrived for a in agendas)]
-        if not unheard:
-            return ""
-        return f"the trouble of {counted(len(unheard), 'stream')} has reached nobody: {overdue[unheard[0]].problem}"
+        for courier in self.couriers.values():
+            for label in courier.agenda.overdue(self.now(), OVERDUE) if courier.problem else ():
+                if not any(label in agenda.items and agenda.items[label].arrived for agenda in agendas):
+                    return f"some trouble has reached nobody: {courier.problem}"
+        return ""
 
 
 def _status(state: str, since: float, message: str = "") -> Status:

@@ -1,7 +1,7 @@
 """What differs between the services that Apprise sends to: their priorities, their markup and their incidents."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import requests
@@ -10,20 +10,31 @@ from apprise.plugins import jira, opsgenie
 from apprise.plugins.discord import NotifyDiscord
 from apprise.plugins.fluxer import NotifyFluxer
 
-from priorwatch.daemon.notify.notification import Incident, Medium
+from priorwatch.daemon.notify.notification import END, Incident, Medium
 from priorwatch.daemon.notify.wording import LONGEST_TITLE
+from priorwatch.engine.output.listing import SEVERITIES
 
 LONGEST_BODY = 3500
 
-_PRIORITIES: dict[str, tuple[str, dict[str, object]]] = {
-    "ntfy": ("priority", {"info": "low", "warning": "default", "critical": "max"}),
-    "Pushover": ("priority", {"info": -1, "warning": 0, "critical": 1}),
-    "Gotify": ("priority", {"info": 3, "warning": 5, "critical": 10}),
-    "Opsgenie": ("priority", {"info": 5, "warning": 3, "critical": 1}),
-    "Jira": ("priority", {"info": 5, "warning": 3, "critical": 1}),
-    "Pager Duty": ("severity", {"info": "info", "warning": "warning", "critical": "critical"}),
+
+class _Priorities(NamedTuple):
+    setting: str
+    """The setting of a service's URL that says how urgent a notification is."""
+    info: object
+    warning: object
+    critical: object
+    also_loud: object
+    """The other value that may wake somebody."""
+
+
+_PRIORITIES = {
+    "ntfy": _Priorities("priority", "low", "default", "max", also_loud="high"),
+    "Pushover": _Priorities("priority", -1, 0, 1, also_loud=2),
+    "Gotify": _Priorities("priority", 3, 5, 10, also_loud=8),
+    "Opsgenie": _Priorities("priority", 5, 3, 1, also_loud=2),
+    "Jira": _Priorities("priority", 5, 3, 1, also_loud=2),
+    "Pager Duty": _Priorities("severity", "info", "warning", "critical", also_loud="error"),
 }
-"""For each service, the setting of its URL that says how urgent a notification is, and its value at each severity."""
 
 _ALERT_APIS = {"Opsgenie": opsgenie.OPSGENIE_API_LOOKUP, "Jira": jira.JIRA_API_LOOKUP}
 
@@ -35,6 +46,7 @@ class Dialect:
         self._service = service
         self._given = given
         self._name = str(service.service_name)
+        self._priorities = _priorities_of(service, given)
         self._key_setting = "dedup" if self._name == "Pager Duty" else "alias"
         has_incidents = self._name == "Pager Duty" or self._name in _ALERT_APIS
         # Discord reads Markdown even in what Apprise sends as plain text.
@@ -54,10 +66,9 @@ class Dialect:
         """Where a URL asks for Markdown, Apprise escapes the body and leaves the title as it is."""
         return _without_markdown(text) if self._reads_markdown and not self._is_plain else text
 
-    def set_loudness(self, severity: str) -> None:
-        setting, values = _PRIORITIES.get(self._name, ("", {}))
-        if setting and not self._given.get(setting):
-            setattr(self._service, setting, values[severity])
+    def set_loudness(self, loudness: str) -> None:
+        if self._priorities:
+            setattr(self._service, _PRIORITIES[self._name].setting, self._priorities[loudness])
 
     def name_incident(self, incident: Incident) -> None:
         """Have the next notification open this incident, or add to it."""
@@ -81,6 +92,17 @@ class Dialect:
         url = f"{_ALERT_APIS[self._name][service.region_name]}/{quote(service.alias, safe='')}/close"
         payload = {"source": service.app_desc, "note": note}
         return bool(service._fetch(requests.post, url, payload, {"identifierType": "alias"})[0])
+
+
+def _priorities_of(service: Any, given: dict[str, str]) -> dict[str, object]:
+    """Its priority at each loudness, if it has any. The URL's own wins, but never makes an end loud."""
+    known = _PRIORITIES.get(str(service.service_name))
+    if known is None:
+        return {}
+    if not given.get(known.setting):
+        return {severity: getattr(known, severity) for severity in SEVERITIES} | {END: known.info}
+    own = getattr(service, known.setting)
+    return dict.fromkeys(SEVERITIES, own) | {END: known.warning if own in (known.critical, known.also_loud) else own}
 
 
 def _without_markdown(text: str) -> str:

@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import takewhile
 
 from priorwatch.daemon.notify.item import DAEMON, DIFFERENT, GONE, MONITORING, Item
-from priorwatch.daemon.notify.notification import Medium, Notification
+from priorwatch.daemon.notify.notification import END, Medium, Notification
 from priorwatch.engine.durations import show_duration
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.lifecycle import ALARM, OK, PAUSED, SILENT
@@ -37,7 +37,7 @@ def compose(items: dict[str, Item], others: int, engine: Engine, medium: Medium,
     if others:
         body.add(f"\n{counted(others, 'other stream')} {'is' if others == 1 else 'are'} still in trouble.")
     title = _cut(medium.escape(_inert(title)), LONGEST_TITLE) if medium.has_title else ""
-    return Notification(title, body.text, _kind(list(items.values())), max(map(_loudness, items.values()), key=_rank))
+    return Notification(title, body.text, _kind(list(items.values())), _loudness(list(items.values())))
 
 
 def _rank(severity: str) -> int:
@@ -50,11 +50,10 @@ def _kind(items: list[Item]) -> str:
     return "success" if all(item.outcome == OK for item in items) else "info"
 
 
-def _loudness(item: Item) -> str:
-    """An end is quiet. Trouble that is over, and has never been told, is no reason to wake anybody."""
-    if not item.outcome:
-        return item.severity
-    return "info" if item.known else min(item.severity, "warning", key=_rank)
+def _loudness(items: list[Item]) -> str:
+    """The first word of some trouble is loud even if that is over: a burglar shuts the door behind him."""
+    severities = {item.severity for item in items if not item.outcome or item.is_new_to_them()}
+    return max(severities, key=_rank, default=END)
 
 
 def _urgency(label: str, item: Item) -> tuple[object, ...]:
