@@ -12,6 +12,7 @@ from priorwatch.config.sources import SourceSettings
 from priorwatch.core.costs import Costs
 from priorwatch.core.reading import listed, show
 from priorwatch.core.stream import Stream
+from priorwatch.engine.decode.source import POSITION
 from priorwatch.engine.durations import show_duration
 from priorwatch.engine.inputs.silence import AUTO, MARGIN, SHORTEST, UNLEARNED
 from priorwatch.engine.output.sentences import counted
@@ -71,7 +72,7 @@ def _source(source: SourceSettings) -> str:
         f"except {listed(source.exclude)}": source.exclude,
         f"from each record of {source.each}": source.each,
         "where " + " and ".join(f"{path} is {wanted or 'null'}" for path, wanted in source.where.items()): source.where,
-        f"one stream for each {'/'.join(source.id)}": source.id,
+        "one stream for each " + "/".join("position" if path == POSITION else path for path in source.id): source.id,
         f"with its time from the field {source.time}": source.time,
         f"skipping values of {' and '.join(source.invalid)}": source.invalid,
         f"as a signed register of {source.signed} bits": source.signed,
@@ -126,9 +127,8 @@ def _silence(rule: Rule) -> str:
         at_first = " A new sensor is given a day." if least == SHORTEST else ""
     names = ", ".join(sorted(rule.expected))
     expected = f" It expects to hear from {names}." if names else ""
-    words = rule.sources[0].words
-    if rule.silent_after == AUTO and words is not None and words.reads_wills:
-        return f"It reads a last will, so a stream that has been heard is silent only if it kept a beat.{expected}"
+    if rule.silent_after == AUTO and rule.sources[0].is_will:
+        return f"It reads a last will, so a stream that has been heard is silent only after a heartbeat.{expected}"
     return f"A stream is reported as silent once it has sent no reading for {after}.{at_first}{expected}"
 
 

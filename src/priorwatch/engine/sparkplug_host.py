@@ -27,7 +27,8 @@ class Follower:
 
     def wants(self, sender: list[str]) -> bool:
         """Whether it reads the metrics of this sender, which is one of those that it is told of."""
-        return self.senders.include(sender) and not self.source.excludes(data_topic(sender).split("/"))
+        is_excluded = self.source.has_exclusions and self.source.excludes(data_topic(sender).split("/"))
+        return self.senders.include(sender) and not is_excluded
 
     def take(self, report: Report, message: Message) -> None:
         raise NotImplementedError

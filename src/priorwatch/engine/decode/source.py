@@ -86,6 +86,7 @@ class Source:
         self._invalid = frozenset(invalid)
         self._scaling = scaling
         self._picks_unit = "u" in (where or {})
+        self.has_exclusions = bool(exclude)
         self._excluded: Router[str] | None = None
         for text in exclude:
             self._excluded = self._excluded or Router()

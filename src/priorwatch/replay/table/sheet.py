@@ -19,7 +19,7 @@ BATCH: Final = 500
 DIGIT: Final = re.compile("[0-9]")
 
 _ANNOTATIONS: Final = ("#group", "#datatype", "#default")  # InfluxDB puts these rows above each of its tables.
-_SUBSCRIBER_LOG: Final = re.compile(r"(?P<time>(?:\[?\d[\d:.,/+TZ-]{4,}\]?\s+){1,3})?[^\s,;]+/[^\s,;]+\s\S")
+_SUBSCRIBER_LOG: Final = re.compile(r"(?P<time>.{0,24}?\d[\d:]{4}.{0,24}?\s)?[^\s,;]+/[^\s,;]+\s\S")
 
 Batch = tuple[Sequence[int], list[Sequence[str]]]
 """The lines on which some rows start, and their cells as columns."""
