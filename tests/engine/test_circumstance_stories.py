@@ -1,0 +1,56 @@
+"""Sensors that are judged by their circumstances. Readings are simulated, and expectations model-labelled."""
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+from tests.rig.stories import DAY, HOUR, MINUTE, Story, sent
+
+GAP = 10 * MINUTE
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)
+
+
+def weather(rng, t):
+    return 6 + 3 * np.sin(2 * np.pi * t / DAY) + lfilter([0.25], [1, -0.997], rng.normal(size=len(t)))
+
+
+def fridges(rng, t, shared, count=12, branch=""):
+    gains = rng.uniform(0.8, 1.2, count)
+    return {f"{branch}f{k}": 4 + k / 10 + shared * gains[k] + rng.normal(0, 0.15, len(t)) for k in range(count)}
+
+
+def from_all(rng, t, sensors):
+    return [m for name, x in sensors.items() for m in sent(t + rng.uniform(0, 500), x.round(1), f"s/{name}")]
+
+
+def test_a_heat_pump_works_harder_in_the_cold_and_is_found_when_it_wastes_power(rng):
+    t = np.arange(0, 50 * DAY, GAP)
+    outdoor = weather(rng, t) - 12 * np.clip(2 - abs(t / DAY - 32), 0, 1)
+    power = 90 * (20 - outdoor) * np.where(t >= 44 * DAY, 1.2, 1) + rng.normal(0, 25, len(t))
+    monitor = {"given": [{"topic": "weather", "name": "outdoor"}]}
+    story = Story(monitor, sent(t, outdoor.round(1), "weather") + sent(t + 5, power.round()))
+    assert (story.raises(7 * DAY, 44 * DAY), story.stands(44.5 * DAY, 50 * DAY)) == (0, True)
+    assert "outdoor" in story.last(45 * DAY)["message"]
+
+
+def test_a_heat_wave_is_told_once_and_the_failing_fridge_by_name(rng):
+    t = np.arange(0, 34 * DAY, 3 * GAP)
+    sensors = fridges(rng, t, 0.1 * weather(rng, t) + 3 * np.clip(t / DAY - 28, 0, 1))
+    sensors["f3"] += 2.5 * np.clip(t / DAY - 31, 0, 1)
+    story = Story({"peers": True}, from_all(rng, t, sensors))
+    assert sum(story.raises(7 * DAY, stream=name) for name in sensors if name != "f3") <= 1
+    assert story.raises(28 * DAY, 30 * DAY, "") == 1
+    assert (story.raises(7 * DAY, 31 * DAY, "f3"), story.stands(32.2 * DAY, 34 * DAY, "f3")) == (0, True)
+
+
+def test_a_power_cut_in_one_branch_is_never_explained_away(rng):
+    t = np.arange(0, 17 * DAY, 3 * GAP)
+    thaw = 16 * (1 - np.exp(-np.maximum(t - 14 * DAY, 0) / (4 * HOUR)))
+    sensors = fridges(rng, t, thaw, 6, "north/") | fridges(rng, t, 0, 6, "south/")
+    story = Story({"topic": "s/+/+", "peers": 1, "unit": "°C"}, from_all(rng, t, sensors))
+    assert (story.stands(14.1 * DAY, 17 * DAY, "north"), story.raises(7 * DAY, stream="south")) == (True, 0)
+    assert story.last(14.1 * DAY, "north")["message"].startswith("m/north moves as one: all 6 in north are warm")
