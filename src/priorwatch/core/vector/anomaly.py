@@ -55,10 +55,11 @@ class VectorAnomaly(HypothesisTest[Vector]):
     ) -> None:
         super().__init__(raise_after=0.0, clear_after=CLEAR_AFTER)
         size = checked_channels("names", len(names))
-        if held and len(held) != size:
+        held = list(held) or [False] * size
+        if len(held) != size:
             raise ValueError("held: must have one flag for each name")
         self.names = list(names)
-        self._measured = [i for i in range(size) if not (held and held[i])]
+        self._measured = [i for i in range(size) if not held[i]]
         among = max(len(self._measured), 1)
         self.channels = [  # Those of settings see nothing. They keep the places, in case the user edits `held`.
             ChannelTest(among, any(held), prior_h1, accept_readings, accept_seconds, direction) for _ in names

@@ -37,14 +37,17 @@ class Plateau(Stateful):
             self._size, self._readings, self._seconds = size, trouble.readings, trouble.seconds
 
     def has_outlived(self, test: AnomalyTest[Any], age: float) -> bool:
-        """Whether the trouble has held still for all the test's healthy `age`, and one block would not surprise at it.
+        """Whether the trouble has lasted the test's healthy `age`, held still for half of that, and is moderate.
+
+        It is moderate if it would not be unusual beside a history of one block.
 
         While the test is learning, the user has said that the stream is healthy, so a block of readings is enough.
         """
         trouble = test.trouble
         if age > DAY or not trouble.is_lasting() or trouble.readings - self._readings < FEWEST_READINGS:
             return False
-        if test.judging and (test.accepts_gross or trouble.seconds - self._seconds < age):
+        outlasts = trouble.seconds >= age and trouble.seconds - self._seconds >= age / 2.0
+        if test.judging and (test.accepts_gross or not outlasts):
             return False
         holding = [view for view in test.views() if view.holds()]
         return bool(holding) and not any(_surprises_one_block(view) for view in holding)
