@@ -1,5 +1,6 @@
 """Crashes and failures at each step of a commit, with no broker."""
 
+import json
 import random
 import sqlite3
 
@@ -122,14 +123,14 @@ def test_an_edit_after_a_crash_keeps_what_still_applies(path, edit, kept):
 def test_a_removed_monitor_is_kept_for_30_days_and_was_not_silent_meanwhile(path, days, seqs):
     rig = Rig(path, {"m": LIMIT})
     rig.feed(recording()[:20])
-    retained = [(message.topic, message.payload) for message in rig.ledger.retained()]
     rig.ledger.reconfigure(config({"typo": LIMIT}))
     rig.ledger.engine.advance(START + days * DAY)
     rig.ledger.commit()
     rig.sent = []
     rig.ledger.reconfigure(config({"m": LIMIT}))
     rig.feed([Message("other", b"", time=START + days * DAY + 60)])
-    assert (rig.seqs(), rig.sent) == (seqs, retained if seqs else [])
+    announced = [(topic, json.loads(payload)["state"]) for topic, payload in rig.sent]
+    assert (rig.seqs(), announced) == (seqs, [(f"priorwatch/alarm/m/{name}", "learning") for name in seqs])
 
 
 def test_every_consumer_gets_each_event_once_and_only_after_the_commit(path, monkeypatch):
