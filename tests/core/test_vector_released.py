@@ -36,7 +36,8 @@ def story(fault):
 def restored(fault, at):
     saved = json.loads(gzip.decompress(Path(__file__).with_name("vectors-2.json.gz").read_bytes()))
     stream, readings = story(fault)
-    Reader(saved["layouts"]).load(stream, bytes.fromhex(saved["streams"][f"{fault} {at}"]))
+    layouts = {kind: tuple(layout) for kind, layout in saved["layouts"].items()}
+    Reader(layouts).load(stream, bytes.fromhex(saved["streams"][f"{fault} {at}"]))
     decisions, on = [], []
     for n in range(at, COUNT):
         decisions.append(stream.update(readings[n], EVERY * n))
