@@ -11,7 +11,7 @@ from priorwatch.core.costs import Costs
 from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.models.base import Model
 from priorwatch.core.reading import Reading, X
-from priorwatch.core.times import DAY, HOUR
+from priorwatch.core.times import DAY
 
 LEARN: Final = 100
 ACCEPT_READINGS: Final = 50.0
@@ -22,9 +22,6 @@ DIRECTIONS: Final = {"both": 0, "up": 1, "down": -1}
 
 HARMLESS_FOR: Final = DAY
 """A move the harmless way becomes normal once it has lasted this long."""
-
-WAY_BACK: Final = 3 * HOUR
-"""A trouble that arrives at a level that was long normal within this time was only the way back to it."""
 
 LEAST_ALARMING: Final = 0.2
 """However dear a miss is, a reading whose chance of H1 is less than this raises no alarm."""
@@ -181,7 +178,7 @@ class AnomalyTest(HypothesisTest[X]):
     def _follow_trouble(self, unusual: bool) -> None:
         trouble = self.trouble
         self.note_trouble()
-        if unusual and trouble.seconds <= WAY_BACK and self.return_if_home():
+        if unusual and self.return_if_home():
             self._end(Ending.REPAIRED)
             return
         if self.is_untested():

@@ -16,6 +16,16 @@ from priorwatch.core.times import DAY
 READY_AFTER: Final = 3 * DAY
 """What the signals leave unexplained is learned for this long before the series is judged by it."""
 
+SEASON_LEFT: Final = 0.1
+"""The signals bring most of the seasons, and leave about this share of their variance unexplained."""
+
+SURE_ENOUGH: Final = 0.5
+"""A reading is learned only if the signals are familiar enough to give it this certainty."""
+
+LAG = 9.0
+CATCH_UP: Final = 0.3
+"""A series may lag behind its signals. With each reading it is taken to make up this share of a change in them."""
+
 
 class Context(Stateful):
     """Takes the signals' effect off each reading, and keeps a profile of what is left.
@@ -23,7 +33,7 @@ class Context(Stateful):
     `origins` says which signals it has learned from, and `known` whether each was known at the last reading.
     """
 
-    layout = Layout("context", 1, "origins circumstances profile known _effect _certainty _usual")
+    layout = Layout("context", 1, "origins circumstances profile known _effect _lag _certainty _usual")
 
     def __init__(self, origins: list[str]) -> None:
         self.origins = origins
@@ -31,6 +41,7 @@ class Context(Stateful):
         self.profile = Profile()
         self.known: list[bool] = []
         self._effect = 0.0
+        self._lag = 0.0  # How much of the effect may be yet to show.
         self._certainty = 1.0
         self._usual = 0.0  # What an uncertain reading was drawn towards.
 
@@ -52,7 +63,8 @@ class Context(Stateful):
         circumstances.add(alone.tamed + alone.relocation.offset - offset, signals, local_time)
         if not circumstances.is_ready():
             return
-        self._effect = circumstances.effect(signals, local_time)
+        effect = circumstances.effect(signals, local_time)
+        self._lag, self._effect = (1.0 - CATCH_UP) * self._lag + effect - self._effect, effect
         self._certainty = circumstances.certainty(signals, local_time) if profile.spread.is_known() else 1.0
         left = channel.value - self._effect
         if self._certainty < 1.0:
@@ -60,6 +72,8 @@ class Context(Stateful):
             self._usual = profile.usual(local_time) + offset
             left = self._usual + self._certainty * (left - self._usual)
         profile.see(min(max(left, -LARGEST), LARGEST), local_time, channel.stride, channel.stopped, troubled)
+        if self._lag * self._lag > LAG * profile.spread.square_step:
+            self.skip_sudden()
 
     def skip_sudden(self) -> None:
         readings = self.profile.readings
@@ -68,7 +82,7 @@ class Context(Stateful):
 
     def learn(self, gap: float, resolution: float) -> None:
         if self.is_informed():
-            if self.circumstances.is_ready():
+            if self.circumstances.is_ready() and self._certainty >= SURE_ENOUGH:
                 self.profile.learn(gap, resolution)
             self.circumstances.learn()
 

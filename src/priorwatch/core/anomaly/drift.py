@@ -24,23 +24,26 @@ DAYS_AWAY: Final = 3
 """A drift has been there for at least this many days, which is longer than a weekend."""
 
 STRAYED: Final = 1.5
-"""A level that is further from home than this many sds of the predictive may jump back, as a repaired bearing does."""
+"""A level that is more than this many sds of the predictive from an earlier one may jump back, as a repaired bearing does."""
 
-DRIFT_FLOOR: Final = 0.5
+DRIFT_FLOOR: Final = 0.08
 DRIFT_RESOLUTION_FLOOR: Final = 2.0
-"""The predictive's sd is at least the first share of the series' sd, and the second of its resolution."""
+"""The predictive's sd is at least the first share of a usual day's range, and the second of its resolution."""
 
 
 class Drift(ViewSet):
     """Takes the daily level for a random walk, which after n days is about √n steps from its home."""
 
-    layout = Layout("drift", 1, "numbers home wander level _levels _days")
+    layout = Layout("drift", 1, "numbers home _bends level has_objected _lowest _highest _levels _days")
 
     def __init__(self) -> None:
         super().__init__([View(UP), View(DOWN)])
         self.home = Belief(0.0, 0.0, 0.0, -1.0)  # Over the daily levels.
-        self.wander = Belief(0.0, 0.0, 0.0, -1.0)  # Over their steps from one day to the next.
+        self._bends = Belief(0.0, 0.0, 0.0, -1.0)  # Over how much each day's step differs from the one before.
         self.level = math.nan  # The mean of the last day's hours, less their cycle.
+        self.has_objected = False  # In the present trouble.
+        self._lowest = math.inf  # Of the levels that have been usual.
+        self._highest = -math.inf
         self._levels = array("d")
         self._days: list[float] = []  # The levels of the last healthy days, the latest first.
 
@@ -55,37 +58,46 @@ class Drift(ViewSet):
                 side = float(view.kind.side)
                 today = min(median([side * x for x in levels]), max([side * x for x in levels[:FEW_HOURS]]))
                 view.value = min(today, min([side * x for x in self._days]))
+                self.has_objected = self.has_objected or view.value > view.limit
 
     def has_level(self) -> bool:
         return len(self._levels) > 0
 
-    def learn_day(self) -> None:
+    def learn_day(self, usual_level: float) -> None:
+        """A healthy day has ended. `usual_level` is the baseline's, which is that of the last two weeks."""
         if len(self._levels) < HOURS:
             return
         self.home.forget(HOME_DAYS)
         self.home.update(self.level)
-        if self._days:
-            self.wander.forget(BLOCKS_REMEMBERED)
-            self.wander.update(self.level - self._days[0])
+        if len(self._days) >= 2:
+            self._bends.forget(BLOCKS_REMEMBERED)
+            self._bends.update(self.level - 2.0 * self._days[0] + self._days[1])
+        if self._bends.weight >= FEWEST_STEPS:
+            self._lowest, self._highest = min(self._lowest, usual_level), max(self._highest, usual_level)
         self._days = [self.level, *self._days[: DAYS_AWAY - 1]]
 
-    def fit(self, sd: float, resolution: float) -> None:
-        if self.wander.weight >= FEWEST_STEPS:
-            floor = max(DRIFT_FLOOR * sd, DRIFT_RESOLUTION_FLOOR * resolution)
-            scale = math.sqrt(self.wander.variance * min(self.home.weight, BLOCKS_REMEMBERED) + floor * floor)
+    def wander(self) -> float:
+        """The variance of a day's step. It is taken from the bends, to which a steady drift adds nothing."""
+        return self._bends.variance / 2.0
+
+    def fit(self, width: float, resolution: float) -> None:
+        """`width` is the range of a usual day's readings."""
+        if self._bends.weight >= FEWEST_STEPS:
+            floor = max(DRIFT_FLOOR * width, DRIFT_RESOLUTION_FLOOR * resolution)
+            scale = math.sqrt(self.wander() * min(self.home.weight, BLOCKS_REMEMBERED) + floor * floor)
             for view in self.views:
-                view.predict(view.kind.side * self.home.mean, scale, self.wander.weight)
+                view.predict(view.kind.side * self.home.mean, scale, self._bends.weight)
 
-    def way_home(self) -> float:
-        """How far home is from the last day's level, or NaN if the level is likely to wander that far."""
-        way = self.home.mean - self._days[0] if self._days else 0.0
-        return way if abs(way) > self.views[0].scale * STRAYED else math.nan
+    def ways_back(self) -> list[float]:
+        """How far it is to the lowest and the highest level that was long normal, if it is unlikely to wander there."""
+        ways = [self._lowest - self._days[0], self._highest - self._days[0]] if self._days else []
+        return [way for way in ways if STRAYED * self.views[0].scale < abs(way) < math.inf]
 
-    def come_home(self) -> None:
-        """The series is about to be moved by `way_home`, so that its last day's level will be its home."""
-        self.home.mean = self._days[0]
+    def go_back(self, way: float) -> None:
+        """The series is about to be moved this way. That is its home from now on."""
+        self.home.mean, self._lowest, self._highest = self._days[0], self._lowest - way, self._highest - way
 
     def settle(self) -> None:
-        self._levels, self.level = array("d"), math.nan
+        self._levels, self.level, self.has_objected = array("d"), math.nan, False
         for view in self.views:
             view.skip()

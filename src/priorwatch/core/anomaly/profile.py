@@ -7,9 +7,9 @@ from priorwatch.core.anomaly.blocks import Blocks
 from priorwatch.core.anomaly.drift import Drift
 from priorwatch.core.anomaly.finding import Finding
 from priorwatch.core.anomaly.hourly import HourlyViews
-from priorwatch.core.anomaly.readings import ReadingViews
+from priorwatch.core.anomaly.readings import JITTERS, ReadingViews
 from priorwatch.core.anomaly.relocation import Relocation
-from priorwatch.core.anomaly.trouble import LONGEST_ROUTINE, Ending, Trouble
+from priorwatch.core.anomaly.trouble import LONGEST_ROUTINE, NEGLECTED, Ending, Trouble
 from priorwatch.core.anomaly.view import BLOCKS_REMEMBERED, TIMELY, View
 from priorwatch.core.models.baseline import Baseline
 from priorwatch.core.series.cycle import HOURS
@@ -23,8 +23,11 @@ from priorwatch.core.times import DAY, HOUR
 BASELINE_FLOOR: Final = 0.05
 """However well the baseline has predicted, its sd is at least this share of the series' sd."""
 
+WAY_BACK: Final = 3 * HOUR
+"""A trouble that arrives at a level that was long normal within this time was only the way back to it."""
+
 GROSS_NOISE: Final = 2.0
-"""Noise that is this many times as far out as its limit is never mild."""
+"""Noise that is this many times as far out as its limit is not mild. In time, a season may bring more."""
 
 BLOCKS_IN_DOUBT: Final = 5.0
 """After a move, or a fault so long that the world has moved on, the views' posteriors count for this many blocks."""
@@ -108,21 +111,21 @@ class Profile(Stateful):
             return self.spread.sd
         return math.sqrt(self.baseline.pooled + self.spread.square_step / 2.0 + self._least_variance())
 
-    def is_mild(self, seconds: float, usual_gap: float, noise: float) -> bool:
+    def is_mild(self, seconds: float, usual_gap: float, seasonal: float) -> bool:
         """Whether the level could have wandered as far as it has, in a trouble that has lasted this long.
 
-        The level is taken for a random walk whose slope is one too: after d days its variance is σ²·(d + d³/D), where σ
-        is its daily step and D the days for which it is known. A shift of up to `noise` is mild too.
+        A random walk with daily steps of σ has the variance σ²·d after d days. A season also gives it a slope, which
+        adds σ²·d³/D for a series that is known for D days, and may shift it by an amount that is lost in the noise.
+        `seasonal` is the share of that variance which this series has.
         """
         drift, readings = self.drift, self.readings
-        if any(view.holds() for view in drift.views) or readings.noise.excess() > GROSS_NOISE:
+        if any(view.holds() for view in drift.views) or readings.noise.excess() > GROSS_NOISE * (1.0 + seconds / NEGLECTED):
             return False
         shift = drift.level - self.baseline.cycle.level() if drift.has_level() else self._mean_error(HOURS)
         days = seconds / max(DAY, HOURS * usual_gap)  # A slow stream has longer days.
-        known = min(self.blocks.age / DAY, BLOCKS_REMEMBERED)
-        wandered = drift.wander.variance * days * (1.0 + days * days / max(known, 1.0))
-        unseen = max(noise, self._resolution)
-        return shift * shift <= wandered + unseen * unseen
+        known, noise = min(max(self.blocks.age / DAY, 1.0), BLOCKS_REMEMBERED), JITTERS * self.spread.jitter
+        of_season = drift.wander() * days * days * days / known + noise * noise
+        return shift * shift <= drift.wander() * days + seasonal * of_season + self._resolution * self._resolution
 
     # Learning.
 
@@ -153,7 +156,7 @@ class Profile(Stateful):
         self._teach_baseline(trusted=False, cautious=False)
         closed_day = self.hourly.learn_hour()
         if closed_day:
-            self.drift.learn_day()
+            self.drift.learn_day(self.baseline.cycle.level())
         return closed_day
 
     def _teach_baseline(self, trusted: bool, cautious: bool) -> None:
@@ -166,7 +169,7 @@ class Profile(Stateful):
     def fit(self) -> None:
         self.readings.fit(self.spread, self._resolution)
         self.hourly.fit(self.spread, self._resolution)
-        self.drift.fit(self.spread.sd, self._resolution)
+        self.drift.fit(self.readings.width(), self._resolution)
 
     def end_trouble(self, ending: Ending, trouble: Trouble, any_time: bool, was_wild: bool) -> None:
         """Learn as much of a trouble as its ending allows. A routine may come at `any_time`, or keep a timetable."""
@@ -180,7 +183,7 @@ class Profile(Stateful):
                 view.top = view.value
         is_normal = True in [view.end_trouble(ending, trouble.start, any_time) for view in views]
         if is_normal:
-            self.spread.cover(readings.high.maxima.mean + readings.low.maxima.mean)
+            self.spread.cover(readings.width())
         if ending is not Ending.REPAIRED:
             self._teach_baseline(trusted=is_normal, cautious=not is_normal)
         self._unlearned = []
@@ -207,11 +210,19 @@ class Profile(Stateful):
         """The last reading is part of a trouble."""
         self.relocation.note(self.error())
 
-    def return_if_home(self) -> bool:
-        """Move, if the readings have come back to a level that was long normal. Return whether they have."""
-        if self.relocation.has_gone(self.drift.way_home(), self.scatter()):
-            self.drift.come_home()
-        elif not self.relocation.has_gone(self.relocation.way_back(), self.scatter()):
+    def return_if_home(self, seconds: float) -> bool:
+        """Move, if a trouble of this length has come to a level that was long normal. Return whether it has.
+
+        Unless it was a drift that is now repaired, it must have gone there at once: a dead fridge also ends at the
+        temperature of the room in which its sensor used to lie.
+        """
+        relocation, drift = self.relocation, self.drift
+        if seconds > WAY_BACK and not drift.has_objected:
+            return False
+        ways = [way for way in drift.ways_back() if relocation.has_gone(way, self.scatter())]
+        if ways:
+            drift.go_back(ways[0])
+        elif seconds > WAY_BACK or not relocation.has_gone(relocation.way_back(), self.scatter()):
             return False
         self._move()
         return True

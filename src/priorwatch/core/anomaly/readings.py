@@ -36,12 +36,13 @@ CEILING: Final = 1.5
 class ReadingViews(ViewSet):
     """They find what is sudden, and a change that is large enough to show within a few readings."""
 
-    layout = Layout("reading views", 1, "numbers count average jitter moved _moved_before")
+    layout = Layout("reading views", 1, "numbers _steady count average jitter moved _moved_before")
 
     def __init__(self) -> None:
         self.high, self.low, self.step = View(HIGH), View(LOW), View(STEP)
         self.above, self.below, self.noise = View(ABOVE), View(BELOW), View(NOISE)
         super().__init__([self.high, self.low, self.step, self.above, self.below, self.noise])
+        self._steady = False  # Each block is worth an independent reading or more, so the series does not wander.
         self.count = 0.0  # How many readings the average rests on.
         self.average = 0.0
         self.jitter = 0.0
@@ -71,20 +72,25 @@ class ReadingViews(ViewSet):
         self.below.see(-self.average)
         self.noise.see(self.jitter)
 
+    def width(self) -> float:
+        """From the lowest reading of a usual block to its highest."""
+        return self.high.maxima.mean + self.low.maxima.mean
+
     def is_leaving(self) -> bool:
-        """Whether the average is far out. A block must not close then, or each would learn a little of a thaw."""
-        return self.above.value > self.above.far() or self.below.value > self.below.far()
+        """Whether a steady average is far out. A block must not close then, or each would learn a little of a thaw."""
+        return self._steady and (self.above.value > self.above.far() or self.below.value > self.below.far())
 
     def is_thrown_about(self) -> bool:
         """Whether the noise has grown by so much that it alone explains where the average is."""
         shift = max(self.above.value - self.above.centre, self.below.value - self.below.centre)
-        return self.noise.holds() and shift < JITTERS * self.jitter
+        return self.noise.holds() and shift < JITTERS * self.noise.top
 
     def note_step(self, moved: float) -> None:
         self.moved, self._moved_before = moved, self.moved
 
     def fit(self, spread: Spread, resolution: float) -> None:
         least, independent = RESOLUTION_FLOOR * resolution, spread.independent_readings()
+        self._steady = independent >= self.above.maxima.weight
         for view in (self.high, self.low):
             if view.maxima.weight == 0.0:
                 view.predict(view.kind.side * spread.mean(), UNSEEN_SCALE * spread.sd, min(independent, 1.0))

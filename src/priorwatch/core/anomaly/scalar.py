@@ -6,11 +6,10 @@ from typing import Any, Final
 
 from priorwatch.core.anomaly.base import LEARN, SHARED_FIELDS, AnomalyTest
 from priorwatch.core.anomaly.channel import Channel
-from priorwatch.core.anomaly.context import Context
+from priorwatch.core.anomaly.context import SEASON_LEFT, Context
 from priorwatch.core.anomaly.finding import Finding
 from priorwatch.core.anomaly.odds import PRIOR_H1
 from priorwatch.core.anomaly.profile import Profile
-from priorwatch.core.anomaly.readings import JITTERS
 from priorwatch.core.anomaly.released import adopt_anomaly
 from priorwatch.core.anomaly.trouble import Ending
 from priorwatch.core.anomaly.view import FLAT, LASTING, TIMELY, View
@@ -132,9 +131,7 @@ class Anomaly(AnomalyTest[float]):
         channel, profile = self.channel, self._profile()
         if channel.is_flat() or self.is_untested():
             return False
-        # Beside its signals or its peers, even a shift that is lost in the noise is wear.
-        noise = 0.0 if self._in_context else JITTERS * profile.spread.jitter
-        return profile.is_mild(self.trouble.seconds, channel.gap, noise)
+        return profile.is_mild(self.trouble.seconds, channel.gap, SEASON_LEFT if self._in_context else 1.0)
 
     def is_untested(self) -> bool:
         """A machine that was already off, or had just cut out, when the trouble began is well only once it runs."""
@@ -145,7 +142,7 @@ class Anomaly(AnomalyTest[float]):
         return self.channel.has_been_wild()
 
     def return_if_home(self) -> bool:
-        return not self.channel.standby.zero_means_off and self._profile().return_if_home()
+        return not self.channel.standby.zero_means_off and self._profile().return_if_home(self.trouble.seconds)
 
     def move_if_displaced(self) -> None:
         if not self.channel.standby.zero_means_off:  # An offset would move its zero too.

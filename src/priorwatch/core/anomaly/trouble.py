@@ -34,7 +34,7 @@ OCCASIONAL: Final = 21 * DAY
 OUTLIVED: Final = 3.0
 RELAPSES: Final = 3
 NEGLECTED: Final = 14 * DAY
-"""A trouble may be normal life once it has lasted OUTLIVED times as long as all that came before it."""
+"""A trouble may be normal life once it has lasted OUTLIVED times as long as all the healthy time before it."""
 
 WORSE: Final = 4.0
 """A trouble is told again when it is this many times as large as when it was last told."""
@@ -62,7 +62,7 @@ class Trouble(Stateful):
     """One stream's. Its times are in seconds for which the stream has been watched."""
 
     layout = Layout(
-        "trouble", 1, "state start readings seconds _calm _mild_for _was_unusual _relapses _told _told_size _told_at"
+        "trouble", 1, "state start readings seconds _earlier _calm _mild_for _was_unusual _relapses _told _told_size _told_at"
     )
 
     def __init__(self) -> None:
@@ -70,6 +70,7 @@ class Trouble(Stateful):
         self.start = 0.0
         self.readings = 0.0  # These two are counted from the reading with which it began.
         self.seconds = 0.0
+        self._earlier = 0.0  # How long all the troubles before this one lasted.
         self._calm = 0.0
         self._mild_for = 0.0
         self._was_unusual = True
@@ -115,12 +116,13 @@ class Trouble(Stateful):
         A fridge that is first heard between two runs comes back to that level again and again. Anything else must also
         have stood for longer than a person would leave a fault.
         """
-        return self.seconds > OUTLIVED * self.start and (self._relapses >= RELAPSES or self.seconds > NEGLECTED)
+        return self.seconds > OUTLIVED * (self.start - self._earlier) and (self._relapses >= RELAPSES or self.seconds > NEGLECTED)
 
     def natural_ending(self) -> Ending:
         return Ending.REPAIRED if self.seconds > LONGEST_ROUTINE else Ending.PASSED
 
     def end(self) -> None:
+        self._earlier += self.seconds
         self.state, self._told, self._was_unusual, self._relapses = WELL, [], True, 0
         self.readings = self.seconds = self._calm = self._mild_for = self._told_size = self._told_at = 0.0
 

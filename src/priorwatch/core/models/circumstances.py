@@ -74,6 +74,7 @@ class Circumstances(Stateful):
         if cycles[-1].has_seen_like(hour) and not math.isnan(sum(departures, 0.0)):
             share = self._share_believed(departures[:-1], departures[-1])
             regression.update([share * d for d in departures[:-1]], share * departures[-1], SLOPE_DAYS * HOURS)
+            means = [usual[i] + share * departure for i, departure in enumerate(departures)]
         means = [usual[i] if math.isnan(mean) else mean for i, mean in enumerate(means)]
         if math.isnan(sum(means, 0.0)):
             return
@@ -86,11 +87,14 @@ class Circumstances(Stateful):
             self._carried += slope * moved if self.is_ready() else 0.0
 
     def _share_believed(self, row: list[float], departure: float) -> float:
-        """Huber's weight for an hour: 1, unless it is outlying."""
+        """The weight of an hour: 1, unless its error is outlying (Huber) or its signals are (Mallows)."""
         regression = self.regression
+        if regression.weight < 2 * HOURS:
+            return 1.0
         error = abs(departure - sum([slope * row[i] for i, slope in enumerate(regression.slopes)], 0.0))
         reach = OUTLYING * math.sqrt(regression.variance + self._doubt(row))
-        return reach / error if error > reach > 0.0 and regression.weight >= 2 * HOURS else 1.0
+        share = reach / error if error > reach > 0.0 else 1.0
+        return min(share, OUTLYING / max(math.sqrt(regression.leverage(row)), OUTLYING))
 
     def _trust(self, hour: int) -> float:
         """All the cycles believe the same share of a weekend's departure, so that their errors cancel."""
