@@ -26,7 +26,7 @@ HARMLESS_FOR: Final = DAY
 LEAST_ALARMING: Final = 0.2
 """However dear a miss is, a reading whose chance of H1 is less than this raises no alarm."""
 
-SHARED_FIELDS: Final = "trouble seen judging _watched _time _harmful_at _alarmed _healthy_gap _began_unjudged"
+SHARED_FIELDS: Final = "trouble seen judging _watched _time _harmful_at _alarmed _healthy_gap"
 
 
 class AnomalyTest(HypothesisTest[X]):
@@ -64,7 +64,6 @@ class AnomalyTest(HypothesisTest[X]):
         self._harmful_at = -math.inf  # When a view that may raise the alarm was last unusual.
         self._alarmed = False
         self._healthy_gap = -1.0  # The seconds before the last reading, if that is waiting to be learned.
-        self._began_unjudged = False  # The trouble began while it was learning.
         self._escalated = False  # With the last reading, the trouble turned into another or got much worse.
         # What the views make of the last reading.
         self.surprise = 0.0
@@ -147,7 +146,6 @@ class AnomalyTest(HypothesisTest[X]):
             self.trouble.go_on(gap, unusual, self._held or self._held_harmless, self.is_mild())
         elif unusual or alarmed:
             self.trouble.begin(self._watched)
-            self._began_unjudged = not self.judging
         if self.trouble.stands():
             self._follow_trouble(unusual)
         else:
@@ -207,9 +205,9 @@ class AnomalyTest(HypothesisTest[X]):
         return self.overdue()
 
     def _natural_ending(self) -> Ending:
-        """Whatever begins while it is learning, and passes by itself, is taken for a routine at its first time."""
+        """Whatever passes by itself while it is learning is taken for a routine at its first time."""
         ending = self.trouble.natural_ending()
-        return Ending.ACCEPTED if ending is Ending.PASSED and self._began_unjudged and not self.is_wild() else ending
+        return Ending.ACCEPTED if ending is Ending.PASSED and not self.judging and not self.is_wild() else ending
 
     def _end(self, ending: Ending) -> None:
         self.end_trouble(ending)

@@ -6,6 +6,7 @@ from typing import Final
 from priorwatch.core.anomaly.channel import Channel
 from priorwatch.core.anomaly.finding import Finding
 from priorwatch.core.anomaly.profile import Profile
+from priorwatch.core.anomaly.readings import JITTERS
 from priorwatch.core.anomaly.trouble import Ending, Trouble
 from priorwatch.core.anomaly.view import View
 from priorwatch.core.models.circumstances import Circumstances
@@ -22,7 +23,6 @@ SEASON_LEFT: Final = 0.1
 SURE_ENOUGH: Final = 0.5
 """A reading is learned only if the signals are familiar enough to give it this certainty."""
 
-LAG = 9.0
 CATCH_UP: Final = 0.3
 """A series may lag behind its signals. With each reading it is taken to make up this share of a change in them."""
 
@@ -35,9 +35,9 @@ class Context(Stateful):
 
     layout = Layout("context", 1, "origins circumstances profile known _effect _lag _certainty _usual")
 
-    def __init__(self, origins: list[str]) -> None:
+    def __init__(self, origins: list[str], has_peers: bool = False) -> None:
         self.origins = origins
-        self.circumstances = Circumstances(len(origins))
+        self.circumstances = Circumstances(len(origins), has_peers)
         self.profile = Profile()
         self.known: list[bool] = []
         self._effect = 0.0
@@ -63,16 +63,16 @@ class Context(Stateful):
         circumstances.add(alone.tamed + alone.relocation.offset - offset, signals, local_time)
         if not circumstances.is_ready():
             return
-        effect = circumstances.effect(signals, local_time)
+        effect, certainty = circumstances.effect(signals, local_time)
         self._lag, self._effect = (1.0 - CATCH_UP) * self._lag + effect - self._effect, effect
-        self._certainty = circumstances.certainty(signals, local_time) if profile.spread.is_known() else 1.0
+        self._certainty = certainty if profile.spread.is_known() else 1.0
         left = channel.value - self._effect
         if self._certainty < 1.0:
             # Widening the predictive of every view is the same as drawing the reading towards what is usual.
             self._usual = profile.usual(local_time) + offset
             left = self._usual + self._certainty * (left - self._usual)
         profile.see(min(max(left, -LARGEST), LARGEST), local_time, channel.stride, channel.stopped, troubled)
-        if self._lag * self._lag > LAG * profile.spread.square_step:
+        if abs(self._lag) > JITTERS * math.sqrt(profile.spread.square_step):
             self.skip_sudden()
 
     def skip_sudden(self) -> None:

@@ -14,7 +14,7 @@ from priorwatch.core.anomaly.view import BLOCKS_REMEMBERED, TIMELY, View
 from priorwatch.core.models.baseline import Baseline
 from priorwatch.core.series.cycle import HOURS
 from priorwatch.core.series.glitches import WILD, Tamer
-from priorwatch.core.series.hours import MOST_UNLEARNED, HourlyMean
+from priorwatch.core.series.hours import MOST_UNLEARNED, NO_HOUR, HourlyMean
 from priorwatch.core.series.spread import Spread
 from priorwatch.core.special import Z95
 from priorwatch.core.state import Layout, Stateful
@@ -59,6 +59,10 @@ class Profile(Stateful):
         self.tamed = 0.0  # and the same if it is pulled in where it is a lone outlier.
         self._time = 0.0  # Its local time.
         self._resolution = 0.0
+        # The baseline from the middle of one hour to that of the next, so that it is not worked out for each reading.
+        self._usual_hour = NO_HOUR
+        self._usual_from = 0.0
+        self._usual_rise = 0.0
 
     # Judging.
 
@@ -97,8 +101,10 @@ class Profile(Stateful):
         """What the baseline expects at this moment, less the offset, or else the mean of the readings."""
         hours = local_time / HOUR - 0.5  # An hour's mean belongs to its middle.
         hour = int(hours // 1.0)
-        before, after = self.baseline.mean(hour), self.baseline.mean(hour + 1)
-        usual = before + (hours - hour) * (after - before)
+        if hour != self._usual_hour:
+            self._usual_hour, self._usual_from = hour, self.baseline.mean(hour)
+            self._usual_rise = self.baseline.mean(hour + 1) - self._usual_from
+        usual = self._usual_from + (hours - hour) * self._usual_rise
         return self.spread.mean() if math.isnan(usual) else usual
 
     def error(self) -> float:
@@ -119,7 +125,8 @@ class Profile(Stateful):
         `seasonal` is the share of that variance which this series has.
         """
         drift, readings = self.drift, self.readings
-        if any(view.holds() for view in drift.views) or readings.noise.excess() > GROSS_NOISE * (1.0 + seconds / NEGLECTED):
+        is_noisy = readings.noise.excess() > GROSS_NOISE * (1.0 + seconds / NEGLECTED)
+        if is_noisy or any(view.holds() for view in drift.views):
             return False
         shift = drift.level - self.baseline.cycle.level() if drift.has_level() else self._mean_error(HOURS)
         days = seconds / max(DAY, HOURS * usual_gap)  # A slow stream has longer days.
@@ -153,18 +160,16 @@ class Profile(Stateful):
         return readings > 0, closed_day
 
     def _learn_hour(self) -> bool:
-        self._teach_baseline(trusted=False, cautious=False)
+        self._teach_baseline(self._least_variance())
         closed_day = self.hourly.learn_hour()
         if closed_day:
             self.drift.learn_day(self.baseline.cycle.level())
         return closed_day
 
-    def _teach_baseline(self, trusted: bool, cautious: bool) -> None:
+    def _teach_baseline(self, least_variance: float) -> None:
         for i in range(0, len(self._unlearned), 2):
-            hour = int(self._unlearned[i])
-            if not cautious or self.baseline.variance(hour) < math.inf:
-                self.baseline.learn(hour, self._unlearned[i + 1], math.inf if trusted else self._least_variance())
-        self._unlearned = []
+            self.baseline.learn(int(self._unlearned[i]), self._unlearned[i + 1], least_variance)
+        self._unlearned, self._usual_hour = [], NO_HOUR
 
     def fit(self) -> None:
         self.readings.fit(self.spread, self._resolution)
@@ -184,8 +189,7 @@ class Profile(Stateful):
         is_normal = True in [view.end_trouble(ending, trouble.start, any_time) for view in views]
         if is_normal:
             self.spread.cover(readings.width())
-        if ending is not Ending.REPAIRED:
-            self._teach_baseline(trusted=is_normal, cautious=not is_normal)
+            self._teach_baseline(math.inf)  # None of its hours is an outlier.
         self._unlearned = []
         self.relocation.forget_errors()
         if trouble.seconds > LONGEST_ROUTINE and ending is Ending.REPAIRED:

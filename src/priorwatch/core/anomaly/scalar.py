@@ -92,7 +92,7 @@ class Anomaly(AnomalyTest[float]):
         """A signal that never comes must not hold up the others, so the context has those that have been heard."""
         places = [i for i, signal in enumerate(signals) if signal is not None or i in self._places]
         if len(places) > len(self._places):
-            self.context = Context([self._origins[i] for i in places])
+            self.context = Context([self._origins[i] for i in places], self.peers and places[-1] == len(self.given))
             self._places, self._in_context = places, False
 
     def _profile(self) -> Profile:

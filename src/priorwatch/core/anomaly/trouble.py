@@ -62,7 +62,9 @@ class Trouble(Stateful):
     """One stream's. Its times are in seconds for which the stream has been watched."""
 
     layout = Layout(
-        "trouble", 1, "state start readings seconds _earlier _calm _mild_for _was_unusual _relapses _told _told_size _told_at"
+        "trouble",
+        1,
+        "state start readings seconds _earlier _calm _mild_for _was_unusual _relapses _told _told_size _told_at",
     )
 
     def __init__(self) -> None:
@@ -74,7 +76,7 @@ class Trouble(Stateful):
         self._calm = 0.0
         self._mild_for = 0.0
         self._was_unusual = True
-        self._relapses = 0  # How often it has become unusual again.
+        self._relapses = 0  # How often it has become unusual again, since it outlived the healthy time.
         self._told: list[str] = []  # The sorts of trouble that it has been, the present one last.
         self._told_size = 0.0
         self._told_at = 0.0
@@ -96,10 +98,11 @@ class Trouble(Stateful):
     def go_on(self, gap: float, unusual: bool, held: bool, mild: bool) -> None:
         """Another reading has come. A view may be `unusual` or still hold. It is `mild` if a season could bring it."""
         calm = not unusual and not (held and self.is_lasting())
-        self._relapses += unusual and not self._was_unusual
-        self._was_unusual = unusual
+        self._was_unusual, relapsed = unusual, unusual and not self._was_unusual
         self.readings += 1.0
         self.seconds += gap
+        if relapsed and self._is_older_than_health():
+            self._relapses += 1
         self._calm = self._calm + 1.0 + gap / SLOW if calm else 0.0
         self._mild_for = self._mild_for + gap if mild else 0.0
 
@@ -116,7 +119,10 @@ class Trouble(Stateful):
         A fridge that is first heard between two runs comes back to that level again and again. Anything else must also
         have stood for longer than a person would leave a fault.
         """
-        return self.seconds > OUTLIVED * (self.start - self._earlier) and (self._relapses >= RELAPSES or self.seconds > NEGLECTED)
+        return self._relapses >= RELAPSES or (self.seconds > NEGLECTED and self._is_older_than_health())
+
+    def _is_older_than_health(self) -> bool:
+        return self.seconds > OUTLIVED * (self.start - self._earlier)
 
     def natural_ending(self) -> Ending:
         return Ending.REPAIRED if self.seconds > LONGEST_ROUTINE else Ending.PASSED

@@ -7,7 +7,7 @@ from priorwatch.core.distributions import StudentT
 from priorwatch.core.models.baseline import OUTLYING
 from priorwatch.core.models.regression import Regression
 from priorwatch.core.series.cycle import DAYS_REMEMBERED, HOURS, Cycle
-from priorwatch.core.series.hours import MOST_UNLEARNED, HourlyMean
+from priorwatch.core.series.hours import MOST_UNLEARNED, NO_HOUR, HourlyMean
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.times import HOUR
 
@@ -17,9 +17,9 @@ SLOPE_DAYS: Final = 30.0
 HOURS_PER_ROW: Final = 6.0
 """The errors of neighbouring hours are alike, so that this many hours are worth one independent row."""
 
-FAMILIAR_LEVERAGE: Final = 6.0
-BEND: Final = 0.25
-"""Beyond the familiar squared distance, the line may bend: the slopes there are uncertain by this share."""
+FAMILIAR: Final = 2.5
+BEND: Final = 0.3
+"""Beyond the familiar Mahalanobis distance of the signals the line may bend: its slope is uncertain by this share."""
 
 
 class Circumstances(Stateful):
@@ -30,9 +30,10 @@ class Circumstances(Stateful):
     usually is at that hour.
     """
 
-    layout = Layout("circumstances", 1, "regression _cycles _hours _unlearned _centres _carried")
+    layout = Layout("circumstances", 1, "_has_peers regression _cycles _hours _unlearned _centres _carried")
 
-    def __init__(self, signals: int) -> None:
+    def __init__(self, signals: int, has_peers: bool = False) -> None:
+        self._has_peers = has_peers  # The last signal is the median of series that are like this one.
         self.regression = Regression(signals)
         # These two have an item for each signal, and then one for the series itself.
         self._cycles = [Cycle() for _ in range(signals + 1)]
@@ -41,7 +42,7 @@ class Circumstances(Stateful):
         # The effect is measured from the signals' recent means, so that a change of slope does not move it.
         self._centres: list[float] = []
         self._carried = 0.0  # The effect at those centres.
-        self._usual_hour = -1
+        self._usual_hour = NO_HOUR
         self._usual: list[float] = []
 
     def is_ready(self) -> bool:
@@ -65,7 +66,7 @@ class Circumstances(Stateful):
         if self._unlearned:
             for row in self._unlearned:
                 self._learn_hour(int(row[-1]), row[:-1])
-            self._unlearned, self._usual_hour = [], -1
+            self._unlearned, self._usual_hour = [], NO_HOUR
 
     def _learn_hour(self, hour: int, means: list[float]) -> None:
         regression, cycles, trust = self.regression, self._cycles, self._trust(hour)
@@ -91,8 +92,8 @@ class Circumstances(Stateful):
         regression = self.regression
         if regression.weight < 2 * HOURS:
             return 1.0
-        error = abs(departure - sum([slope * row[i] for i, slope in enumerate(regression.slopes)], 0.0))
-        reach = OUTLYING * math.sqrt(regression.variance + self._doubt(row))
+        effect, doubt = self._predict(row)
+        error, reach = abs(departure - effect), OUTLYING * math.sqrt(regression.variance + doubt)
         share = reach / error if error > reach > 0.0 else 1.0
         return min(share, OUTLYING / max(math.sqrt(regression.leverage(row)), OUTLYING))
 
@@ -110,29 +111,39 @@ class Circumstances(Stateful):
             ]
         return self._usual
 
-    def effect(self, signals: list[float], local_time: float) -> float:
-        """How much these signals add to the series. It must be ready."""
-        usual, effect = self._usual_signals(local_time), self._carried
-        for i, signal in enumerate(signals):
-            effect += self.regression.slopes[i] * ((usual[i] if math.isnan(signal) else signal) - self._centres[i])
-        return effect
+    def effect(self, signals: list[float], local_time: float) -> tuple[float, float]:
+        """How much these signals add to the series, and how certain that is. It must be ready.
 
-    def certainty(self, signals: list[float], local_time: float) -> float:
-        """The sd of the error under familiar signals, as a share of its sd under these. It must be ready."""
+        The certainty is the sd of the error under familiar signals, as a share of its sd under these.
+        """
         regression, usual = self.regression, self._usual_signals(local_time)
-        doubt = self._doubt([0.0 if math.isnan(signal) else signal - usual[i] for i, signal in enumerate(signals)])
-        for i, signal in enumerate(signals):
-            if math.isnan(signal):
-                unknown = regression.slopes[i] * regression.spread(i)
+        departures = [0.0 if math.isnan(signal) else signal - usual[i] for i, signal in enumerate(signals)]
+        effect, doubt = self._predict(departures)
+        effect += self._carried
+        for i, slope in enumerate(regression.slopes):
+            effect += slope * (usual[i] - self._centres[i])
+            if math.isnan(signals[i]):
+                unknown = slope * regression.spread(i)
                 doubt += unknown * unknown
-        return math.sqrt(regression.variance / (regression.variance + doubt)) if regression.variance > 0.0 else 1.0
+        variance = regression.variance
+        return effect, math.sqrt(variance / (variance + doubt)) if variance > 0.0 else 1.0
 
-    def _doubt(self, departures: list[float]) -> float:
-        """The variance of the effect of signals that depart so far from their cycles."""
+    def _predict(self, departures: list[float]) -> tuple[float, float]:
+        """The mean and the variance of the effect of signals that depart so far from their cycles."""
         regression = self.regression
         leverage = regression.leverage(departures)
-        of_slopes = regression.variance * leverage * HOURS_PER_ROW / max(regression.weight, 1.0)
-        return of_slopes + BEND * BEND * regression.explained() * max(leverage - FAMILIAR_LEVERAGE, 0.0)
+        mean, variance = 0.0, regression.variance * leverage * HOURS_PER_ROW / max(regression.weight, 1.0)
+        unfamiliar = 1.0 - FAMILIAR / math.sqrt(leverage) if leverage > FAMILIAR * FAMILIAR else 0.0
+        for i, slope in enumerate(regression.slopes):
+            mean += slope * departures[i]
+            if unfamiliar > 0.0:
+                beyond = unfamiliar * departures[i]
+                # A median that has shown little but its own noise has a slope near 0, though siblings move alike.
+                is_of_peers = self._has_peers and i == len(departures) - 1
+                steeper = (1.0 - slope) * regression.unexplained() if is_of_peers else 0.0
+                bend = BEND * (slope + steeper) * beyond
+                mean, variance = mean + steeper * beyond, variance + bend * bend
+        return mean, variance
 
     def slope(self, i: int) -> StudentT:
         """The posterior of one signal's slope. It must be ready."""

@@ -73,3 +73,7 @@ class Regression(Stateful):
     def explained(self) -> float:
         """The variance that the regressors account for."""
         return max(self._moments[-1][-1] - self.variance, 0.0)
+
+    def unexplained(self) -> float:
+        """The share of the variance that they do not: 1 − R²."""
+        return self.variance / self._moments[-1][-1] if self._moments[-1][-1] > 0.0 else 1.0

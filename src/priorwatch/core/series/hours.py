@@ -6,6 +6,9 @@ from typing import Final
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.times import HOUR
 
+NO_HOUR: Final = -(10**15)
+"""An hour from the epoch that no reading has."""
+
 MOST_UNLEARNED: Final = 72
 """So many hours of a trouble are kept, to be learned if it turns out to have been a routine such as a weekend."""
 
