@@ -1,6 +1,7 @@
 """One sensor by itself, be it a scalar stream or a channel of a vector."""
 
 import math
+from typing import Final
 
 from priorwatch.core.anomaly.blocks import FEWEST_READINGS
 from priorwatch.core.anomaly.finding import Finding
@@ -13,6 +14,8 @@ from priorwatch.core.series.resolution import Resolution
 from priorwatch.core.series.standby import Standby
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.times import DAY
+
+FEW_BLOCKS: Final = 8.0
 
 
 class Channel(Stateful):
@@ -134,4 +137,4 @@ class Channel(Stateful):
 
 def _peak(view: View) -> float:
     """How far a view usually goes. While it has seen few blocks, the open one counts too."""
-    return max(view.centre, view.top) if view.maxima.weight < 8.0 else view.centre
+    return max(view.centre, view.top) if view.maxima.weight < FEW_BLOCKS else view.centre

@@ -87,7 +87,7 @@ class Profile(Stateful):
         expected, variance = self.baseline.mean(hour), self.baseline.variance(hour)
         self.hourly.see(mean, expected, math.sqrt(variance + self._least_variance()), stopped)
         if not math.isnan(expected):
-            self.drift.see(mean - expected + self.baseline.cycle.level())
+            self.drift.see(mean - expected + self.baseline.level())
         self._unlearned = [*self._unlearned[2 - 2 * MOST_UNLEARNED :], float(hour), mean]
 
     def least_error(self) -> float:
@@ -128,7 +128,7 @@ class Profile(Stateful):
         is_noisy = readings.noise.excess() > GROSS_NOISE * (1.0 + seconds / NEGLECTED)
         if is_noisy or any(view.holds() for view in drift.views):
             return False
-        shift = drift.level - self.baseline.cycle.level() if drift.has_level() else self._mean_error(HOURS)
+        shift = drift.level - self.baseline.level() if drift.has_level() else self._mean_error(HOURS)
         days = seconds / max(DAY, HOURS * usual_gap)  # A slow stream has longer days.
         known, noise = min(max(self.blocks.age / DAY, 1.0), BLOCKS_REMEMBERED), JITTERS * self.spread.jitter
         of_season = drift.wander() * days * days * days / known + noise * noise
@@ -163,7 +163,7 @@ class Profile(Stateful):
         self._teach_baseline(self._least_variance())
         closed_day = self.hourly.learn_hour()
         if closed_day:
-            self.drift.learn_day(self.baseline.cycle.level())
+            self.drift.learn_day(self.baseline.level())
         return closed_day
 
     def _teach_baseline(self, least_variance: float) -> None:

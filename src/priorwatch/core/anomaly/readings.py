@@ -17,11 +17,10 @@ SPAN: Final = 8.0
 """The average and the noise are moving averages of about this many readings."""
 
 # However alike the blocks have been, a predictive's sd is at least these shares:
-READING_FLOOR: Final = 0.2  # of the series' sd,
-AVERAGE_FLOOR: Final = 0.1  # of the same,
-STEP_FLOOR: Final = 0.15  # of the largest step of a usual block,
-NOISE_FLOOR: Final = 0.25  # of its largest noise,
-RESOLUTION_FLOOR: Final = 0.4  # and of the sensor's resolution.
+SD_FLOOR: Final = 0.1  # of the series' sd, for a reading or an average;
+STEP_FLOOR: Final = 0.1  # of a usual block's largest step;
+NOISE_FLOOR: Final = 0.2  # of its largest noise;
+RESOLUTION_FLOOR: Final = 0.4  # and of the sensor's resolution, for all of them.
 
 JITTERS: Final = 3.0
 """A shift of up to this many times the noise between readings is lost in that noise."""
@@ -94,9 +93,8 @@ class ReadingViews(ViewSet):
         for view in (self.high, self.low):
             if view.maxima.weight == 0.0:
                 view.predict(view.kind.side * spread.mean(), UNSEEN_SCALE * spread.sd, min(independent, 1.0))
-            view.fit(max(READING_FLOOR * spread.sd, least), spread.sd, independent)
-        for view in (self.above, self.below):
-            view.fit(max(AVERAGE_FLOOR * spread.sd, least), spread.sd, independent)
+        for view in (self.high, self.low, self.above, self.below):
+            view.fit(max(SD_FLOOR * spread.sd, least), spread.sd, independent)
         for view, floor in ((self.step, STEP_FLOOR), (self.noise, NOISE_FLOOR)):
             view.fit(max(floor * view.maxima.mean, least), view.maxima.mean)
 

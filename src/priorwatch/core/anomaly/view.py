@@ -25,11 +25,11 @@ PRIOR_DOF: Final = 1.0
 FEWEST_BLOCKS: Final = 0.5
 """However alike its blocks are, they count for this many."""
 
-HOLD: Final = 0.4
+HOLD: Final = 0.5
 LEFT: Final = 0.25
 """A lasting trouble goes on while a view is the first share of the way to its limit, and the second to its top."""
 
-ROUTINE_SHARE: Final = 0.2
+ROUTINE_SHARE: Final = 0.15
 """A routine, or a change that is accepted, is learned as if this share of all blocks had shown it."""
 
 ALIKE: Final = 1.5
@@ -142,7 +142,7 @@ class View(Copyable):
         maxima, weight, dof = self.maxima, self.maxima.weight, self.maxima.dof
         if weight == 0.0 and top > -math.inf:
             maxima.update(top)
-        elif top > self.centre + 2.0 * self.scale or (self.scale == math.inf and top > maxima.mean):
+        elif top > (maxima.mean if self.scale == math.inf else self.centre + HOLD * UNUSUAL * self.scale):
             maxima.forget(1.0 / ROUTINE_SHARE - 1.0)
             maxima.update(top)
             maxima.weight, maxima.dof = weight + 1.0, dof + 1.0

@@ -10,6 +10,9 @@ from priorwatch.core.state import Layout, Stateful
 POOLED_DAYS: Final = 4.0
 """The prior of each hour's variance is that of all hours together, and is worth this many days."""
 
+SHIFT_DAYS: Final = 4.0
+"""A shift that all hours share is followed over this many days, which is sooner than each hour could follow it."""
+
 FEWEST_ERRORS: Final = 12.0
 """It predicts once it has measured this many of its errors."""
 
@@ -29,10 +32,11 @@ class Baseline(Stateful):
     (80, 20, 1)
     """
 
-    layout = Layout("hourly baseline", 1, "cycle pooled errors _variances _counts")
+    layout = Layout("hourly baseline", 1, "cycle shift pooled errors _variances _counts")
 
     def __init__(self) -> None:
         self.cycle = Cycle()
+        self.shift = 0.0  # How far all the hours have moved together.
         self.pooled = 0.0  # The variance of the errors of all hours,
         self.errors = 0.0  # and how many of them it rests on.
         self._variances = array("d", [0.0] * HOURS)
@@ -40,7 +44,11 @@ class Baseline(Stateful):
 
     def mean(self, hour: int) -> float:
         """The centre of the predictive, for an hour that is counted from the epoch. It is NaN for one never seen."""
-        return self.cycle.mean(hour, self.cycle.trust(hour, self.pooled)) if self.cycle.has_seen(hour) else math.nan
+        return self.shift + self.cycle.mean(hour, self.cycle.trust(hour, self.pooled)) if self.cycle.has_seen(hour) else math.nan
+
+    def level(self) -> float:
+        """The mean over the hours of the day. It must have seen one."""
+        return self.shift + self.cycle.level()
 
     def variance(self, hour: int) -> float:
         """The variance of the predictive, which is infinite until it has seen this hour on this kind of day."""
@@ -55,11 +63,12 @@ class Baseline(Stateful):
         cycle, slot = self.cycle, hour % HOURS
         trust = cycle.trust(hour, self.pooled)
         if cycle.has_seen_like(hour):
-            mean, reach = cycle.mean(hour, trust), OUTLYING * math.sqrt(self.variance(hour) + least_variance)
+            mean, reach = self.shift + cycle.mean(hour, trust), OUTLYING * math.sqrt(self.variance(hour) + least_variance)
             x = min(max(x, mean - reach), mean + reach)
             square = (x - mean) * (x - mean) / (1.0 + cycle.doubt(hour, trust))
             self._counts[slot] = min(self._counts[slot] + 1.0, DAYS_REMEMBERED)
             self._variances[slot] += (square - self._variances[slot]) / self._counts[slot]
             self.errors = min(self.errors + 1.0, DAYS_REMEMBERED * HOURS)
             self.pooled += (square - self.pooled) / self.errors
-        cycle.learn(hour, x, trust)
+            self.shift += (x - mean) / (SHIFT_DAYS * HOURS)
+        cycle.learn(hour, x - self.shift, trust)
