@@ -60,13 +60,18 @@ FAMILIES = {
 }
 
 
+def series_of(options: Options, family: str) -> list[Floats]:
+    """The times and the values of each sensor of a family."""
+    paths = sorted((options.data / "field" / family).glob("*.csv.gz"))
+    return [np.loadtxt(path, delimiter=",", skiprows=1, unpack=True) for path in paths]
+
+
 def run(options: Options) -> Iterator[Figure]:
     rows = []
     for name, family in FAMILIES.items():
-        paths = sorted((options.data / "field" / name).glob("*.csv.gz"))
-        if not paths:
+        series = series_of(options, name)
+        if not series:
             continue
-        series = [np.loadtxt(path, delimiter=",", skiprows=1, unpack=True) for path in paths]
         rng = np.random.default_rng(options.seed)
         healthy = [_healthy(times, values, options.miss) for times, values in series]
         trials = [
@@ -88,23 +93,35 @@ def _healthy(times: Floats, values: Floats, miss: float) -> list[float]:
     return [(raised >= WEEK).sum() / (age[-1] / WEEK - 1), float((raised < WEEK).sum()), float(on.mean())]
 
 
-def _trial(
-    times: Floats, values: Floats, family: Family, fault: Fault, rng: np.random.Generator, miss: float
-) -> list[bool]:
-    """Whether a fault at a random time is found, held and released. Empty if every time tried fell in a gap."""
+def plant(
+    times: Floats, values: Floats, family: Family, fault: Fault, rng: np.random.Generator
+) -> tuple[Floats, Floats, Floats, float, float] | None:
+    """A stretch around a fault at a random time: its times, healthy and spoiled values, and the fault's start and end.
+
+    It is None if every time that was tried fell in a gap.
+    """
     before, faulty, after = family.days_before * DAY, family.days_faulty * DAY, family.days_after * DAY
     for _ in range(50):
         start = rng.uniform(times[0] + before, times[-1] - faulty - after)
         end = start + faulty
         kept = (times >= start - before) & (times < end + after)
         t, x = times[kept], values[kept].copy()
-        if np.diff(np.r_[start - DAY, t[t >= start - DAY], end + after]).max() >= 6 * HOUR:
-            continue
-        sick = (t >= start) & (t < end)
-        x[sick] = fault(x[sick], (t[sick] - start) / HOUR, x[t < start], rng)
-        on = alarm_states(t, x, miss)
-        in_time = t[on & sick & (t < start + family.hours_to_find * HOUR)]
-        found = len(in_time) > 0 and not on[(t < start) & (t > start - 6 * HOUR)].all()
-        held = found and on[sick & (t >= in_time[0])].mean() >= 0.95 and on[sick][-1]
-        return [found, bool(held), bool(on[t > end + DAY].mean() <= 0.2)]
-    return []
+        if np.diff(np.r_[start - DAY, t[t >= start - DAY], end + after]).max() < 6 * HOUR:
+            sick = (t >= start) & (t < end)
+            x[sick] = fault(x[sick], (t[sick] - start) / HOUR, x[t < start], rng)
+            return t, values[kept], x, start, end
+    return None
+
+
+def _trial(
+    times: Floats, values: Floats, family: Family, fault: Fault, rng: np.random.Generator, miss: float
+) -> list[bool]:
+    """Whether a fault at a random time is found, held and released. Empty if none could be planted."""
+    if (planted := plant(times, values, family, fault, rng)) is None:
+        return []
+    t, _, x, start, end = planted
+    on, sick = alarm_states(t, x, miss), (t >= start) & (t < end)
+    in_time = t[on & sick & (t < start + family.hours_to_find * HOUR)]
+    found = len(in_time) > 0 and not on[(t < start) & (t > start - 6 * HOUR)].all()
+    held = found and on[sick & (t >= in_time[0])].mean() >= 0.95 and on[sick][-1]
+    return [found, bool(held), bool(on[t > end + DAY].mean() <= 0.2)]

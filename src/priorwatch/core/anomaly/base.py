@@ -23,7 +23,7 @@ DIRECTIONS: Final = {"both": 0, "up": 1, "down": -1}
 HARMLESS_FOR: Final = DAY
 """A move the harmless way becomes normal once it has lasted this long."""
 
-LEAST_ALARMING: Final = 0.2
+LEAST_ALARMING: Final = 0.25
 """However dear a miss is, a reading whose chance of H1 is less than this raises no alarm."""
 
 SHARED_FIELDS: Final = "trouble seen judging _watched _time _harmful_at _alarmed _healthy_gap"
@@ -143,7 +143,8 @@ class AnomalyTest(HypothesisTest[X]):
         self._survey()
         unusual = max(self.surprise, self._harmless) > UNUSUAL
         if self.trouble.stands():
-            self.trouble.go_on(gap, unusual, self._held or self._held_harmless, self.is_mild())
+            held = self.holds_alarm() or (self._held_harmless and self.trouble.is_lasting())
+            self.trouble.go_on(gap, unusual, held, self.is_mild())
         elif unusual or alarmed:
             self.trouble.begin(self._watched)
         if self.trouble.stands():
@@ -154,7 +155,7 @@ class AnomalyTest(HypothesisTest[X]):
 
     def _survey(self) -> None:
         self.surprise = self._harmless = 0.0
-        self._held, self._held_harmless = self.trouble.stands() and self.is_untested(), False
+        self._held = self._held_harmless = False
         self.leading = None
         for view in self.views():
             if view.value <= view.centre:
@@ -179,9 +180,6 @@ class AnomalyTest(HypothesisTest[X]):
         if unusual and self.return_if_home():
             self._end(Ending.REPAIRED)
             return
-        if self.is_untested():
-            trouble.confirm()
-            self._held = True
         if unusual and any(view.kind.rank > SUDDEN and view.value > view.limit for view in self.views()):
             trouble.confirm()
         if self.surprise > UNUSUAL:
@@ -230,7 +228,7 @@ class AnomalyTest(HypothesisTest[X]):
         return Costs(false_alarm=threshold, miss=1.0 - threshold)
 
     def holds_alarm(self) -> bool:
-        return self._held and self.trouble.is_lasting()
+        return self.trouble.stands() and ((self._held and self.trouble.is_lasting()) or self.is_untested())
 
     def escalates(self) -> bool:
         return self._escalated
@@ -270,13 +268,15 @@ class AnomalyTest(HypothesisTest[X]):
         return self.finding_of(self.culprit())
 
     def evidence(self) -> Evidence | None:
-        view = self.leading
-        if view is None or not self.judging:
+        ready = [view for view in self.views() if view.scale < math.inf]
+        if not self.judging or not ready:
             return None
+        view = self.leading or ready[0]
+        value = view.value if view is self.leading else view.centre  # Where no view is beyond its centre, none counts.
         kind, side = view.kind, view.kind.side or 1
         name = f"{kind.name} for {kind.hours}h" if kind.hours else kind.name
-        evidence = Evidence(name, side, side * view.value, side * view.centre, view.scale, view.dof, self.prior_h1)
-        evidence.toll = view.toll
+        evidence = Evidence(name, side, side * value, side * view.centre, view.scale, view.dof, self.prior_h1)
+        evidence.toll = view.toll if view is self.leading else 0.0
         return evidence
 
     def restored(self) -> None:

@@ -92,6 +92,9 @@ class HourlyViews(ViewSet):
         self._wrong_side, self._hours_back = 0.0, 0
         return any(view.kind.name == "mean error" and view.holds() for view in self.views)
 
+    def can_judge_errors(self) -> bool:
+        return self.views[-1].scale < math.inf
+
     def learn_hour(self) -> bool:
         """Count the last hour as healthy. Return whether it has closed a block."""
         self._hours = (self._hours + 1) % HOURS

@@ -36,12 +36,14 @@ def log_bayes_factor(surprise: float) -> float:
     """The evidence for H1 in the surprise of the view that is furthest out.
 
     The likelihood ratio of N(SHIFT, 1) to N(0, 1) is proportional to exp(SHIFT·surprise). Its constant also pays for
-    having picked the furthest of many views, and is set by UNUSUAL.
+    having picked the furthest of many views, and is set by UNUSUAL. Beyond that it grows only as a power, since healthy
+    sensors too do strange things now and then, and these may be of any size.
 
     >>> [round(log_bayes_factor(surprise), 2) for surprise in (0.0, UNUSUAL, 6.0)]
-    [-2.53, 2.94, 7.98]
+    [-2.53, 2.94, 5.51]
     """
-    shown = SHIFT * (surprise - UNUSUAL) + math.log((1.0 - PRIOR_H1) / PRIOR_H1 - HIDDEN)
+    beyond = surprise - UNUSUAL
+    shown = SHIFT * (math.log1p(beyond) if beyond > 0.0 else beyond) + math.log((1.0 - PRIOR_H1) / PRIOR_H1 - HIDDEN)
     return shown + math.log1p(HIDDEN * math.exp(-shown))
 
 

@@ -6,7 +6,7 @@ from typing import Final
 from priorwatch.core.anomaly.blocks import Blocks
 from priorwatch.core.anomaly.drift import Drift
 from priorwatch.core.anomaly.finding import Finding
-from priorwatch.core.anomaly.hourly import HourlyViews
+from priorwatch.core.anomaly.hourly import PLAIN_ERROR, HourlyViews
 from priorwatch.core.anomaly.readings import JITTERS, ReadingViews
 from priorwatch.core.anomaly.relocation import Relocation
 from priorwatch.core.anomaly.trouble import LONGEST_ROUTINE, NEGLECTED, Ending, Trouble
@@ -15,6 +15,7 @@ from priorwatch.core.models.baseline import Baseline
 from priorwatch.core.series.cycle import HOURS
 from priorwatch.core.series.glitches import WILD, Tamer
 from priorwatch.core.series.hours import MOST_UNLEARNED, NO_HOUR, HourlyMean
+from priorwatch.core.series.resolution import SMALLEST_STEP
 from priorwatch.core.series.spread import Spread
 from priorwatch.core.special import Z95
 from priorwatch.core.state import Layout, Stateful
@@ -22,6 +23,9 @@ from priorwatch.core.times import DAY, HOUR
 
 BASELINE_FLOOR: Final = 0.05
 """However well the baseline has predicted, its sd is at least this share of the series' sd."""
+
+SEASON_DAYS: Final = 30.0
+"""A season may change the slope of a level within about this many days."""
 
 WAY_BACK: Final = 3 * HOUR
 """A trouble that arrives at a level that was long normal within this time was only the way back to it."""
@@ -117,11 +121,18 @@ class Profile(Stateful):
             return self.spread.sd
         return math.sqrt(self.baseline.pooled + self.spread.square_step / 2.0 + self._least_variance())
 
+    def plain_side(self) -> int:
+        """+1 or −1 if the latest readings of a trouble are plainly too high or too low for their hour, and else 0."""
+        error = self.relocation.latest_error()
+        if self.hourly.can_judge_errors() and abs(error) > PLAIN_ERROR * self.scatter():
+            return 1 if error > 0.0 else -1
+        return 0
+
     def is_mild(self, seconds: float, usual_gap: float, seasonal: float) -> bool:
         """Whether the level could have wandered as far as it has, in a trouble that has lasted this long.
 
         A random walk with daily steps of σ has the variance σ²·d after d days. A season also gives it a slope, which
-        adds σ²·d³/D for a series that is known for D days, and may shift it by an amount that is lost in the noise.
+        adds σ²·d³/D where D is SEASON_DAYS or its age if that is less, and may shift it by an amount that is lost in the noise.
         `seasonal` is the share of that variance which this series has.
         """
         drift, readings = self.drift, self.readings
@@ -130,7 +141,7 @@ class Profile(Stateful):
             return False
         shift = drift.level - self.baseline.level() if drift.has_level() else self._mean_error(HOURS)
         days = seconds / max(DAY, HOURS * usual_gap)  # A slow stream has longer days.
-        known, noise = min(max(self.blocks.age / DAY, 1.0), BLOCKS_REMEMBERED), JITTERS * self.spread.jitter
+        known, noise = min(max(self.blocks.age / DAY, 1.0), SEASON_DAYS), JITTERS * self.spread.jitter
         of_season = drift.wander() * days * days * days / known + noise * noise
         return shift * shift <= drift.wander() * days + seasonal * of_season + self._resolution * self._resolution
 
@@ -234,6 +245,7 @@ class Profile(Stateful):
     def move_if_displaced(self) -> None:
         """Move, if the readings have settled at another level. Widening the views would blunt them."""
         if self.relocation.is_displaced(self.scatter()):
+            self._doubt()
             self._move()
 
     def _move(self) -> None:
@@ -246,7 +258,6 @@ class Profile(Stateful):
         self._settle_hours()
         for view in self.views:
             view.top = -math.inf
-        self._doubt()
         self.fit()
 
     def _doubt(self) -> None:
@@ -259,7 +270,9 @@ class Profile(Stateful):
         """The range in which the last reading would by itself have been ordinary. It may be infinite."""
         readings = self.readings
         low, high, before = -readings.low.limit, readings.high.limit, self.reading - readings.moved
-        if not troubled and low <= before <= high:
+        if self._resolution == SMALLEST_STEP and high < math.inf:
+            low = high = self.spread.mean()  # It has only ever read zero, so its limits are an artefact of the floor.
+        elif not troubled and low <= before <= high:
             low, high = max(low, before - readings.step.limit), min(high, before + readings.step.limit)
         return low + self.relocation.offset, high + self.relocation.offset
 

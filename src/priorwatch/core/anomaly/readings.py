@@ -18,7 +18,7 @@ SPAN: Final = 8.0
 
 # However alike the blocks have been, a predictive's sd is at least these shares:
 SD_FLOOR: Final = 0.1  # of the series' sd, for a reading or an average;
-STEP_FLOOR: Final = 0.1  # of a usual block's largest step;
+STEP_FLOOR: Final = 0.13  # of a usual block's largest step;
 NOISE_FLOOR: Final = 0.2  # of its largest noise;
 RESOLUTION_FLOOR: Final = 0.4  # and of the sensor's resolution, for all of them.
 
@@ -82,7 +82,11 @@ class ReadingViews(ViewSet):
     def is_thrown_about(self) -> bool:
         """Whether the noise has grown by so much that it alone explains where the average is."""
         shift = max(self.above.value - self.above.centre, self.below.value - self.below.centre)
-        return self.noise.holds() and shift < JITTERS * self.noise.top
+        return (
+            self.noise.top > self.noise.limit
+            and self.noise.value > self.noise.centre
+            and shift < JITTERS * self.noise.top
+        )
 
     def note_step(self, moved: float) -> None:
         self.moved, self._moved_before = moved, self.moved

@@ -121,7 +121,10 @@ def adopt_channel(channel: Channel, saved: Saved) -> None:
         channel.stuck, busy if channel.standby.zero_means_off or busy.value > 0.0 else anywhere, old["runs"], not is_off
     )
     stops = old_views(old["stops"])[0]
-    _adopt_run(channel.off, stops if stops.bound < anywhere.bound else anywhere, old["stops"], is_off)
+    off = stops if stops.bound < anywhere.bound else anywhere
+    if low.mean != 0.0 and off.value <= off.bound:
+        off.blocks = 0.0  # A standby that is not exactly zero was told by another threshold.
+    _adopt_run(channel.off, off, old["stops"], is_off)
     _adopt_hours(profile, old["hours"])
 
 

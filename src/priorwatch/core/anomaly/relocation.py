@@ -40,6 +40,10 @@ class Relocation(Stateful):
     def forget_errors(self) -> None:
         self._errors = []
 
+    def latest_error(self) -> float:
+        """Where the latest readings have settled, or 0 if there are none."""
+        return median(self._errors or [0.0])
+
     def typical_error(self) -> float:
         """The size of the latest errors, or 0 if there are none."""
         return median([abs(error) for error in self._errors] or [0.0])

@@ -8,6 +8,7 @@ from priorwatch.core.anomaly.base import LEARN, SHARED_FIELDS, AnomalyTest
 from priorwatch.core.anomaly.channel import Channel
 from priorwatch.core.anomaly.context import SEASON_LEFT, Context
 from priorwatch.core.anomaly.finding import Finding
+from priorwatch.core.anomaly.hourly import FEW_HOURS
 from priorwatch.core.anomaly.odds import PRIOR_H1
 from priorwatch.core.anomaly.profile import Profile
 from priorwatch.core.anomaly.released import adopt_anomaly
@@ -19,6 +20,7 @@ from priorwatch.core.models.base import Model
 from priorwatch.core.reading import Reading, Vector
 from priorwatch.core.series.spread import FIRST_READINGS
 from priorwatch.core.state import Layout, Saved, Stateful
+from priorwatch.core.times import HOUR
 
 PEERS: Final = "peers"
 """The name of the signal that is the median of a stream's peers."""
@@ -129,12 +131,19 @@ class Anomaly(AnomalyTest[float]):
 
     def is_mild(self) -> bool:
         channel, profile = self.channel, self._profile()
-        if channel.is_flat() or self.is_untested():
+        if channel.is_flat() or self._has_cut_out():
             return False
         return profile.is_mild(self.trouble.seconds, channel.gap, SEASON_LEFT if self._in_context else 1.0)
 
     def is_untested(self) -> bool:
-        """A machine that was already off, or had just cut out, when the trouble began is well only once it runs."""
+        """A jump that has stayed is not over, though the hourly views need some hours to see it."""
+        if self._has_cut_out():
+            return True
+        side = 0 if self.channel.stopped else self._profile().plain_side()
+        return side != 0 and side != -self.direction and self.trouble.seconds < (FEW_HOURS + 1) * HOUR
+
+    def _has_cut_out(self) -> bool:
+        """A machine that was already off, or had just stopped, when the trouble began is well only once it runs."""
         channel = self.channel
         return channel.stopped and self.direction <= 0 and channel.off.repeats > self.trouble.readings
 

@@ -40,7 +40,7 @@ WORSE: Final = 4.0
 """A trouble is told again when it is this many times as large as when it was last told."""
 
 ONSET: Final = 16.0
-"""For this many readings after it was told, a trouble is still showing how large it is."""
+"""For this many readings after it was told, a trouble is still showing what it is, and how large."""
 
 
 class Ending(Enum):
@@ -97,7 +97,7 @@ class Trouble(Stateful):
 
     def go_on(self, gap: float, unusual: bool, held: bool, mild: bool) -> None:
         """Another reading has come. A view may be `unusual` or still hold. It is `mild` if a season could bring it."""
-        calm = not unusual and not (held and self.is_lasting())
+        calm = not unusual and not held
         self._was_unusual, relapsed = unusual, unusual and not self._was_unusual
         self.readings += 1.0
         self.seconds += gap
@@ -138,9 +138,9 @@ class Trouble(Stateful):
 
     def escalates(self, sort: str, size: float) -> bool:
         """Note what it is now. Return whether it has turned into a trouble that it has not been, or is much worse."""
-        turned = bool(self._told) and sort not in self._told
-        settled = self.readings - self._told_at > ONSET
-        worse = bool(self._told) and settled and size > WORSE * self._told_size
+        settled = bool(self._told) and self.readings - self._told_at > ONSET
+        turned = settled and sort not in self._told
+        worse = settled and size > WORSE * self._told_size
         if turned or worse or not self._told:
             self._told_size, self._told_at = max(size, 1.0), self.readings
         elif not settled:

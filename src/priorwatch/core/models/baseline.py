@@ -44,7 +44,11 @@ class Baseline(Stateful):
 
     def mean(self, hour: int) -> float:
         """The centre of the predictive, for an hour that is counted from the epoch. It is NaN for one never seen."""
-        return self.shift + self.cycle.mean(hour, self.cycle.trust(hour, self.pooled)) if self.cycle.has_seen(hour) else math.nan
+        return (
+            self.shift + self.cycle.mean(hour, self.cycle.trust(hour, self.pooled))
+            if self.cycle.has_seen(hour)
+            else math.nan
+        )
 
     def level(self) -> float:
         """The mean over the hours of the day. It must have seen one."""
@@ -63,7 +67,10 @@ class Baseline(Stateful):
         cycle, slot = self.cycle, hour % HOURS
         trust = cycle.trust(hour, self.pooled)
         if cycle.has_seen_like(hour):
-            mean, reach = self.shift + cycle.mean(hour, trust), OUTLYING * math.sqrt(self.variance(hour) + least_variance)
+            mean, reach = (
+                self.shift + cycle.mean(hour, trust),
+                OUTLYING * math.sqrt(self.variance(hour) + least_variance),
+            )
             x = min(max(x, mean - reach), mean + reach)
             square = (x - mean) * (x - mean) / (1.0 + cycle.doubt(hour, trust))
             self._counts[slot] = min(self._counts[slot] + 1.0, DAYS_REMEMBERED)
