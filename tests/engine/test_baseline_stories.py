@@ -1,5 +1,7 @@
 """Drifts, moves, repairs and troubles that change, played through an engine on default settings."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy.signal import lfilter
@@ -113,4 +115,5 @@ def test_an_alarm_names_what_was_unusual_and_not_only_the_last_reading(rng):
     message = Story({"unit": "bar"}, sent(t, noise(rng, 1, 0.2, len(t), 2) + 0.4 * (t > 7.97 * DAY))).alarms[-1][
         "message"
     ]
-    assert ", and has lately averaged 1." in message and "(level up); expected an average of at most 1.1" in message
+    said = re.fullmatch(r"m/a reads .*, and has lately averaged (.*) bar \(level up\); .* at most (.*) bar\.", message)
+    assert float(said[1]) > 1.2 > float(said[2]) > 1

@@ -24,7 +24,7 @@ DAYS_AWAY: Final = 3
 """A drift has been there for at least this many days, which is longer than a weekend."""
 
 STRAYED: Final = 1.5
-"""A level that is more than this many sds of the predictive from an earlier one may jump back, as a repaired bearing does."""
+"""A level that is more than this many sds of the predictive from an earlier one may jump back to it."""
 
 DRIFT_FLOOR: Final = 0.08
 DRIFT_RESOLUTION_FLOOR: Final = 2.0

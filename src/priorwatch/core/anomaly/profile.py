@@ -132,8 +132,8 @@ class Profile(Stateful):
         """Whether the level could have wandered as far as it has, in a trouble that has lasted this long.
 
         A random walk with daily steps of σ has the variance σ²·d after d days. A season also gives it a slope, which
-        adds σ²·d³/D where D is SEASON_DAYS or its age if that is less, and may shift it by an amount that is lost in the noise.
-        `seasonal` is the share of that variance which this series has.
+        adds σ²·d³/D, where D is SEASON_DAYS or its age if that is less. It may also shift the level by an amount that
+        is lost in the noise. `seasonal` is the share of that variance which this series has.
         """
         drift, readings = self.drift, self.readings
         is_noisy = readings.noise.excess() > GROSS_NOISE * (1.0 + seconds / NEGLECTED)
@@ -197,6 +197,10 @@ class Profile(Stateful):
             self._unlearned = []
             for view in views:
                 view.top = view.value
+        if ending is Ending.ACCEPTED and readings.is_thrown_about():
+            # More noise reaches every view in time, and not only those that it has reached so far.
+            self.spread.cover(readings.high.top + readings.low.top)
+            self._doubt()
         is_normal = True in [view.end_trouble(ending, trouble.start, any_time) for view in views]
         if is_normal:
             self.spread.cover(readings.width())
