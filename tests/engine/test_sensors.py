@@ -77,6 +77,13 @@ def test_a_running_toilet_on_a_litre_counter_is_one_episode(seed):
     assert story.raises() == 1 and story.stands(1.2 * DAY, 3 * DAY) and story.last(3.3 * DAY)["state"] == "ok"
 
 
+def test_a_shower_does_not_end_the_alarm_of_a_leak():
+    times = np.arange(0, 12 * HOUR, 20)
+    total = 4120 + np.cumsum(0.2 / 3 + 3 * (times % (3 * HOUR) > 170 * MINUTE)) // 1
+    story = Story({"rate": "1h", "test": {"above": 8}, "alarm": {"for": "1h"}}, sent(times, total))
+    assert story.stands(2 * HOUR, 12 * HOUR)
+
+
 def test_an_idle_meter_is_no_error():
     story = Story({"rate": "1h", "test": {"above": 8}}, every(MINUTE, [412000] * 90))
     assert not story.payloads("error") and story.last(89 * MINUTE)["state"] == "ok"

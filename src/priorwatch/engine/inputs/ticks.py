@@ -1,7 +1,6 @@
 """The rate of a counter that stands still between moves: it is coarse, or is read more often than it counts."""
 
 import math
-from itertools import pairwise
 from typing import Final
 
 from priorwatch.core.state import Layout, Stateful
@@ -9,6 +8,9 @@ from priorwatch.core.state import Layout, Stateful
 TICKS: Final = 6
 READINGS: Final = 24
 """A rate is taken over this many ticks, or over this many readings if that is longer."""
+
+SINGLE: Final = 1.5
+"""An increase of up to this many times the smallest is a single step."""
 
 NEW_PACE: Final = 3.0
 """A single step that comes this many times sooner or later than those before means that the rate has changed."""
@@ -21,7 +23,7 @@ STOPPED: Final = 4.0
 """A counter that has not moved for this many of its usual ticks has stopped."""
 
 OVERDUE: Final = 2.0
-"""A flow is no longer vouched for by its latest gaps once the counter has stood for so many times the longest."""
+"""A flow is no longer vouched for by its latest waits once the counter has stood for so many times the longest."""
 
 FIRST_WAIT: Final = 1800.0
 FIRST_READINGS: Final = 8.0
@@ -36,7 +38,7 @@ class Ticks(Stateful):
     [None, 0.3333333333333333, 0.3333333333333333, 0.3333333333333333]
     """
 
-    layout = Layout("ticks", 1, "step _times _increases _coarse _still _new _first_read _moves")
+    layout = Layout("ticks", 1, "step _times _increases _coarse _still _new _first_read _moved_at _waits _ended_by")
 
     def __init__(self) -> None:
         self.step = math.inf  # The smallest increase so far.
@@ -46,7 +48,9 @@ class Ticks(Stateful):
         self._still = -math.inf  # When a reading last showed no increase.
         self._new = True  # Until it has given a rate.
         self._first_read = math.inf
-        self._moves: list[float] = []  # The times of the latest moves, whatever their pace and size.
+        self._moved_at = math.inf  # When it last moved, whatever the pace and the size.
+        self._waits: list[float] = []  # The latest gaps between moves in which it was seen to stand still,
+        self._ended_by: list[float] = []  # and the increases that ended them.
 
     def restart(self) -> None:
         self._times, self._increases, self._coarse = [], [], False
@@ -55,9 +59,11 @@ class Ticks(Stateful):
         """Take in the increase between two readings. None while the counter is too new to tell."""
         rate = self._standing(time) if increase == 0.0 else self._moved(increase, then, time)
         if increase > 0.0:
-            self._moves = [*self._moves[-TICKS:], time]
-        if self._moves and self._still > self._moves[0]:
-            rate = max(rate, self._least_rate(time))
+            if self._still > self._moved_at:
+                self._waits = [*self._waits[1 - TICKS :], time - self._moved_at]
+                self._ended_by = [*self._ended_by[1 - TICKS :], increase]
+            self._moved_at = time
+        rate = max(rate, self._least_rate(time))
         if self._new:
             self._first_read = min(self._first_read, then)
             times = self._times
@@ -70,11 +76,13 @@ class Ticks(Stateful):
         return rate
 
     def _least_rate(self, time: float) -> float:
-        """One step in the longest of the latest gaps. Use on top of a leak breaks its pace, but only shortens them."""
-        moves = self._moves
-        if len(moves) <= TICKS:
+        """One step in the longest of the latest waits. Use on top of a leak breaks its pace, but only shortens them.
+
+        Bursts of use with no single step among them show no flow in between.
+        """
+        if len(self._waits) < TICKS or min(self._ended_by) > SINGLE * self.step:
             return 0.0
-        longest, idle = max([later - earlier for earlier, later in pairwise(moves)]), time - moves[-1]
+        longest, idle = max(self._waits), time - self._moved_at
         return self.step / max(longest, idle) if idle < OVERDUE * longest else 0.0
 
     def _standing(self, time: float) -> float:
@@ -87,7 +95,7 @@ class Ticks(Stateful):
     def _moved(self, increase: float, then: float, time: float) -> float:
         times, increases = self._times, self._increases
         self.step = min(self.step, increase)
-        single = increase <= 1.5 * self.step and (not increases or increases[-1] <= 1.5 * self.step)
+        single = increase <= SINGLE * self.step and (not increases or increases[-1] <= SINGLE * self.step)
         factor = NEW_PACE if single else REFRESH
         kept_pace = len(times) > 1 and 1.0 / factor < (time - times[-1]) / self._tick() < factor
         times.append(time)
