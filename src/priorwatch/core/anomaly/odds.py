@@ -17,6 +17,8 @@ SHIFT: Final = 2.1
 HIDDEN: Final = 0.07
 """This share of faults does not show, so no reading can make H1 less likely than that times the prior."""
 
+_LOG_SHOWN_WHEN_UNUSUAL: Final = math.log((1.0 - PRIOR_H1) / PRIOR_H1 - HIDDEN)
+
 
 def surprise_of(t: float, dof: float) -> float:
     """The normal deviate at which the density has fallen as far from its peak as Student's has at t.
@@ -24,7 +26,7 @@ def surprise_of(t: float, dof: float) -> float:
     >>> round(surprise_of(4.0, dof=1e9), 2), round(surprise_of(4.0, dof=3.0), 2)
     (4.0, 2.72)
     """
-    return math.sqrt((dof + 1.0) * math.log1p(t * t / dof))
+    return math.sqrt((dof + 1.0) * math.log(1.0 + t * t / dof))
 
 
 def t_at(surprise: float, dof: float) -> float:
@@ -43,8 +45,8 @@ def log_bayes_factor(surprise: float) -> float:
     [-2.53, 2.94, 5.51]
     """
     beyond = surprise - UNUSUAL
-    shown = SHIFT * (math.log1p(beyond) if beyond > 0.0 else beyond) + math.log((1.0 - PRIOR_H1) / PRIOR_H1 - HIDDEN)
-    return shown + math.log1p(HIDDEN * math.exp(-shown))
+    shown = SHIFT * (math.log(1.0 + beyond) if beyond > 0.0 else beyond) + _LOG_SHOWN_WHEN_UNUSUAL
+    return math.log(HIDDEN + math.exp(shown))
 
 
 def toll_among(channels: int) -> float:
