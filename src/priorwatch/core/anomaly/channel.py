@@ -16,6 +16,7 @@ from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.times import DAY
 
 FEW_BLOCKS: Final = 8.0
+"""Until a series has had this many blocks, its usual peak takes in the open one too."""
 
 
 class Channel(Stateful):
@@ -136,5 +137,5 @@ class Channel(Stateful):
 
 
 def _peak(view: View) -> float:
-    """How far a view usually goes. While it has seen few blocks, the open one counts too."""
+    """How far a view usually goes."""
     return max(view.centre, view.top) if view.maxima.weight < FEW_BLOCKS else view.centre

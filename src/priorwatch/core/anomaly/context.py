@@ -30,33 +30,29 @@ CATCH_UP: Final = 0.3
 class Context(Stateful):
     """Takes the signals' effect off each reading, and keeps a profile of what is left.
 
-    `origins` says which signals it has learned from, and `known` whether each was known at the last reading.
+    `origins` says which signals it has learned from.
     """
 
-    layout = Layout("context", 1, "origins circumstances profile known _effect _lag _certainty _usual")
+    layout = Layout("context", 1, "origins circumstances profile is_informed _effect _lag _certainty _usual")
 
     def __init__(self, origins: list[str], has_peers: bool = False) -> None:
         self.origins = origins
         self.circumstances = Circumstances(len(origins), has_peers)
         self.profile = Profile()
-        self.known: list[bool] = []
+        self.is_informed = False  # Whether any signal was known at the last reading.
         self._effect = 0.0
         self._lag = 0.0  # How much of the effect may be yet to show.
         self._certainty = 1.0
         self._usual = 0.0  # What an uncertain reading was drawn towards.
 
-    def is_informed(self) -> bool:
-        """Whether any signal was known at the last reading."""
-        return True in self.known
-
     def can_judge(self) -> bool:
-        return self.is_informed() and self.profile.blocks.age >= READY_AFTER
+        return self.is_informed and self.profile.blocks.age >= READY_AFTER
 
     def see(self, channel: Channel, signals: list[float], local_time: float, troubled: bool) -> None:
         """Take the reading that the channel has just seen. A signal that is unknown is NaN."""
         circumstances, profile, alone = self.circumstances, self.profile, channel.profile
-        self.known = [not math.isnan(signal) for signal in signals]
-        if not self.is_informed():
+        self.is_informed = any(not math.isnan(signal) for signal in signals)
+        if not self.is_informed:
             self.skip_sudden()  # The lasting views stand as they are until it can be compared again.
             return
         offset = profile.relocation.offset
@@ -81,7 +77,7 @@ class Context(Stateful):
             view.skip()
 
     def learn(self, gap: float, resolution: float) -> None:
-        if self.is_informed():
+        if self.is_informed:
             if self.circumstances.is_ready() and self._certainty >= SURE_ENOUGH:
                 self.profile.learn(gap, resolution)
             self.circumstances.learn()

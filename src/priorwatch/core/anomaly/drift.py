@@ -4,7 +4,7 @@ import math
 from array import array
 from typing import Final
 
-from priorwatch.core.anomaly.hourly import FEW_HOURS, push
+from priorwatch.core.anomaly.hourly import FEW_HOURS, mean_of, push, stayed_beyond
 from priorwatch.core.anomaly.view import BLOCKS_REMEMBERED, LASTING, View, ViewKind, ViewSet
 from priorwatch.core.models.normal import Belief
 from priorwatch.core.series.cycle import HOURS
@@ -51,13 +51,14 @@ class Drift(ViewSet):
         """Take an hour's mean, less its cycle."""
         push(self._levels, level)
         levels: list[float] = self._levels.tolist()
-        self.level = level + sum([x - level for x in levels], 0.0) / len(levels)
+        self.level = mean_of(levels)
         if len(levels) == HOURS and len(self._days) == DAYS_AWAY:
+            middle = median(levels)
             for view in self.views:
                 # A drift has lasted some days, is in most hours of this one, and is over once the last few are back.
-                side = float(view.kind.side)
-                today = min(median([side * x for x in levels]), max([side * x for x in levels[:FEW_HOURS]]))
-                view.value = min(today, min([side * x for x in self._days]))
+                side = view.kind.side
+                today = min(side * middle, -stayed_beyond(levels, FEW_HOURS, -side))
+                view.value = min(today, stayed_beyond(self._days, DAYS_AWAY, side))
                 self.has_objected = self.has_objected or view.value > view.limit
 
     def has_level(self) -> bool:

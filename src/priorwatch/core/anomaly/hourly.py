@@ -71,13 +71,13 @@ class HourlyViews(ViewSet):
         errors: list[float] = self.errors.tolist()
         for view in self.views:
             kind = view.kind
-            window = (means if kind.name == "level" else errors)[: kind.hours]
+            window = means if kind.rank == LASTING else errors
             if len(window) < kind.hours:
                 view.skip()
-            elif kind.name == "mean error":
-                view.see(kind.side * sum(window, 0.0) / kind.hours)
+            elif kind.rank == TIMELY and kind.hours == HOURS:
+                view.see(kind.side * mean_of(window))
             else:
-                view.see(min(window) if kind.side > 0 else -max(window))
+                view.see(stayed_beyond(window, kind.hours, kind.side))
 
     def _is_repaired(self, mean: float, error: float, sd: float, off: bool) -> bool:
         """Lights that were left on are ordinary by day. That is no repair: the level itself must come back."""
@@ -127,3 +127,22 @@ def push(window: "array[float]", x: float) -> None:
     if len(window) == HOURS:
         window.pop()
     window.insert(0, x)
+
+
+def mean_of(window: list[float]) -> float:
+    first, total = window[0], 0.0
+    for x in window:
+        total += x - first
+    return first + total / len(window)
+
+
+def stayed_beyond(window: list[float], count: int, side: int) -> float:
+    """The least of the first `count` values, each times `side`.
+
+    >>> stayed_beyond([5.0, 7.0, 6.0, 0.0], 3, 1), stayed_beyond([5.0, 7.0, 6.0, 0.0], 3, -1)
+    (5.0, -7.0)
+    """
+    least = math.inf
+    for i in range(count):
+        least = min(least, side * window[i])
+    return least

@@ -59,12 +59,15 @@ class Anomaly(AnomalyTest[float]):
         self.peers = peers
         self._names = self.given + [PEERS] * peers
         self._origins = list(origins) or self._names
+        if len(set(self._origins)) != len(self._names):
+            raise ValueError("each signal needs a name of its own")
         self.channel = Channel()
         self.channel.profile.spread.first_readings = min(FIRST_READINGS, max(learn, 4))
         self.context: Context | None = None
         self._in_context = False  # Whether the last reading was judged by the context, or the trouble is.
         self._unknown: list[str] = []  # The signals that the last reading lacked.
         self._places: list[int] = []  # Where each of the context's signals is among a reading's.
+        self._context_views: list[View] = []
         self._summarised: list[float] | None = None  # The slopes that the coefficients were made from.
         self._coefficients: Coefficients | None = None
 
@@ -78,7 +81,8 @@ class Anomaly(AnomalyTest[float]):
         return True
 
     def _compare(self, signals: Vector, local_time: float, troubled: bool) -> None:
-        self._unknown = [self._names[i] for i, signal in enumerate(signals) if signal is None]
+        if self._unknown or None in signals:
+            self._unknown = [self._names[i] for i, signal in enumerate(signals) if signal is None]
         if len(self._places) < len(signals) and not (troubled and self._in_context):
             self._take_new_signals(signals)
         context = self.context
@@ -94,8 +98,12 @@ class Anomaly(AnomalyTest[float]):
         """A signal that never comes must not hold up the others, so the context has those that have been heard."""
         places = [i for i, signal in enumerate(signals) if signal is not None or i in self._places]
         if len(places) > len(self._places):
-            self.context = Context([self._origins[i] for i in places], self.peers and places[-1] == len(self.given))
-            self._places, self._in_context = places, False
+            has_peers, self._in_context = self.peers and places[-1] == len(self.given), False
+            self._use(Context([self._origins[i] for i in places], has_peers))
+
+    def _use(self, context: Context) -> None:
+        self.context, self._context_views = context, context.profile.views + self.channel.runs
+        self._places = [self._origins.index(origin) for origin in context.origins]
 
     def _profile(self) -> Profile:
         """The one that judges."""
@@ -103,11 +111,11 @@ class Anomaly(AnomalyTest[float]):
 
     def _profiles(self) -> list[Profile]:
         context = self.context
-        is_seen = context is not None and context.is_informed() and context.profile.spread.is_known()
+        is_seen = context is not None and context.is_informed and context.profile.spread.is_known()
         return [self.channel.profile, context.profile] if context is not None and is_seen else [self.channel.profile]
 
     def views(self) -> list[View]:
-        return self._profile().views + self.channel.runs if self._in_context else self.channel.views
+        return self._context_views if self._in_context else self.channel.views
 
     def learn_reading(self, gap: float) -> None:
         before = self.channel.starts_and_stops
@@ -188,7 +196,7 @@ class Anomaly(AnomalyTest[float]):
         if not self.judging or high == math.inf:
             return None
         if self.context is not None and self._in_context:
-            return (self.context.as_read(low), self.context.as_read(high)) if self.context.is_informed() else None
+            return (self.context.as_read(low), self.context.as_read(high)) if self.context.is_informed else None
         return low, high
 
     def unknown_signals(self) -> list[str] | None:
@@ -215,7 +223,7 @@ class Anomaly(AnomalyTest[float]):
     def restored(self) -> None:
         """What was learned of some signals is dropped if one of them has been edited away."""
         if self.context is not None and all(origin in self._origins for origin in self.context.origins):
-            self._places = [self._origins.index(origin) for origin in self.context.origins]
+            self._use(self.context)
         else:
             self.context, self._in_context = None, False
         self._unknown = [name for name in self._unknown if name in self._names]

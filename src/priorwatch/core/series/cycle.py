@@ -29,13 +29,14 @@ def cell_of(hour: int) -> int:
 class Cycle(Stateful):
     """A mean for each hour of the day, and how far each day of the week departs from it."""
 
-    layout = Layout("cycle", 1, "_means _departures _days _like_days")
+    layout = Layout("cycle", 1, "_means _departures _days _like_days _squares")
 
     def __init__(self) -> None:
         self._means = array("d", [0.0] * HOURS)
         self._departures = array("d", [0.0] * WEEK)
         self._days = array("B", [0] * HOURS)  # How many days each mean rests on,
         self._like_days = array("B", [0] * WEEK)  # and each departure.
+        self._squares = [0.0] * 7  # The sum of each day's squared departures.
 
     def has_seen(self, hour: int) -> bool:
         """Whether it has seen this hour of the day."""
@@ -44,7 +45,9 @@ class Cycle(Stateful):
     def has_seen_like(self, hour: int) -> bool:
         """Whether it has seen this hour on a day like this one. Weekdays are alike until they have shown otherwise."""
         cell = cell_of(hour)
-        return any(self._like_days[cell % HOURS : SATURDAY : HOURS]) if cell < SATURDAY else self._like_days[cell] > 0
+        if self._like_days[cell] > 0:
+            return True
+        return cell < SATURDAY and any(self._like_days[cell % HOURS : SATURDAY : HOURS])
 
     def mean(self, hour: int, trust: float) -> float:
         """What is usual for this hour, where a share `trust` of the day's departure is believed."""
@@ -53,8 +56,14 @@ class Cycle(Stateful):
 
     def level(self) -> float:
         """The mean over the hours of the day that it has seen. It must have seen one."""
-        means: list[float] = [self._means[slot] for slot in range(HOURS) if self._days[slot]]
-        return means[0] + sum([mean - means[0] for mean in means], 0.0) / len(means)
+        means: list[float] = self._means.tolist()
+        days: list[int] = self._days.tolist()
+        level = count = 0.0
+        for slot in range(HOURS):
+            if days[slot] > 0:
+                count += 1.0
+                level += (means[slot] - level) / count
+        return level
 
     def trust(self, hour: int, variance: float) -> float:
         """The share of this day's departures that is real, for hours that scatter with this variance.
@@ -63,12 +72,8 @@ class Cycle(Stateful):
         1 − (σ²/n)/(τ² + σ²/n) of it. The mean square of the day's departures stands for τ² + σ²/n.
         """
         cell = cell_of(hour)
-        days, first = float(self._like_days[cell]), cell - cell % HOURS
-        departures: list[float] = self._departures[first : first + HOURS].tolist()
-        squares = 0.0
-        for departure in departures:
-            squares += departure * departure
-        noise = ALIKE_HOURS * HOURS * variance
+        days: int = self._like_days[cell]
+        squares, noise = self._squares[cell // HOURS], ALIKE_HOURS * HOURS * variance
         return 1.0 - noise / (days * squares) if days * squares > noise else 0.0
 
     def doubt(self, hour: int, trust: float) -> float:
@@ -84,3 +89,11 @@ class Cycle(Stateful):
             self._days[slot] = int(days)
         self._departures[cell] += (x - self._means[slot] - self._departures[cell]) / like_days
         self._like_days[cell] = int(like_days)
+        self._sum_squares(cell // HOURS)
+
+    def _sum_squares(self, day: int) -> None:
+        departures: list[float] = self._departures[day * HOURS : (day + 1) * HOURS].tolist()
+        squares = 0.0
+        for departure in departures:
+            squares += departure * departure
+        self._squares[day] = squares
