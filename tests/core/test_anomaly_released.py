@@ -53,7 +53,8 @@ def alarms(stream, values, start, end):
 
 def released(key):
     saved, stream = json.loads(gzip.decompress(FIXTURE.read_bytes())), Stream(Normal(), Anomaly())
-    Reader(saved["layouts"]).load(stream, base64.b64decode(saved["streams"][key]))
+    layouts = {kind: tuple(layout) for kind, layout in saved["layouts"].items()}
+    Reader(layouts).load(stream, base64.b64decode(saved["streams"][key]))
     return stream
 
 

@@ -35,6 +35,7 @@ def tank():
 def released(name):
     """The forecast, loaded, and what the release said."""
     case = json.loads(gzip.decompress(Path(__file__).with_name("forecasts-2.json.gz").read_bytes()))[name]
+    case["layouts"] = {kind: tuple(layout) for kind, layout in case["layouts"].items()}
     forecast = tank()
     Reader(case["layouts"]).load(forecast, bytes.fromhex(case["state"]))
     return forecast, case

@@ -1,3 +1,4 @@
+import gc
 import sys
 
 from priorwatch.engine.routing.subscriptions import disjoint
@@ -6,11 +7,13 @@ from priorwatch.engine.routing.subscriptions import disjoint
 def calls_to_separate(count):
     """The work done, as calls of functions. The compiled build makes none that can be seen."""
     filters, calls = [f"site/{i}/+/t" for i in range(count)], []
+    gc.disable()  # A collection calls the finalizers of what other tests have left.
     sys.setprofile(lambda *_: calls.append(None))
     try:
         found = disjoint(filters)
     finally:
         sys.setprofile(None)
+        gc.enable()
     assert found == sorted(filters)
     return len(calls)
 
