@@ -32,6 +32,15 @@ FLAGS = [
     "-Werror=implicit-function-declaration",  # That would link, and fail only on import.
 ]
 
+MYPY_SETTINGS = """
+[mypy]
+ignore_missing_imports = true
+follow_imports = skip
+[mypy-priorwatch.*,numpy.*]
+follow_imports = silent
+"""
+"""The build needs only numpy. At an upgrade mypy would also find the other dependencies, and read them for 300 MB."""
+
 FALLBACK = "cannot compile ({}); installing plain Python, which is slower"
 
 
@@ -107,14 +116,19 @@ def compiled() -> list[Extension]:
     package = Path("src/priorwatch")
     modules = [*(package / "core").rglob("*.py"), *(package / "engine").rglob("*.py")]
     modules += [package / f"{name}.py" for name in ALSO_COMPILED.split()]
-    options = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]  # The build needs only numpy.
+    config = Path("build/mypy.ini")
+    config.parent.mkdir(exist_ok=True)
+    config.write_text(MYPY_SETTINGS)
     paths = sorted(str(path) for path in modules if path.name not in ("__init__.py", "payloads.py"))
     try:
         with another_process() as pool:
             settings = {"debug_level": "0", "group_name": "priorwatch.compiled", "multi_file": True}
-            extensions = pool.submit(mypycify, [*options, *paths], **settings).result()
+            extensions = pool.submit(mypycify, [f"--config-file={config}", *paths], **settings).result()
     except (BrokenExecutor, MemoryError):
         print(FALLBACK.format("mypyc was killed, or ran out of memory"), file=sys.stderr)
+        return []
+    except SystemExit:  # It checks the types first, and a later numpy may declare its own differently.
+        print(FALLBACK.format("mypyc found the errors above"), file=sys.stderr)
         return []
     for extension in extensions:
         extension.extra_compile_args = [*extension.extra_compile_args, *FLAGS]  # They all share one list.

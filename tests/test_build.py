@@ -16,6 +16,8 @@ from setuptools import Extension
 def mypycify(*_, **__):
     if os.path.exists("killed"):
         os.kill(os.getpid(), 9)
+    if os.path.exists("mistyped"):
+        raise SystemExit(1)
     flags = []
     sources = {"small": ["small.c"], "large": ["first.c", "second.c", "last.c"]}
     return [Extension(name, sources[name], extra_compile_args=flags) for name in sources]
@@ -57,8 +59,9 @@ def test_the_units_are_compiled_apart_and_linked_into_one_library(tmp_path):
         {"last.c": "int total(void) { return undeclared(); }"},
         {"small.c": "#error out of memory"},
         {"killed": ""},
+        {"mistyped": ""},
     ],
-    ids=["a unit fails", "it would not load", "a small one fails", "mypyc is killed"],
+    ids=["a unit fails", "it would not load", "a small one fails", "mypyc is killed", "mypyc finds a type error"],
 )
 def test_all_the_extensions_are_built_or_none(tmp_path, changes):
     printed, built = build(tmp_path, changes)
