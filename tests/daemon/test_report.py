@@ -4,6 +4,7 @@ import asyncio
 import csv
 import io
 import random
+import re
 import sqlite3
 from datetime import UTC
 from html.parser import HTMLParser
@@ -18,6 +19,7 @@ from priorwatch.cli import app
 from priorwatch.daemon.history import digests
 from priorwatch.daemon.state import checkpoint as checkpoints
 from priorwatch.daemon.state import ledger
+from priorwatch.daemon.web.cards import card_of
 from priorwatch.engine.decode.times import Zone
 from priorwatch.engine.record.days import Calendar, Timeline
 from priorwatch.engine.record.point import BEYOND, LATE, Point
@@ -268,6 +270,23 @@ async def test_later_notes_are_signed(station):
     station.send("freezer/a", 9)
     [episode] = episodes(station)
     assert (episode["acknowledged_by"], episode["note"]) == ("Sam", "door shut; Ana: stock moved: all of it")
+
+
+async def test_who_acknowledged_an_escalation_is_on_record_and_no_code_is_shown_as_another(station):
+    station.start({"pump": {"topic": "pump/+", "test": {"kind": "equals", "not": "ok"}}}, **KEPT)
+    station.send("pump/a", "ok", "E1")
+    station.command("pump/a", "ack Ana: reset it")
+    station.send("pump/a", "E2")
+    for command in ("ack Ben", "ack Ben", "ack Cy", "ack Ana: new seal"):
+        station.command("pump/a", command)
+    [episode] = episodes(station)
+    assert (episode["acknowledged_by"], episode["reason"]) == ("Ana", "reads E1")
+    again = r"Ben: acknowledged its escalation \(reads E2\) at \d\d:\d\d on \d+ \w+"
+    assert re.fullmatch(f"reset it; {again}; Ana: new seal", episode["note"])
+    stream = station.service.engine.find("pump/a")
+    card = card_of(stream, [])
+    assert (card["acknowledged"]["by"], card["acknowledged_earlier_by"]) == ("Ben", "Ana")
+    assert stream.chronicle.words() == ("ok", "trouble")
 
 
 class Page(HTMLParser):

@@ -50,6 +50,15 @@ def test_a_forecast_says_when(sign, side, way):
     assert sentence(story).startswith(said) and sentence(story).endswith(" Jan.")
 
 
+@pytest.mark.parametrize(("sign", "side"), [(1, "below"), (-1, "above")])
+@pytest.mark.parametrize(("last", "is_set_back"), [(95, True), (57, False)])
+def test_a_tank_that_may_have_been_refilled_is_given_no_time(sign, side, last, is_set_back):
+    tank = every(HOUR, sign * np.append(80 - np.arange(20 * 24) / 24, last))
+    said = sentence(Story({"unit": "%", "test": {side: sign * 55, "within": "7d"}}, tank))
+    assert said.startswith(f"m/a reads {sign * last} %, which is far from its earlier trend") == is_set_back
+    assert ("will reach" in said) != is_set_back
+
+
 def test_a_reading_that_is_back_inside_the_limit_is_not_called_beyond_it(rng):
     readings = [*noise(rng, 3.5, 0.005, 60, places=3).tolist(), 4.164]
     story = Story({"unit": "V", "test": {"below": 3.7}}, every(MINUTE, readings))

@@ -17,7 +17,7 @@ from priorwatch.daemon.history.episodes import Episodes
 from priorwatch.daemon.history.snapshot import Selection, Snapshot, snapshot_of
 from priorwatch.daemon.state.file import view_state
 from priorwatch.engine.durations import show_duration
-from priorwatch.engine.record.episode import Episode
+from priorwatch.engine.record.episode import NO_NAME, Episode
 from priorwatch.engine.record.point import INFERRED, Point
 
 _EPISODE_COLUMNS = ("monitor", "stream", "state", "start", "end", "duration", "reason", "extreme", "acknowledged_by")
@@ -55,7 +55,7 @@ def _list_episodes(settings: Settings, selection: Selection, csv: bool) -> None:
 
 
 def _acknowledged_by(episode: Episode) -> str:
-    return "" if episode.acknowledged_at is None else episode.acknowledged_by or "(no name)"
+    return "" if episode.acknowledged_at is None else episode.acknowledged_by or NO_NAME
 
 
 def _csv_row(one: Episode, zone: tzinfo, now: float) -> tuple[object, ...]:

@@ -114,10 +114,12 @@ class LifeCycle(Stateful):
         self._escalated = False
         self.status, self._pending = status, False
 
-    def acknowledge(self, by: str | None, time: float) -> None:
-        """The first to do so is the one on record."""
-        if self.status.state in TROUBLE and self._acknowledged_at is None:
+    def acknowledge(self, by: str | None, time: float) -> bool:
+        """Return whether there was trouble that nobody had acknowledged."""
+        is_wanted = self.status.state in TROUBLE and self._acknowledged_at is None
+        if is_wanted:
             self._acknowledged_by, self._acknowledged_at, self._pending = by, time, True
+        return is_wanted
 
     def mute(self, until: float | None) -> None:
         if until != self.muted_until:

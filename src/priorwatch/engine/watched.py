@@ -191,7 +191,8 @@ class WatchedStream(Stateful):
         self._review(self._context.clock.wall(), self.judge.accept())
 
     def acknowledge(self, by: str | None, note: str = "") -> None:
-        self.life.acknowledge(by, self._context.clock.wall())
+        if self.life.acknowledge(by, self._context.clock.wall()):
+            self.chronicle.note_if_acknowledged_before(by, self.status.cause or "")
         self._review(self._context.clock.wall())
         self.chronicle.add_note(by, note)
 

@@ -80,6 +80,10 @@ class Forecast(Stateful):
         outlook = self._heading()
         return self.below == -math.inf if outlook is None else outlook.sign > 0.0
 
+    def is_set_back(self) -> bool:
+        """Whether the last reading has leapt away from the limit. Until more come, it may be a refill or a glitch."""
+        return self.past.doubted_move() * (1.0 if self.rising() else -1.0) < 0.0
+
     def ahead(self, seconds: float) -> tuple[float, float, float]:
         """The level this long after the last reading, without the daily swing: its median, then its 95% band.
 

@@ -65,6 +65,11 @@ class Past(Stateful):
         """The last reading that was taken in, or 0 before the first."""
         return self._resolution.last if self.bins else 0.0
 
+    def doubted_move(self) -> float:
+        """How far the last reading is above the last that was taken in. It is 0 unless it awaits confirmation."""
+        held = self._quarantine.held_value()
+        return 0.0 if held is None else held - self.last_value()
+
     def _width(self, time: float, within: float) -> float:
         return min(within, time - self.bins[0].time) / BINS_IN_HORIZON if self.bins else 0.0
 

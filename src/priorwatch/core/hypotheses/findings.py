@@ -18,6 +18,7 @@ class LimitFinding:
         self.is_high = True  # Whether `above` is the limit that speaks more for H1.
         # The seconds until that limit is reached and their interval, if the trend speaks more for H1 than the level.
         self.eta: tuple[float, float, float] | None = None
+        self.is_set_back = False  # Whether the last reading has leapt away from that limit, which `eta` leaves out.
 
 
 class StatesFinding:

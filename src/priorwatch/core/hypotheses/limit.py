@@ -122,4 +122,5 @@ class Limit(HypothesisTest[Any]):
         unknown = model.marginal(self.of)
         finding.estimate = None if unknown is None else unknown.estimate()
         finding.is_high, finding.eta = self._high, self.eta() if self._foreseen else None
+        finding.is_set_back = self._forecast is not None and self._forecast.is_set_back()
         return finding

@@ -104,6 +104,10 @@ class Quarantine(Stateful):
         self._held = []
         return held
 
+    def held_value(self) -> float | None:
+        """The last reading, if it awaits confirmation."""
+        return self._held[-3] if self._held else None
+
     def _usual(self, resolution: float) -> float:
         return max(self._deviation, 0.25 * resolution)  # Rounding alone is a quarter of a step, on average.
 

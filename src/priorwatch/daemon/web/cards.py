@@ -4,6 +4,7 @@ import math
 from datetime import UTC, datetime
 from typing import Any
 
+from priorwatch.core.hypotheses.findings import LimitFinding
 from priorwatch.core.reading import show
 from priorwatch.daemon.web.charts import chart_of
 from priorwatch.engine.inputs.unread import Unread
@@ -33,6 +34,7 @@ def card_of(stream: WatchedStream, points: list[Point], channel: int | None = No
         "since": None if status.state == UNHEARD else datetime.fromtimestamp(status.since, UTC),
         "severity": stream.rule.severity,
         "acknowledged": status.acknowledged_at and {"by": status.acknowledged_by, "time": status.acknowledged_at},
+        "acknowledged_earlier_by": _acknowledged_earlier_by(stream),
         "note": stream.chronicle.episode and stream.chronicle.episode.note,
         "muted_until": status.muted_until,
         "pending_until": stream.pending_until(),
@@ -48,6 +50,12 @@ def card_of(stream: WatchedStream, points: list[Point], channel: int | None = No
         "channels": _signals(stream, points, drawn) if stream.rule.compared_with else _channels(stream, blamed, drawn),
         "chart": chart_of(stream, points, drawn, crossing is not None),
     }
+
+
+def _acknowledged_earlier_by(stream: WatchedStream) -> str | None:
+    """Who did so before the alarm escalated. An unsigned note is theirs."""
+    episode, status = stream.chronicle.episode, stream.status
+    return episode.acknowledged_by if episode and episode.acknowledged_by != status.acknowledged_by else None
 
 
 def _value(stream: WatchedStream, blamed: int | None) -> tuple[str, float | None]:
@@ -103,9 +111,8 @@ def _message(stream: WatchedStream, unread: Unread | None, crossing: dict[str, A
         last = f"Its last reading was {value}" if value else "It has never given a reading"
         stands = f", and its alarm ({status.cause}) stands" if status.state == ALARM else ""
         return f" sends messages with no reading in them: {unread.what}. {last}{stands}."
-    if stream.last.h1 and stream.last.cause.startswith("heading") and not (status.quiet or stream.judge.is_paused()):
-        if crossing is None:
-            return f" reads {value}, which is far from its earlier trend. The next readings will give a new forecast."
+    is_heading = stream.last.h1 and stream.last.cause.startswith("heading")
+    if crossing is not None and is_heading and not (status.quiet or stream.judge.is_paused()):
         return f" reads {value}, and is {stream.last.cause} of {crossing['limit']}."
     message = stream.sentence_now().removeprefix(stream.id.label)
     if blamed is not None and value:
@@ -134,9 +141,9 @@ def _crossing(stream: WatchedStream) -> dict[str, Any] | None:
     eta, course = stream.maths.test.eta(), stream.forecast()
     if eta is None or not course or not 0.0 < eta[0] <= course[-1][0] - stream.time:
         return None
-    limits, level, last_level = stream.maths.test.limits(), course[0][1], course[-1][1]
-    limit, value = limits[-1] if last_level > level else limits[0], stream.last_reading().observed
-    if value is not None and abs(value - limit) - abs(level - limit) > abs(last_level - level) / 2:
-        return None  # It has been put back by half of all the way that the forecast goes, as by a refill.
+    finding = stream.maths.test.finding(stream.maths.model)
+    if isinstance(finding, LimitFinding) and finding.is_set_back:
+        return None
+    limit = stream.maths.test.limits()[-1 if course[-1][1] > course[0][1] else 0]
     time, earliest, latest = (stream.time + ahead for ahead in eta)
     return {"limit": show(limit, stream.rule.unit), "time": time, "earliest": earliest, "latest": latest}

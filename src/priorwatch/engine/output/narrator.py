@@ -64,6 +64,8 @@ class Narrator:
             return f"{label} reads {finding.matched}, and should not."
         said = f"{label} reads {self.value()}"
         if isinstance(finding, LimitFinding):
+            if finding.eta is not None and finding.is_set_back:
+                return f"{said}, which is far from its earlier trend. The next readings will give a new forecast."
             if finding.eta is not None:
                 return f"{label} {hypotheses.heading(finding, unit)}, {self._arrival(finding.eta)}."
             said += hypotheses.with_estimate(finding, unit)

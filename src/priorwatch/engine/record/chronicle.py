@@ -9,9 +9,9 @@ from priorwatch.core.stream import Decision
 from priorwatch.engine.context import Context
 from priorwatch.engine.events import EpisodeChanged, StreamId
 from priorwatch.engine.lifecycle import ALARM, TROUBLE, Status
-from priorwatch.engine.output.sentences import as_sent
+from priorwatch.engine.output.sentences import as_sent, moment
 from priorwatch.engine.record.chart import Chart, or_nan, value_of
-from priorwatch.engine.record.episode import WRONG_CLOCK, Episode
+from priorwatch.engine.record.episode import NO_NAME, WRONG_CLOCK, Episode
 from priorwatch.engine.record.excursion import Excursion
 
 LONGEST_MESSAGE: Final = 300
@@ -31,7 +31,7 @@ class Chronicle(Stateful):
     def __init__(self, stream: StreamId, context: Context) -> None:
         self.episode: Episode | None = None
         self._excursion: Excursion | None = None
-        self._words: list[str] | None = None  # The last that a sensor of words said when fine, and when not.
+        self._words: list[str] | None = None  # What a sensor of words says when fine, and when not.
         self._stream = stream
         self._context = context
 
@@ -78,8 +78,12 @@ class Chronicle(Stateful):
         return [value_of(rule, values)]
 
     def note_word(self, word: object, is_trouble: bool) -> None:
+        """Points do not keep their words, so a side that has had two different ones is called by neither."""
         words = self._words = self._words or ["", ""]
-        words[is_trouble] = as_sent(word, "")[:LONGEST_WORD] if isinstance(word, (str, bool, int, float)) else ""
+        said = as_sent(word, "")[:LONGEST_WORD] if isinstance(word, (str, bool, int, float)) else ""
+        known = words[is_trouble]
+        if said != known:
+            words[is_trouble] = UNKNOWN_WORDS[is_trouble] if known and said.lower() != known.lower() else said
 
     def words(self) -> tuple[str, str]:
         """What a sensor of words says when it is fine, and when it is not, as far as that is known."""
@@ -174,12 +178,19 @@ class Chronicle(Stateful):
             if not rule.wrap and excursion.include([*channels, stored.extreme]):
                 self._update_extreme(episode, excursion)
 
+    def note_if_acknowledged_before(self, by: str | None, cause: str) -> None:
+        """An alarm that has escalated is acknowledged anew. The first stays on record, and this joins the notes."""
+        if self.episode is not None and self.episode.acknowledged_at is not None:
+            when = moment(self._context.clock.wall(), self._context.zone.info)
+            self.add_note(by, f"acknowledged its escalation ({cause}) at {when}")
+
     def add_note(self, by: str | None, note: str) -> None:
-        """A note from anyone but the first to acknowledge is signed."""
+        """Each is signed, but for an episode's first note if that is from the first to acknowledge it."""
         episode = self.episode
         if episode is None or not note:
             return
-        signed = f"{by}: {note}" if by and by != episode.acknowledged_by else note
+        is_first = by == episode.acknowledged_by and episode.note in ("", note)
+        signed = note if is_first else f"{by or NO_NAME}: {note}"
         if not f"; {episode.note}".endswith(f"; {signed}"):
             episode.note = (f"{episode.note}; {signed}" if episode.note else signed)[:LONGEST_NOTES]
             self._tell(episode)

@@ -6,6 +6,8 @@ from priorwatch.core.reading import show
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.times import DAY
 
+NO_NAME: Final = "(no name)"
+
 WRONG_CLOCK: Final = 7 * DAY
 """A reading that is further behind than this is taken to be from a slow clock, and not from a backlog."""
 

@@ -48,6 +48,7 @@ function facts(stream, now, inTrouble) {
     unread && `last message ${at(unread.time)}`,
     (stream.quiet || unread) && (heard ? `last reading ${at(heard)}` : !unread && "never heard"),
     acknowledged && `acknowledged${acknowledged.by ? ` by ${acknowledged.by}` : ""} at ${moment(acknowledged.time)}`,
+    stream.acknowledged_earlier_by && `before it escalated, acknowledged by ${stream.acknowledged_earlier_by}`,
     stream.note && `“${stream.note}”`,
     muted && `muted until ${moment(muted)}`,
   ];
