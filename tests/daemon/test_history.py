@@ -227,9 +227,11 @@ def bytes_in_use(station):
     return (pages - free) * tables.PAGE_SIZE
 
 
-async def test_passers_by_thin_nobody_while_there_is_room(station):
-    await file_points(station.start(), {"freezer/a": noise(45_000)} | passers_by(5000))
-    assert (len(values(station)), count(station, "recorded_streams")) == (45_000, 5001)
+async def test_passers_by_thin_nobody_while_there_is_room(station, monkeypatch):
+    monkeypatch.setattr(room, "ROOM", 10_000_000)
+    await file_points(station.start(), {"freezer/a": noise(38_000)} | passers_by(20_000))
+    assert (len(values(station)), count(station, "recorded_streams")) == (38_000, 20_001)
+    assert bytes_in_use(station) <= room.ROOM
 
 
 async def test_passers_by_go_first_when_room_is_short(station, monkeypatch):

@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.rig import browser as rig
-from tests.rig.browser import PHONE, button, on_both
+from tests.rig.browser import PHONE, button, on_both, unhurried
 from tests.rig.daemons import Daemon
 from tests.rig.station import COLD, WARM
 
@@ -154,14 +154,16 @@ def test_taps_keys_and_drags_do_what_was_meant(site, client, page):
     page.goto(f"{url}#stream=freezer/chest")
     one = page.locator("#one")
     expect(button(one, "Acknowledge")).to_be_in_viewport(ratio=1)
-    tap_twice(page, button(one, "Acknowledge"))
+    with unhurried(page):
+        tap_twice(page, button(one, "Acknowledge"))
     expect(one).to_contain_text(re.compile("acknowledged by Ana.*muted until"))
     button(one, "Add a note…").click()
     page.get_by_role("dialog").get_by_role("textbox").fill("<b>lid shut")
     button(page, "Save").click()
     expect(page.locator("#episodes li")).to_contain_text("“<b>lid shut”")
-    button(one, "Forget…").click()
-    button(page, "Forget").dispatch_event("click")  # As if it had come up under the finger.
+    with unhurried(page):
+        button(one, "Forget…").click()
+        button(page, "Forget").dispatch_event("click")  # As if it had come up under the finger.
     button(page, "Cancel").click()
     expect(one.locator(".badge")).to_have_text("alarm")
 

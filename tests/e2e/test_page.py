@@ -141,10 +141,11 @@ def test_a_broken_monitor_is_explained_on_the_first_screen(start, client, page):
 @pytest.mark.browser
 def test_the_expected_band_and_the_forecast_are_drawn(start, client, page):
     tank = {"topic": "tank", "value": "v", "time": "t", "test": {"kind": "limit", "below": 20, "within": "1d"}}
-    daemon, noise, now = start({"tank": tank, "room": {"topic": "room"}}), random.Random(1), time.time()
+    room = {"topic": "room", "value": "v", "time": "t"}  # Readings that came at once would give the band no width.
+    daemon, noise, now = start({"tank": tank, "room": room}), random.Random(1), time.time()
     levels = [{"t": now - 3600 * (150 - n), "v": noise.gauss(90 - 0.4 * n, 0.3)} for n in range(150)]
     client.publish("tank", *map(json.dumps, levels))
-    client.publish("room", *[noise.gauss(20, 1) for _ in range(200)])
+    client.publish("room", *[json.dumps({"t": now - 60 * (200 - n), "v": noise.gauss(20, 1)}) for n in range(200)])
     client.expect("decision", 350)
     page.goto(f"http://127.0.0.1:{daemon.port}/#stream=room")
     expect(page.locator("#one .legend")).to_contain_text(re.compile(r"expected1\d\.?\d* to 2\d"))

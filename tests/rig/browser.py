@@ -1,5 +1,6 @@
 """Chromium, as a desktop and as a phone."""
 
+import contextlib
 import shutil
 
 import pytest
@@ -10,6 +11,12 @@ OFFLINE = ["--disable-quic", "--disable-background-networking", "--disable-compo
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 on_both = pytest.mark.parametrize("page", [DESKTOP, PHONE], ids=["desktop", "phone"], indirect=True)
+
+# Most of a test's time would go in waiting for the next poll, and for buttons to act again after a tap.
+HURRY = """{
+    const wait = setTimeout;
+    window.setTimeout = (act, ms) => wait(act, ms <= 1000 && !window.unhurried ? ms / 5 : ms);
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -27,11 +34,20 @@ def page(browser, request):
     device, errors = getattr(request, "param", DESKTOP), []
     with browser.new_context(**device) as context:
         tab = context.new_page()
+        tab.add_init_script(HURRY)
         tab.on("pageerror", lambda error: errors.append(error))
         tab.on("console", lambda line: "Failed to load resource" in line.text or errors.append(line.text))
         yield tab
         assert tab.evaluate("document.documentElement.scrollWidth") <= device["viewport"]["width"]
     assert errors == []
+
+
+@contextlib.contextmanager
+def unhurried(page):
+    """The page's timers take their real time."""
+    page.evaluate("window.unhurried = true")
+    yield
+    page.evaluate("window.unhurried = false")
 
 
 def button(where, name):
