@@ -15,6 +15,7 @@ import time
 
 from priorwatch.config.settings import Settings
 from priorwatch.core.state import Reader, Writer
+from priorwatch.daemon.garbage import collect_seldom
 from priorwatch.engine.messages import Message
 from priorwatch.engine.output.mqtt import MqttEncoder
 
@@ -72,6 +73,7 @@ def main():
     parser.add_argument("--streams", type=int, default=10_000)
     parser.add_argument("--rounds", type=int, default=12, help="how many readings of each stream are timed")
     args = parser.parse_args()
+    collect_seldom()  # As the command line does.
     rates = {}
     for name, keys in CASES.items():
         rates[name] = rate(keys, args.streams, args.rounds)

@@ -148,6 +148,25 @@ class TestSignals:
         self.played(stream, heat, [*load[:-100], *[None] * 100])
         assert stream.alarm.on
 
+    def test_a_glitch_in_a_young_signal_does_not_spoil_its_slope(self):
+        load, heat = self.pump()
+        load[150] = 65535
+        last = self.played(Stream(Normal(), Anomaly(given=["load"])), heat, load)[-1]
+        assert last.coefficients["load"]["estimate"] == pytest.approx(0.3, abs=0.02)
+
+    def test_a_signal_that_sticks_at_a_wild_value_raises_nothing_and_hides_nothing(self):
+        load, heat = self.pump()
+        load[-200:], heat[-20:] = -1270, heat[-20:] + 60
+        decided = self.played(Stream(Normal(), Anomaly(given=["load"])), heat, load)
+        assert [d.h1 for d in decided[-200:]] == [False] * 180 + [True] * 20
+
+    def test_a_new_slope_that_is_accepted_stays_accepted(self):
+        (load, heat), stream = self.pump(), Stream(Normal(), Anomaly(given=["load"]))
+        self.played(stream, heat + 0.1 * load * (self.TIMES > 11 * DAY), load)
+        assert stream.alarm.on and stream.accept()
+        rows = zip((heat + 0.1 * load).tolist(), (self.TIMES + 12 * DAY).tolist(), load.tolist(), strict=True)
+        assert not any(stream.update(x, time, given=[signal]).h1 for x, time, signal in rows)
+
     def test_what_it_learned_is_kept_through_a_restart_and_dropped_with_its_signal(self):
         (load, heat), stream = self.pump(), Stream(Normal(), Anomaly(given=["load"]))
         self.played(stream, heat, load)

@@ -93,7 +93,7 @@ class Channel(Stateful):
             if self.starts_and_stops != (standby.starts_and_stops() and profile.blocks.age >= DAY):
                 self.starts_and_stops = not self.starts_and_stops
                 profile.readings.reset_averages()  # They have been of all readings, and are now of the running ones.
-        closed_block, closed_day = profile.learn(gap, self.step())
+        closed_block, closed_day = profile.learn(gap, self.step(), standby.runs_seldom())
         if closed_block:
             self.stuck.close_block()
         if closed_day:

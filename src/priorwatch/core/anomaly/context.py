@@ -7,6 +7,7 @@ from priorwatch.core.anomaly.channel import Channel
 from priorwatch.core.anomaly.finding import Finding
 from priorwatch.core.anomaly.profile import Profile
 from priorwatch.core.anomaly.readings import JITTERS
+from priorwatch.core.anomaly.relocation import APART
 from priorwatch.core.anomaly.trouble import Ending, Trouble
 from priorwatch.core.anomaly.view import View
 from priorwatch.core.models.circumstances import Circumstances
@@ -22,6 +23,9 @@ SEASON_LEFT: Final = 0.1
 
 SURE_ENOUGH: Final = 0.5
 """A reading is learned only if the signals are familiar enough to give it this certainty."""
+
+UNSURE: Final = 0.1
+"""Below this certainty, the signals say next to nothing of where the series should be."""
 
 CATCH_UP: Final = 0.3
 """A series may lag behind its signals. With each reading it is taken to make up this share of a change in them."""
@@ -39,7 +43,7 @@ class Context(Stateful):
         self.origins = origins
         self.circumstances = Circumstances(len(origins), has_peers)
         self.profile = Profile()
-        self.is_informed = False  # Whether any signal was known at the last reading.
+        self.is_informed = False  # Whether the last reading could be compared with any signal.
         self._effect = 0.0
         self._lag = 0.0  # How much of the effect may be yet to show.
         self._certainty = 1.0
@@ -51,36 +55,38 @@ class Context(Stateful):
     def see(self, channel: Channel, signals: list[float], local_time: float, troubled: bool) -> None:
         """Take the reading that the channel has just seen. A signal that is unknown is NaN."""
         circumstances, profile, alone = self.circumstances, self.profile, channel.profile
-        self.is_informed = any(not math.isnan(signal) for signal in signals)
-        if not self.is_informed:
-            self.skip_sudden()  # The lasting views stand as they are until it can be compared again.
-            return
         offset = profile.relocation.offset
-        circumstances.add(alone.tamed + alone.relocation.offset - offset, signals, local_time)
-        if not circumstances.is_ready():
+        if _any_known(signals):
+            circumstances.add(alone.tamed + alone.relocation.offset - offset, signals, local_time)
+        if circumstances.is_ready():
+            circumstances.leave_out_foreign(signals, local_time)
+        self.is_informed = circumstances.is_ready() and _any_known(signals)
+        if not self.is_informed:
             return
         effect, certainty = circumstances.effect(signals, local_time)
         self._lag, self._effect = (1.0 - CATCH_UP) * self._lag + effect - self._effect, effect
         self._certainty = certainty if profile.spread.is_known() else 1.0
-        left = channel.value - self._effect
+        left = channel.value - effect
         if self._certainty < 1.0:
             # Widening the predictive of every view is the same as drawing the reading towards what is usual.
             self._usual = profile.usual(local_time) + offset
-            left = self._usual + self._certainty * (left - self._usual)
+            # Under very unfamiliar signals it is no fault to stay as it was, as a fridge on a generator does in a cut.
+            stayed = self._certainty < UNSURE and not troubled and abs(alone.error()) < APART * alone.scatter()
+            left = self._usual + (0.0 if stayed else self._certainty * (left - self._usual))
         profile.see(min(max(left, -LARGEST), LARGEST), local_time, channel.stride, channel.stopped, troubled)
         if abs(self._lag) > JITTERS * math.sqrt(profile.spread.square_step):
             self.skip_sudden()
 
     def skip_sudden(self) -> None:
         readings = self.profile.readings
-        for view in (readings.high, readings.low, readings.step):
-            view.skip()
+        readings.high.skip()
+        readings.low.skip()
+        readings.step.skip()
 
-    def learn(self, gap: float, resolution: float) -> None:
-        if self.is_informed:
-            if self.circumstances.is_ready() and self._certainty >= SURE_ENOUGH:
-                self.profile.learn(gap, resolution)
-            self.circumstances.learn()
+    def learn(self, gap: float, channel: Channel) -> None:
+        if self.is_informed and self._certainty >= SURE_ENOUGH:
+            self.profile.learn(gap, channel.step(), channel.standby.runs_seldom())
+        self.circumstances.learn()
 
     def end_trouble(self, ending: Ending, trouble: Trouble, channel: Channel) -> None:
         self.profile.end_trouble(ending, trouble, channel.standby.runs_seldom(), channel.has_been_wild())
@@ -100,3 +106,7 @@ class Context(Stateful):
         low, high = profile.usual_band()
         finding.low, finding.high, finding.width = self.as_read(low), self.as_read(high), high - low
         return finding
+
+
+def _any_known(signals: list[float]) -> bool:
+    return any(not math.isnan(signal) for signal in signals)

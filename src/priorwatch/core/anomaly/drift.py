@@ -75,14 +75,15 @@ class Drift(ViewSet):
             self._bends.update(self.level - 2.0 * self._days[0] + self._days[1])
         if self._bends.weight >= FEWEST_STEPS:
             self._lowest, self._highest = min(self._lowest, usual_level), max(self._highest, usual_level)
-        self._days = [self.level, *self._days[: DAYS_AWAY - 1]]
+        self._days.insert(0, self.level)
+        del self._days[DAYS_AWAY:]
 
     def wander(self) -> float:
         """The variance of a day's step. It is taken from the bends, to which a steady drift adds nothing."""
         return self._bends.variance / 2.0
 
     def fit(self, width: float, resolution: float) -> None:
-        """`width` is the range of a usual day's readings."""
+        """`width` is the range of a usual day's readings, apart from its stops."""
         if self._bends.weight >= FEWEST_STEPS:
             floor = max(DRIFT_FLOOR * width, DRIFT_RESOLUTION_FLOOR * resolution)
             scale = math.sqrt(self.wander() * min(self.home.weight, BLOCKS_REMEMBERED) + floor * floor)
@@ -93,6 +94,12 @@ class Drift(ViewSet):
         """How far it is to the lowest and the highest level that was long normal, if it is unlikely to wander there."""
         ways = [self._lowest - self._days[0], self._highest - self._days[0]] if self._days else []
         return [way for way in ways if STRAYED * self.views[0].scale < abs(way) < math.inf]
+
+    def is_repaired(self) -> bool:
+        """Whether a drift has ended with a whole day at the level from which it began."""
+        if not self.has_objected or len(self._levels) < HOURS:
+            return False
+        return any(abs(self.level - self._days[0] - way) < self.views[0].scale for way in self.ways_back())
 
     def go_back(self, way: float) -> None:
         """The series is about to be moved this way. That is its home from now on."""

@@ -27,7 +27,7 @@ BASELINE_FLOOR: Final = 0.05
 SEASON_DAYS: Final = 30.0
 """A season may change the slope of a level within about this many days."""
 
-WAY_BACK: Final = 3 * HOUR
+WAY_BACK: Final = 6 * HOUR
 """A trouble that arrives at a level that was long normal within this time was only the way back to it."""
 
 GROSS_NOISE: Final = 2.0
@@ -90,9 +90,10 @@ class Profile(Stateful):
     def _see_hour(self, hour: int, mean: float, stopped: bool) -> None:
         expected, variance = self.baseline.mean(hour), self.baseline.variance(hour)
         self.hourly.see(mean, expected, math.sqrt(variance + self._least_variance()), stopped)
-        if not math.isnan(expected):
+        if not math.isnan(expected) and not stopped:
             self.drift.see(mean - expected + self.baseline.level())
-        self._unlearned = [*self._unlearned[2 - 2 * MOST_UNLEARNED :], float(hour), mean]
+        self._unlearned += (float(hour), mean)
+        del self._unlearned[: -2 * MOST_UNLEARNED]
 
     def least_error(self) -> float:
         """The floor of the baseline's sd."""
@@ -147,9 +148,9 @@ class Profile(Stateful):
 
     # Learning.
 
-    def learn(self, gap: float, resolution: float) -> tuple[bool, bool]:
+    def learn(self, gap: float, resolution: float, bursty: bool) -> tuple[bool, bool]:
         """Learn the last reading. Return whether it has closed a block of readings, and whether a day."""
-        spread, self._resolution = self.spread, resolution
+        spread, self._resolution, self.readings.is_bursty = self.spread, resolution, bursty
         if not spread.is_known():
             spread.update(self.reading, resolution)
             self._tamer.start_at(spread.mean())
@@ -180,12 +181,13 @@ class Profile(Stateful):
     def _teach_baseline(self, least_variance: float) -> None:
         for i in range(0, len(self._unlearned), 2):
             self.baseline.learn(int(self._unlearned[i]), self._unlearned[i + 1], least_variance)
-        self._unlearned, self._usual_hour = [], NO_HOUR
+        self._unlearned.clear()
+        self._usual_hour = NO_HOUR
 
     def fit(self) -> None:
         self.readings.fit(self.spread, self._resolution)
         self.hourly.fit(self.spread, self._resolution)
-        self.drift.fit(self.readings.width(), self._resolution)
+        self.drift.fit(self.readings.running_width(), self._resolution)
 
     def end_trouble(self, ending: Ending, trouble: Trouble, any_time: bool, was_wild: bool) -> None:
         """Learn as much of a trouble as its ending allows. A routine may come at `any_time`, or keep a timetable."""
@@ -238,6 +240,8 @@ class Profile(Stateful):
         relocation, drift = self.relocation, self.drift
         if seconds > WAY_BACK and not drift.has_objected:
             return False
+        if drift.has_objected:
+            relocation.keep_latest()  # The first reading after a repair must not pass for a new trouble.
         ways = [way for way in drift.ways_back() if relocation.has_gone(way, self.scatter())]
         if ways:
             drift.go_back(ways[0])

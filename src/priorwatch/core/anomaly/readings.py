@@ -17,7 +17,9 @@ SPAN: Final = 8.0
 """The average and the noise are moving averages of about this many readings."""
 
 # However alike the blocks have been, a predictive's sd is at least these shares:
-SD_FLOOR: Final = 0.1  # of the series' sd, for a reading or an average;
+READING_FLOOR: Final = 0.3  # of the series' sd, for a reading;
+AVERAGE_FLOOR: Final = 0.1  # of the same, for an average;
+BURST_FLOOR: Final = 0.5  # of a usual block's largest burst, for either, if the series is mostly off;
 STEP_FLOOR: Final = 0.13  # of a usual block's largest step;
 NOISE_FLOOR: Final = 0.2  # of its largest noise;
 RESOLUTION_FLOOR: Final = 0.4  # and of the sensor's resolution, for all of them.
@@ -35,12 +37,13 @@ CEILING: Final = 1.5
 class ReadingViews(ViewSet):
     """They find what is sudden, and a change that is large enough to show within a few readings."""
 
-    layout = Layout("reading views", 1, "numbers _steady count average jitter moved _moved_before")
+    layout = Layout("reading views", 1, "numbers is_bursty _steady count average jitter moved _moved_before")
 
     def __init__(self) -> None:
         self.high, self.low, self.step = View(HIGH), View(LOW), View(STEP)
         self.above, self.below, self.noise = View(ABOVE), View(BELOW), View(NOISE)
         super().__init__([self.high, self.low, self.step, self.above, self.below, self.noise])
+        self.is_bursty = False  # It is mostly off, so its steps and its noise are only its bursts.
         self._steady = False  # Each block is worth an independent reading or more, so the series does not wander.
         self.count = 0.0  # How many readings the average rests on.
         self.average = 0.0
@@ -52,8 +55,8 @@ class ReadingViews(ViewSet):
         self.high.see(x)
         self.low.see(-x)
         self.step.see(abs(moved))
-        if troubled:
-            self.step.skip()  # The step may be the one back to normal.
+        if troubled or self.is_bursty:  # In a trouble, the step may be the one back to normal.
+            self.step.skip()
 
     def see_averages(self, tamed: float, moved: float, troubled: bool) -> None:
         """Move the averages on. While a machine is off this is not called, so that they stand until it runs again."""
@@ -70,10 +73,19 @@ class ReadingViews(ViewSet):
         self.above.see(self.average)
         self.below.see(-self.average)
         self.noise.see(self.jitter)
+        if self.is_bursty:
+            self.noise.skip()
 
     def width(self) -> float:
         """From the lowest reading of a usual block to its highest."""
         return self.high.maxima.mean + self.low.maxima.mean
+
+    def running_width(self) -> float:
+        """The same, apart from any stops: the range of the average, and the noise that is above it on either side."""
+        above = self.above.maxima
+        if above.weight == 0.0:
+            return self.width()
+        return min(above.mean + self.below.maxima.mean + 2.0 * (self.high.maxima.mean - above.mean), self.width())
 
     def is_leaving(self) -> bool:
         """Whether a steady average is far out. A block must not close then, or each would learn a little of a thaw."""
@@ -98,7 +110,9 @@ class ReadingViews(ViewSet):
             if view.maxima.weight == 0.0:
                 view.predict(view.kind.side * spread.mean(), UNSEEN_SCALE * spread.sd, min(independent, 1.0))
         for view in (self.high, self.low, self.above, self.below):
-            view.fit(max(SD_FLOOR * spread.sd, least), spread.sd, independent)
+            floor = (READING_FLOOR if view.kind.rank == SUDDEN else AVERAGE_FLOOR) * spread.sd
+            of_bursts = BURST_FLOOR * abs(view.maxima.mean) if self.is_bursty else 0.0
+            view.fit(max(floor, of_bursts, least), spread.sd, independent)
         for view, floor in ((self.step, STEP_FLOOR), (self.noise, NOISE_FLOOR)):
             view.fit(max(floor * view.maxima.mean, least), view.maxima.mean)
 

@@ -40,6 +40,9 @@ class Relocation(Stateful):
     def forget_errors(self) -> None:
         self._errors = []
 
+    def keep_latest(self) -> None:
+        del self._errors[1:]
+
     def latest_error(self) -> float:
         """Where the latest readings have settled, or 0 if there are none."""
         return median(self._errors or [0.0])

@@ -41,7 +41,7 @@ class Anomaly(AnomalyTest[float]):
     (False, 'spike', 'reading', 25.3, 22.0)
     """
 
-    layout = Layout("anomaly", 3, SHARED_FIELDS + " channel context _in_context _unknown")
+    layout = Layout("anomaly", 3, SHARED_FIELDS + " channel context _in_context _began_in_context _unknown")
 
     def __init__(
         self,
@@ -64,11 +64,12 @@ class Anomaly(AnomalyTest[float]):
         self.channel = Channel()
         self.channel.profile.spread.first_readings = min(FIRST_READINGS, max(learn, 4))
         self.context: Context | None = None
-        self._in_context = False  # Whether the last reading was judged by the context, or the trouble is.
+        self._in_context = False  # Whether the last reading was judged by the context,
+        self._began_in_context = False  # and whether the first of the trouble was.
         self._unknown: list[str] = []  # The signals that the last reading lacked.
         self._places: list[int] = []  # Where each of the context's signals is among a reading's.
         self._context_views: list[View] = []
-        self._summarised: list[float] | None = None  # The slopes that the coefficients were made from.
+        self._summarised = -1  # The revision of the slopes that the coefficients were made from.
         self._coefficients: Coefficients | None = None
 
     def look(self, model: Model[float], reading: Reading[float], gap: float) -> bool:
@@ -83,7 +84,7 @@ class Anomaly(AnomalyTest[float]):
     def _compare(self, signals: Vector, local_time: float, troubled: bool) -> None:
         if self._unknown or None in signals:
             self._unknown = [self._names[i] for i, signal in enumerate(signals) if signal is None]
-        if len(self._places) < len(signals) and not (troubled and self._in_context):
+        if len(self._places) < len(signals) and not (troubled and self._began_in_context):
             self._take_new_signals(signals)
         context = self.context
         if context is None:
@@ -92,18 +93,19 @@ class Anomaly(AnomalyTest[float]):
         if self.peers:
             context.skip_sudden()  # When a whole group jumps, its median follows only once half of it has reported.
         if not troubled:
-            self._in_context = context.can_judge()
+            self._began_in_context = context.can_judge()
+        self._in_context = self._began_in_context and context.is_informed
 
     def _take_new_signals(self, signals: Vector) -> None:
         """A signal that never comes must not hold up the others, so the context has those that have been heard."""
         places = [i for i, signal in enumerate(signals) if signal is not None or i in self._places]
         if len(places) > len(self._places):
-            has_peers, self._in_context = self.peers and places[-1] == len(self.given), False
+            has_peers = self.peers and places[-1] == len(self.given)
             self._use(Context([self._origins[i] for i in places], has_peers))
 
     def _use(self, context: Context) -> None:
         self.context, self._context_views = context, context.profile.views + self.channel.runs
-        self._places = [self._origins.index(origin) for origin in context.origins]
+        self._places, self._summarised = [self._origins.index(origin) for origin in context.origins], -1
 
     def _profile(self) -> Profile:
         """The one that judges."""
@@ -123,7 +125,7 @@ class Anomaly(AnomalyTest[float]):
         if self.context is not None:
             if self.channel.starts_and_stops != before:
                 self.context.profile.readings.reset_averages()
-            self.context.learn(gap, self.channel.step())
+            self.context.learn(gap, self.channel)
 
     def note_trouble(self) -> None:
         for profile in self._profiles():
@@ -139,32 +141,49 @@ class Anomaly(AnomalyTest[float]):
 
     def is_mild(self) -> bool:
         channel, profile = self.channel, self._profile()
-        if channel.is_flat() or self._has_cut_out():
+        if channel.is_flat() or self._cannot_show():
             return False
         return profile.is_mild(self.trouble.seconds, channel.gap, SEASON_LEFT if self._in_context else 1.0)
 
     def is_untested(self) -> bool:
         """A jump that has stayed is not over, though the hourly views need some hours to see it."""
-        if self._has_cut_out():
+        if self._cannot_show():
             return True
         side = 0 if self.channel.stopped else self._profile().plain_side()
         return side != 0 and side != -self.direction and self.trouble.seconds < (FEW_HOURS + 1) * HOUR
 
-    def _has_cut_out(self) -> bool:
-        """A machine that was already off, or had just stopped, when the trouble began is well only once it runs."""
+    def _cannot_show(self) -> bool:
+        """Whether the conditions in which the trouble could show are missing.
+
+        What was wrong beside the signals is well only once they are back. A machine that was already off, or had just
+        stopped, when the trouble began is well only once it runs.
+        """
         channel = self.channel
+        if self._began_in_context and not self._in_context and self.trouble.is_lasting():
+            return True
         return channel.stopped and self.direction <= 0 and channel.off.repeats > self.trouble.readings
 
     def is_wild(self) -> bool:
         return self.channel.has_been_wild()
 
     def return_if_home(self) -> bool:
-        return not self.channel.standby.zero_means_off and self._profile().return_if_home(self.trouble.seconds)
+        if not self.channel.standby.zero_means_off:
+            return self._profile().return_if_home(self.trouble.seconds)
+        is_back = self._profile().drift.is_repaired()
+        if is_back:
+            self.end_trouble(Ending.ACCEPTED)  # An offset would move its zero too, so its views are widened instead.
+        return is_back
 
     def move_if_displaced(self) -> None:
+        if self._began_in_context:
+            self._drop_context()  # Its slopes may have changed too, so it is judged alone while it learns them again.
         if not self.channel.standby.zero_means_off:  # An offset would move its zero too.
             for profile in self._profiles():
                 profile.move_if_displaced()
+
+    def _drop_context(self) -> None:
+        self.context, self._places = None, []
+        self._in_context = self._began_in_context = False
 
     def end_trouble(self, ending: Ending) -> None:
         ending = self.channel.ending_of(ending)
@@ -178,6 +197,8 @@ class Anomaly(AnomalyTest[float]):
             return next((side for side in (readings.high, readings.low) if side.value > side.limit), view)
         if view.kind.rank in (TIMELY, LASTING) and readings.is_thrown_about():
             return readings.noise
+        if view is readings.noise:  # A step makes some noise too.
+            return next((side for side in (readings.above, readings.below) if side.value > side.limit), view)
         return view
 
     def finding_of(self, view: View) -> Finding:
@@ -196,7 +217,7 @@ class Anomaly(AnomalyTest[float]):
         if not self.judging or high == math.inf:
             return None
         if self.context is not None and self._in_context:
-            return (self.context.as_read(low), self.context.as_read(high)) if self.context.is_informed else None
+            return self.context.as_read(low), self.context.as_read(high)
         return low, high
 
     def unknown_signals(self) -> list[str] | None:
@@ -206,9 +227,8 @@ class Anomaly(AnomalyTest[float]):
         context = self.context
         if context is None or not context.circumstances.is_ready():
             return None
-        regression = context.circumstances.regression
-        if regression.slopes is not self._summarised:  # They change once an hour.
-            self._summarised = regression.slopes
+        if context.circumstances.revision != self._summarised:
+            self._summarised = context.circumstances.revision
             self._coefficients = {
                 self._names[place]: _summary(context.circumstances.slope(i)) for i, place in enumerate(self._places)
             }
@@ -225,7 +245,7 @@ class Anomaly(AnomalyTest[float]):
         if self.context is not None and all(origin in self._origins for origin in self.context.origins):
             self._use(self.context)
         else:
-            self.context, self._in_context = None, False
+            self._drop_context()
         self._unknown = [name for name in self._unknown if name in self._names]
         super().restored()
 
@@ -235,4 +255,4 @@ def _or_nan(signal: float | None) -> float:
 
 
 def _summary(slope: StudentT) -> dict[str, Any]:
-    return {"estimate": slope.centre, "scale": slope.scale, "dof": slope.dof, "interval": list(slope.interval())}
+    return {"estimate": slope.centre, "scale": slope.scale, "dof": slope.dof, "interval": slope.interval(exact=False)}

@@ -33,7 +33,7 @@ OCCASIONAL: Final = 21 * DAY
 
 OUTLIVED: Final = 3.0
 RELAPSES: Final = 3
-NEGLECTED: Final = 14 * DAY
+NEGLECTED: Final = 30 * DAY
 """A trouble may be normal life once it has lasted OUTLIVED times as long as all the healthy time before it."""
 
 WORSE: Final = 4.0

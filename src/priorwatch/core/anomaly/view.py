@@ -164,7 +164,8 @@ class View(Copyable):
         earlier, is_routine = self.earlier_top, keeps_timetable(start - self.earlier_start, any_time)
         self.earlier_top, self.earlier_start = top, start
         if is_routine:
-            self.widen(min(top, self.centre + ALIKE * (earlier - self.centre) if is_ready else earlier))
+            most = self.centre + ALIKE * (earlier - self.centre) if is_ready else earlier
+            self.widen(top if any_time else min(top, most))  # The bursts of an appliance are of any size.
         elif is_ready:
             self.top = far  # What happens once must not blind the view.
         return is_routine and is_ready

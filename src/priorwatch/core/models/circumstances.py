@@ -7,7 +7,9 @@ from priorwatch.core.distributions import StudentT
 from priorwatch.core.models.baseline import OUTLYING
 from priorwatch.core.models.regression import Regression
 from priorwatch.core.series.cycle import DAYS_REMEMBERED, HOURS, Cycle
+from priorwatch.core.series.glitches import Tamer
 from priorwatch.core.series.hours import MOST_UNLEARNED, NO_HOUR, HourlyMean
+from priorwatch.core.series.spread import Spread
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.times import HOUR
 
@@ -21,6 +23,9 @@ FAMILIAR: Final = 2.5
 BEND: Final = 0.3
 """Beyond the familiar Mahalanobis distance of the signals the line may bend: its slope is uncertain by this share."""
 
+FOREIGN: Final = 12.0
+"""A signal that is this many of its usual departures from its cycle is not used."""
+
 
 class Circumstances(Stateful):
     """A regression of a series on some signals, beside the hour and the day.
@@ -30,7 +35,9 @@ class Circumstances(Stateful):
     usually is at that hour.
     """
 
-    layout = Layout("circumstances", 1, "_has_peers regression _cycles _hours _unlearned _centres _carried")
+    layout = Layout(
+        "circumstances", 1, "_has_peers regression _cycles _hours _spreads _tamers _unlearned _centres _carried"
+    )
 
     def __init__(self, signals: int, has_peers: bool = False) -> None:
         self._has_peers = has_peers  # The last signal is the median of series that are like this one.
@@ -38,10 +45,13 @@ class Circumstances(Stateful):
         # These two have an item for each signal, and then one for the series itself.
         self._cycles = [Cycle() for _ in range(signals + 1)]
         self._hours = [HourlyMean() for _ in range(signals + 1)]
+        self._spreads = [Spread() for _ in range(signals)]
+        self._tamers = [Tamer() for _ in range(signals)]
         self._unlearned: list[list[float]] = []  # The means of each hour that waits to be learned, and then the hour.
         # The effect is measured from the signals' recent means, so that a change of slope does not move it.
         self._centres: list[float] = []
         self._carried = 0.0  # The effect at those centres.
+        self.revision = 0  # It rises whenever the slopes may have changed.
         self._usual_hour = NO_HOUR
         self._usual: list[float] = []
 
@@ -53,10 +63,31 @@ class Circumstances(Stateful):
         """Take in a reading. Its hour is not learned until `learn` is called."""
         hours = self._hours
         for i, signal in enumerate(signals):
-            hours[i].add(signal, local_time)
+            hours[i].add(signal if math.isnan(signal) else self._tamed(i, signal), local_time)
         if hours[-1].add(x, local_time):
-            row = [hourly.mean for hourly in hours] + [float(hours[-1].hour)]
-            self._unlearned = [*self._unlearned[1 - MOST_UNLEARNED :], row]
+            self._unlearned.append([hourly.mean for hourly in hours] + [float(hours[-1].hour)])
+            del self._unlearned[:-MOST_UNLEARNED]
+
+    def _tamed(self, i: int, signal: float) -> float:
+        """A signal has glitches as any sensor does, and one 65535 would spoil its slope for months."""
+        spread, tamer = self._spreads[i], self._tamers[i]
+        if not spread.is_known():
+            spread.update(signal, 0.0)
+            tamer.start_at(spread.mean())
+            return spread.mean()
+        tamed = tamer.tame(signal, spread.sd)
+        spread.update(tamed, 0.0)
+        return tamed
+
+    def leave_out_foreign(self, signals: list[float], local_time: float) -> None:
+        """Make unknown each signal that is so far out that it is likelier to be broken. It must be ready.
+
+        The peers' median is no single sensor, and is believed wherever it goes.
+        """
+        usual = self._usual_signals(local_time)
+        for i in range(len(signals) - self._has_peers):
+            if abs(signals[i] - usual[i]) > FOREIGN * self.regression.spread(i) > 0.0:
+                signals[i] = math.nan
 
     def discard(self) -> None:
         """Learn nothing from the hours that wait."""
@@ -66,7 +97,8 @@ class Circumstances(Stateful):
         if self._unlearned:
             for row in self._unlearned:
                 self._learn_hour(int(row[-1]), row[:-1])
-            self._unlearned, self._usual_hour = [], NO_HOUR
+            self._unlearned.clear()
+            self._usual_hour, self.revision = NO_HOUR, self.revision + 1
 
     def _learn_hour(self, hour: int, means: list[float]) -> None:
         regression, cycles, trust = self.regression, self._cycles, self._trust(hour)
@@ -105,7 +137,7 @@ class Circumstances(Stateful):
         hour = int(local_time // HOUR)
         if hour != self._usual_hour:
             trust, self._usual_hour = self._trust(hour), hour
-            self._usual = [
+            self._usual[:] = [
                 self._cycles[i].mean(hour, trust) if self._cycles[i].has_seen(hour) else centre
                 for i, centre in enumerate(self._centres)
             ]
@@ -153,4 +185,6 @@ class Circumstances(Stateful):
         return StudentT(regression.slopes[i], scale, rows)
 
     def blank(self, field: str) -> Stateful | None:
-        return Cycle() if field == "cycles" else HourlyMean()
+        if field == "cycles":
+            return Cycle()
+        return HourlyMean() if field == "hours" else Spread() if field == "spreads" else Tamer()

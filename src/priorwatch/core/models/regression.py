@@ -53,8 +53,12 @@ class Regression(Stateful):
             for i in range(size + 1):
                 a[i][k] = a[k][i] = column[i] / pivot
             a[k][k] = -1.0 / pivot
-        self.slopes = a[size][:size]
-        self.inverse = [[-a[i][j] for j in range(size)] for i in range(size)]
+        if len(self.slopes) != size:  # It has been restored with other regressors than it was made for.
+            self.slopes, self.inverse = [0.0] * size, [[0.0] * size for _ in range(size)]
+        for i in range(size):  # In place, as new lists for each of many streams keep the cycle collector busy.
+            self.slopes[i] = a[size][i]
+            for j in range(size):
+                self.inverse[i][j] = -a[i][j]
         self.variance = max(a[size][size], 0.0)
 
     def leverage(self, row: list[float]) -> float:
