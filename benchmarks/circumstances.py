@@ -21,6 +21,7 @@ from priorwatch.engine.output.mqtt import MqttEncoder
 
 START, GAP = 1.75e9, 600
 TAUGHT_STREAMS, TAUGHT_ROUNDS = 12, 10 * 144
+WARM_UP, BATCH = 2, 500
 CASES = {"alone": {}, "peers": {"peers": True}, "two given": {"given": ["load", "air"]}}
 
 
@@ -50,22 +51,27 @@ def taught_engine(keys, streams, rng):
     return engine
 
 
-def rate(keys, streams, rounds):
-    rng = random.Random(1)
-    engine = taught_engine(keys, streams, rng)
-    encoder, spent, warm_up = MqttEncoder(engine.topics), 0.0, 2
+def seconds_for(engine, encoder, messages):
+    started = time.process_time()
+    for message in messages:
+        engine.receive(message)
+    encoder.encode(engine.take_events())
+    return time.process_time() - started
+
+
+def rates(streams, rounds):
+    """The cases take turns with each batch, so that a machine whose speed varies is as slow for all of them."""
+    engines = {name: taught_engine(keys, streams, random.Random(1)) for name, keys in CASES.items()}
+    encoders = {name: MqttEncoder(engine.topics) for name, engine in engines.items()}
+    rng, spent = random.Random(2), dict.fromkeys(CASES, 0.0)
     gc.collect()
     gc.freeze()
-    for number in range(warm_up + rounds):
+    for number in range(WARM_UP + rounds):
         messages = one_round(TAUGHT_ROUNDS + number, streams, rng)
-        started = time.process_time()
-        for i in range(0, streams, 500):
-            for message in messages[i : i + 500]:
-                engine.receive(message)
-            encoder.encode(engine.take_events())
-        spent += (time.process_time() - started) * (number >= warm_up)
-    gc.unfreeze()
-    return streams * rounds / spent
+        for i in range(0, streams, BATCH):
+            for name, engine in engines.items():
+                spent[name] += seconds_for(engine, encoders[name], messages[i : i + BATCH]) * (number >= WARM_UP)
+    return {name: streams * rounds / seconds for name, seconds in spent.items()}
 
 
 def main():
@@ -74,10 +80,9 @@ def main():
     parser.add_argument("--rounds", type=int, default=12, help="how many readings of each stream are timed")
     args = parser.parse_args()
     collect_seldom()  # As the command line does.
-    rates = {}
-    for name, keys in CASES.items():
-        rates[name] = rate(keys, args.streams, args.rounds)
-        print(f"{name:10}{rates[name]:10,.0f} readings a second{rates[name] / rates['alone']:7.2f}", flush=True)
+    found = rates(args.streams, args.rounds)
+    for name, rate in found.items():
+        print(f"{name:10}{rate:10,.0f} readings a second{rate / found['alone']:7.2f}")
 
 
 if __name__ == "__main__":

@@ -159,6 +159,7 @@ class TestSignals:
         load[-200:], heat[-20:] = -1270, heat[-20:] + 60
         decided = self.played(Stream(Normal(), Anomaly(given=["load"])), heat, load)
         assert [d.h1 for d in decided[-200:]] == [False] * 180 + [True] * 20
+        assert decided[-1].without == ["load"]
 
     def test_a_new_slope_that_is_accepted_stays_accepted(self):
         (load, heat), stream = self.pump(), Stream(Normal(), Anomaly(given=["load"]))

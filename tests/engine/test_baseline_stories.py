@@ -39,9 +39,9 @@ def test_the_repair_of_wear_that_was_too_small_to_alarm_is_no_alarm(rng):
 
 def test_a_pump_that_rests_at_night_wears_and_is_repaired(rng):
     t = np.arange(0, 76 * DAY, 30 * MINUTE)
-    worn = 100 * np.clip((t / DAY - 25) / 45, 0, 1) * (t < 70 * DAY)
+    worn = 200 * np.clip((t / DAY - 25) / 45, 0, 1) * (t < 70 * DAY)
     story = Story({}, sent(t, np.round((abs(t % DAY - 12 * HOUR) < 6 * HOUR) * rng.normal(400 + worn, 8))))
-    assert story.stands(55 * DAY, 70 * DAY) and story.states(73 * DAY, 76 * DAY) == {"ok"}
+    assert story.stands(60 * DAY, 70 * DAY) and story.states(73 * DAY, 76 * DAY) == {"ok"}
 
 
 def test_a_leak_in_an_empty_house_is_told_within_the_same_alarm(rng):

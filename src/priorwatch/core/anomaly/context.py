@@ -53,13 +53,13 @@ class Context(Stateful):
         return self.is_informed and self.profile.blocks.age >= READY_AFTER
 
     def see(self, channel: Channel, signals: list[float], local_time: float, troubled: bool) -> None:
-        """Take the reading that the channel has just seen. A signal that is unknown is NaN."""
+        """Take the reading that the channel has just seen. A signal that is unknown, or is left out here, is NaN."""
         circumstances, profile, alone = self.circumstances, self.profile, channel.profile
         offset = profile.relocation.offset
+        if profile.blocks.age >= READY_AFTER:
+            circumstances.leave_out_foreign(signals, local_time)
         if _any_known(signals):
             circumstances.add(alone.tamed + alone.relocation.offset - offset, signals, local_time)
-        if circumstances.is_ready():
-            circumstances.leave_out_foreign(signals, local_time)
         self.is_informed = circumstances.is_ready() and _any_known(signals)
         if not self.is_informed:
             return

@@ -89,7 +89,11 @@ class Anomaly(AnomalyTest[float]):
         context = self.context
         if context is None:
             return
-        context.see(self.channel, [_or_nan(signals[i]) for i in self._places], local_time, troubled)
+        used = [_or_nan(signals[i]) for i in self._places]
+        context.see(self.channel, used, local_time, troubled)
+        for k, i in enumerate(self._places):
+            if math.isnan(used[k]) and signals[i] is not None:
+                self._unknown = [*self._unknown, self._names[i]]
         if self.peers:
             context.skip_sudden()  # When a whole group jumps, its median follows only once half of it has reported.
         if not troubled:
