@@ -38,7 +38,9 @@ def test_the_medians_are_the_standard_librarys(values):
     for i, value in enumerate(values):
         running.add(value)
         assert running.median == statistics.median(values[: i + 1])
-        assert middle_of_others(sorted(values), value) == statistics.median(values[:i] + values[i + 1 :])
+        others = values[:i] + values[i + 1 :]
+        middles = statistics.median_low(others), statistics.median_high(others)
+        assert middle_of_others(sorted(values), value) == min(middles, key=lambda middle: abs(middle - value))
 
 
 @pytest.mark.parametrize("spread", [0, GAP])
@@ -83,6 +85,22 @@ def test_one_member_moves_neither_the_median_nor_what_the_others_are_compared_wi
     assert len(run.values("", DAY)) == pytest.approx(2 * DAY / GAP, abs=3)
     for name in others:
         assert np.ptp(run.medians(name, DAY)) < 0.7
+
+
+def test_two_of_five_that_fail_do_not_move_what_the_rest_are_compared_with(rng):
+    fault = 10.0 * (TIMES >= 2 * DAY)
+    run = Compared(PEERS, together(fleet(rng, {"a": fault, "b": fault, "c": 0, "d": 1, "e": 2})))
+    for name in "cde":
+        assert np.ptp(run.medians(name, DAY)) < 0.7
+
+
+def test_two_members_that_change_a_week_apart_have_not_moved_together(rng):
+    t = np.arange(0, 20 * DAY, HOUR)
+    levels = {"a": 9.0 * (t > 6 * DAY), "b": 5.0 * (t > 13 * DAY), "c": 0 * t}
+    story = [m for name, x in levels.items() for m in sent(t, rng.normal(x, 0.05).round(2), f"s/{name}")]
+    run = Compared(PEERS, story)
+    assert np.ptp(run.values("", DAY)) < 0.5
+    assert np.ptp(run.medians("b", DAY)) < 0.7
 
 
 def test_a_crowd_of_newcomers_that_are_still_cooling_down_has_no_say(rng):

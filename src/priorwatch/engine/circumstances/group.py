@@ -39,6 +39,9 @@ SURVEY_EVERY: Final = 7 * HOUR
 YOUNG_SURVEYS: Final = 8.0
 """A young group is surveyed sooner: each time that it has aged by one part in so many."""
 
+ANCHOR_SLACK: Final = 2.0
+"""An offset wanders by chance within this many median deviations of a member's distance from the group."""
+
 
 class Round:
     """The group's value, the members' levels, and the senders' time or NaN. With no levels, there is no group."""
@@ -242,7 +245,7 @@ class Group(Stateful):
             placed = [] if is_founding else [member.level() for member in voters if not math.isnan(member.offset)]
             median = middle(sorted(placed or [member.latest.value for member in voters]))
             for member in newcomers:
-                member.offset = member.first_offset = member.latest.value - median
+                member.offset = member.anchor = member.latest.value - median
 
     def _note_round(self, voters: list[Member], fresh: list[Member], median_before: float) -> None:
         moved = abs(self._median - median_before)
@@ -271,15 +274,17 @@ class Group(Stateful):
     def _survey(self, live: list[Member], voters: list[Member]) -> None:
         """Bring the offsets up to date. What most of them have in common is the group's own move, and is left out.
 
-        Changes are measured from the first offsets. Medians of each survey's changes would add up to a random walk.
+        Changes are measured from anchors, since medians of each survey's changes would add up to a random walk.
+        An anchor follows a large change, or two members that changed months apart would seem to have moved together.
         """
         self._surveyed = self._age
         for member in live:
             member.note_distance(self._median)
-        before = middle(sorted([member.offset - member.first_offset for member in voters]))
-        common = middle(sorted([member.usual_distance() - member.first_offset for member in voters])) - before
+        before = middle(sorted([member.offset - member.anchor for member in voters]))
+        common = middle(sorted([member.usual_distance() - member.anchor for member in voters])) - before
+        slack = ANCHOR_SLACK * middle(sorted([member.scatter() for member in voters]))
         for member in live:
-            member.offset = member.usual_distance() - common
+            member.move_offset(member.usual_distance() - common, before, slack)
 
     def adopt(self, other: "Group") -> None:
         """Go on from the offsets of another engine's group, so that the two agree on its level."""

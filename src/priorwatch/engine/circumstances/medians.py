@@ -11,16 +11,14 @@ def middle(ordered: list[float]) -> float:
 def middle_of_others(ordered: list[float], own: float) -> float:
     """The median of three or more sorted values, with one of them left out.
 
-    The mean of two would follow either of them anywhere, so of two the nearer is taken.
+    Of two in the middle the nearer is taken. Their mean would follow a wild minority, as when two of five have failed.
 
     >>> middle_of_others([1.0, 2.0, 4.0, 9.0], 2.0), middle_of_others([1.0, 2.0, 900.0], 2.0)
     (4.0, 1.0)
     """
     others = len(ordered) - 1
     low, high = _without(ordered, own, (others - 1) // 2), _without(ordered, own, others // 2)
-    if others == 2:
-        return low if abs(own - low) <= abs(high - own) else high
-    return (low + high) / 2.0
+    return low if abs(own - low) <= abs(high - own) else high
 
 
 def _without(ordered: list[float], own: float, place: int) -> float:

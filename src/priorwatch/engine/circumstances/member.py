@@ -3,6 +3,7 @@
 import math
 from typing import Final
 
+from priorwatch.core.series.spread import median_deviation
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.engine.circumstances.latest import Latest
 from priorwatch.engine.circumstances.medians import middle
@@ -28,12 +29,13 @@ class Member(Stateful):
     layout = Layout(
         "member",
         1,
-        "latest offset first_offset _distances is_present is_fresh votes last_level others beside _pause _clock",
+        "latest offset anchor _distances is_present is_fresh votes last_level others beside _pause _clock",
     )
 
     def __init__(self, source: Source, silent_after: float, pauses: list[PauseRule], now: float) -> None:
         self.latest = Latest(source, silent_after if source.on_change else AUTO, now)
-        self.offset = self.first_offset = math.nan
+        self.offset = math.nan
+        self.anchor = math.nan  # The offset from which its changes are measured.
         self._distances: list[float] = []
         self.is_present = False
         self.is_fresh = False  # Whether it has reported in the present round.
@@ -82,11 +84,20 @@ class Member(Stateful):
     def usual_distance(self) -> float:
         return middle(sorted(self._distances)) if self._distances else self.offset
 
+    def scatter(self) -> float:
+        """How much its distance from the group varies."""
+        return median_deviation(self._distances) if self._distances else 0.0
+
+    def move_offset(self, offset: float, shared: float, slack: float) -> None:
+        """Drag the anchor along, so that its change stays within `slack` of the one that the members have `shared`."""
+        self.offset = offset
+        self.anchor = min(max(self.anchor, offset - shared - slack), offset - shared + slack)
+
     def adopt(self, other: "Member | None") -> None:
         """Take the offset that another engine has learned for this sensor, or else be a newcomer."""
         self.offset, self._distances = math.nan, []
         if other is not None:
-            self.offset, self.first_offset, self._distances = other.offset, other.first_offset, other._distances
+            self.offset, self.anchor, self._distances = other.offset, other.anchor, other._distances
         self.stand_down()
 
     def is_paused_at(self, sample: Sample, delayed: bool, clock: Clock) -> bool:
