@@ -32,6 +32,7 @@ def check(tmp_path):
         ({"given": [{"topic": "s/+", "value": "x"}]}, "m.given[0]: is the monitor's own value"),
         ({"given": ["a", "a"]}, "m.given[1]: is listed twice"),
         ({"given": ["a", {"topic": "w", "value": "a"}]}, "m.given[1]: is called a, and so is another"),
+        ({"given": ["peers"], "peers": True}, "m.given[0]: is called peers, and so is another"),
         ({"given": [{"name": "a"}]}, "needs the signal's `topic`"),
         ({"given": [{"value": "a", "time": "t"}]}, "m.given[0].time: is for a signal with a `topic`"),
         ({"given": [{"topic": "w", "value": ["a", "b"]}]}, "each signal is one number"),

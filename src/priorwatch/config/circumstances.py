@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from priorwatch.config.fields import NEVER, Invalid, as_list, duration_or, is_off, is_on
 from priorwatch.config.signals import signal_of
 from priorwatch.config.sources import SourceSettings
+from priorwatch.core.anomaly.scalar import PEERS
 from priorwatch.core.reading import listed
 from priorwatch.engine.circumstances.group import FEWEST
 from priorwatch.engine.circumstances.rules import GivenRule
@@ -114,7 +115,7 @@ GroupLevels = Annotated[int | None, BeforeValidator(_levels, json_schema_input_t
 def check_given(given: list[GivenSettings], readings: SourceSettings) -> None:
     """Raise Invalid unless each signal can be read, can name the monitor's streams, and has a name of its own."""
     most_levels = readings.source().name_levels()[1]
-    names, origins = set(), set()
+    names, origins = {PEERS}, set()
     for i, signal in enumerate(given):
         try:
             rule = signal.build(readings)

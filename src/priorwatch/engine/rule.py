@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from typing import Final
 
+from priorwatch.core.anomaly.scalar import PEERS
 from priorwatch.core.models.base import Of
 from priorwatch.core.stream import Stream
 from priorwatch.engine.circumstances.rules import GivenRule
@@ -83,7 +84,7 @@ class Rule:
         self.is_group = False
         if group is not None:
             group.is_group = True
-        self.compared_with = [one.name for one in given] + ([] if peers is None else ["peers"])
+        self.compared_with = [one.name for one in given] + ([] if peers is None else [PEERS])
         self.held = [source.on_change for source in sources for _ in source.values]
         self.unit = shown_unit(sources)
         self.expected = frozenset([""] if self.is_lone() else expect)
