@@ -37,6 +37,16 @@ def test_a_heat_pump_works_harder_in_the_cold_and_is_found_when_it_wastes_power(
     assert "outdoor" in story.last(45 * DAY)["message"]
 
 
+def test_a_bearing_runs_warm_for_its_load_and_the_wear_is_not_learned_away(rng):
+    t = np.arange(0, 80 * DAY, GAP)
+    load, ambient = np.repeat(rng.uniform(20, 100, len(t) // 24), 24), weather(rng, t) + t / (8 * DAY)
+    wear = np.maximum(t / DAY - 40, 0) / 3
+    bearing = 25 + 0.3 * lfilter([0.4], [1, -0.6], load) + ambient + rng.normal(0, 0.5, len(t)) + wear
+    rows = [{"bearing": b, "load": p, "ambient": a} for b, p, a in np.c_[bearing, load, ambient].round(1).tolist()]
+    story = Story({"value": "bearing", "given": ["load", "ambient"]}, sent(t, rows))
+    assert (story.raises(7 * DAY, 40 * DAY), story.stands(58 * DAY, 80 * DAY)) == (0, True)
+
+
 def test_a_heat_wave_is_told_once_and_the_failing_fridge_by_name(rng):
     t = np.arange(0, 34 * DAY, 3 * GAP)
     sensors = fridges(rng, t, 0.1 * weather(rng, t) + 3 * np.clip(t / DAY - 28, 0, 1))
