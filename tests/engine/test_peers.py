@@ -38,9 +38,7 @@ def test_the_medians_are_the_standard_librarys(values):
     for i, value in enumerate(values):
         running.add(value)
         assert running.median == statistics.median(values[: i + 1])
-        others = values[:i] + values[i + 1 :]
-        middles = statistics.median_low(others), statistics.median_high(others)
-        assert middle_of_others(sorted(values), value) == min(middles, key=lambda middle: abs(middle - value))
+        assert middle_of_others(sorted(values), value) == statistics.median(values[:i] + values[i + 1 :])
 
 
 @pytest.mark.parametrize("spread", [0, GAP])

@@ -40,7 +40,8 @@ YOUNG_SURVEYS: Final = 8.0
 """A young group is surveyed sooner: each time that it has aged by one part in so many."""
 
 ANCHOR_SLACK: Final = 2.0
-"""An offset wanders by chance within this many median deviations of a member's distance from the group."""
+APART: Final = 8.0
+"""By chance, an offset wanders by up to the first number of scatters, and two levels differ by up to the second."""
 
 
 class Round:
@@ -66,7 +67,7 @@ class Group(Stateful):
         "group",
         1,
         "_median _reach _gap _stamp _stamp_gap _voters _decimals _rounds _age _surveyed _expected "
-        "_opened _due _heard _moves",
+        "_scatter _opened _due _heard _moves",
     )
 
     def __init__(self, name: str, clock: Clock, tell: Callable[[str, Round], None]) -> None:
@@ -88,6 +89,7 @@ class Group(Stateful):
         self._age = 0.0  # The time that its rounds have covered,
         self._surveyed = 0.0  # and its age at the last survey.
         self._expected = math.inf  # When all the voters should have reported again.
+        self._scatter = 0.0  # How much a typical member's distance from the median varies, as of the last survey.
         # The present round.
         self._opened = math.inf
         self._due = math.inf
@@ -234,7 +236,7 @@ class Group(Stateful):
             member.beside = self._median
         for member in voters:
             member.votes = True
-            member.others = member.beside = middle_of_others(levels, member.level())
+            member.others = member.beside = middle_of_others(levels, member.level(), APART * self._scatter)
         return levels
 
     def _place_newcomers(self, live: list[Member], voters: list[Member]) -> None:
@@ -282,14 +284,14 @@ class Group(Stateful):
             member.note_distance(self._median)
         before = middle(sorted([member.offset - member.anchor for member in voters]))
         common = middle(sorted([member.usual_distance() - member.anchor for member in voters])) - before
-        slack = ANCHOR_SLACK * middle(sorted([member.scatter() for member in voters]))
+        self._scatter = middle(sorted([member.scatter() for member in voters]))
         for member in live:
-            member.move_offset(member.usual_distance() - common, before, slack)
+            member.move_offset(member.usual_distance() - common, before, ANCHOR_SLACK * self._scatter)
 
     def adopt(self, other: "Group") -> None:
         """Go on from the offsets of another engine's group, so that the two agree on its level."""
         self._rounds, self._age, self._surveyed = other._rounds, other._age, other._surveyed
-        self._reach, self._gap = other._reach, other._gap
+        self._reach, self._gap, self._scatter = other._reach, other._gap, other._scatter
         for name, member in self.members.items():
             member.adopt(other.members.get(name))
         self._disband()

@@ -8,17 +8,20 @@ def middle(ordered: list[float]) -> float:
     return (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2.0
 
 
-def middle_of_others(ordered: list[float], own: float) -> float:
+def middle_of_others(ordered: list[float], own: float, apart: float = math.inf) -> float:
     """The median of three or more sorted values, with one of them left out.
 
-    Of two in the middle the nearer is taken. Their mean would follow a wild minority, as when two of five have failed.
+    The mean of two in the middle would follow either of them anywhere. So the nearer is taken if they are the only
+    two, or are further than `apart` from each other, as when two of five have failed.
 
     >>> middle_of_others([1.0, 2.0, 4.0, 9.0], 2.0), middle_of_others([1.0, 2.0, 900.0], 2.0)
     (4.0, 1.0)
     """
     others = len(ordered) - 1
     low, high = _without(ordered, own, (others - 1) // 2), _without(ordered, own, others // 2)
-    return low if abs(own - low) <= abs(high - own) else high
+    if others == 2 or high - low > apart:
+        return low if abs(own - low) <= abs(high - own) else high
+    return (low + high) / 2.0
 
 
 def _without(ordered: list[float], own: float, place: int) -> float:
