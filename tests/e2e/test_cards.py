@@ -144,6 +144,7 @@ def test_taps_keys_and_drags_do_what_was_meant(site, client, page):
     button(page, "Next").press("Enter")
     expect(page.get_by_role("link", name="freezer/aisle-11")).to_be_focused()
     page.get_by_role("link", name="freezer/aisle-13").press("Enter")
+    expect(page.locator("#back")).to_be_focused()
     page.locator("#back").press("Enter")
     expect(page.get_by_role("link", name="freezer/aisle-13")).to_be_focused()
     page.get_by_role("searchbox").fill("aisle 12")

@@ -13,13 +13,19 @@ from priorwatch.core.anomaly.view import View
 from priorwatch.core.models.circumstances import Circumstances
 from priorwatch.core.reading import LARGEST
 from priorwatch.core.state import Layout, Stateful
-from priorwatch.core.times import DAY
+from priorwatch.core.times import DAY, HOUR
 
 READY_AFTER: Final = 3 * DAY
 """What the signals leave unexplained is learned for this long before the series is judged by it."""
 
 SEASON_LEFT: Final = 0.1
 """The signals bring most of the seasons, and leave about this share of their variance unexplained."""
+
+LEFT_ERROR_FLOOR: Final = 0.25
+"""The floor of the views of errors. It is lower than alone, as the signals explain the odd days."""
+
+PROVEN_AFTER: Final = 6 * HOUR
+"""A machine that stops is well once it has run well for this long. A loss of power hardly shows at dusk or at dawn."""
 
 SURE_ENOUGH: Final = 0.5
 """A reading is learned only if the signals are familiar enough to give it this certainty."""
@@ -37,15 +43,16 @@ class Context(Stateful):
     `origins` says which signals it has learned from.
     """
 
-    layout = Layout("context", 1, "origins circumstances profile is_informed _effect _lag _certainty _usual")
+    layout = Layout("context", 1, "origins circumstances profile is_informed _effect _lag _ran_well _certainty _usual")
 
     def __init__(self, origins: list[str], has_peers: bool = False) -> None:
         self.origins = origins
         self.circumstances = Circumstances(len(origins), has_peers)
-        self.profile = Profile()
+        self.profile = Profile(LEFT_ERROR_FLOOR)
         self.is_informed = False  # Whether the last reading could be compared with any signal.
         self._effect = 0.0
         self._lag = 0.0  # How much of the effect may be yet to show.
+        self._ran_well = 0.0  # The seconds for which it has run, in a trouble, with no view objecting.
         self._certainty = 1.0
         self._usual = 0.0  # What an uncertain reading was drawn towards.
 
@@ -76,6 +83,14 @@ class Context(Stateful):
         profile.see(min(max(left, -LARGEST), LARGEST), local_time, channel.stride, channel.stopped, troubled)
         if abs(self._lag) > JITTERS * math.sqrt(profile.spread.square_step):
             self.skip_sudden()
+            profile.readings.noise.skip()
+        if not troubled or any(view.holds() for view in profile.views):
+            self._ran_well = 0.0
+        elif not channel.stopped:
+            self._ran_well += channel.gap
+
+    def is_unproven(self, channel: Channel) -> bool:
+        return channel.starts_and_stops and self._ran_well < PROVEN_AFTER
 
     def skip_sudden(self) -> None:
         readings = self.profile.readings

@@ -30,7 +30,7 @@ MEAN_ERRORS: Final = [ViewKind("mean error", side, "unusual for the hour", TIMEL
 """The mean of those errors. It finds small faults, and stays up through the hours in which a fault cannot show."""
 
 LEVEL_FLOOR: Final = 0.15
-ERROR_FLOOR: Final = 0.3
+ERROR_FLOOR: Final = 0.45
 """A predictive's sd is at least the first share of the series' sd, or the second of the baseline's."""
 
 LARGEST_ERROR: Final = 8.0
@@ -103,7 +103,7 @@ class HourlyViews(ViewSet):
                 view.close_block()
         return self._hours == 0
 
-    def fit(self, spread: Spread, resolution: float) -> None:
+    def fit(self, spread: Spread, resolution: float, error_floor: float) -> None:
         for view in self.views:
             if view.maxima.weight < FEWEST_DAYS:
                 continue
@@ -112,7 +112,7 @@ class HourlyViews(ViewSet):
                     max(LEVEL_FLOOR * spread.sd, RESOLUTION_FLOOR * resolution), 0.0, spread.independent_readings()
                 )
             else:
-                view.fit(ERROR_FLOOR)
+                view.fit(error_floor)
 
     def settle(self) -> None:
         """What is left of a trouble in the windows must not begin another."""

@@ -6,7 +6,7 @@ from typing import Final
 from priorwatch.core.anomaly.blocks import Blocks
 from priorwatch.core.anomaly.drift import Drift
 from priorwatch.core.anomaly.finding import Finding
-from priorwatch.core.anomaly.hourly import PLAIN_ERROR, HourlyViews
+from priorwatch.core.anomaly.hourly import ERROR_FLOOR, PLAIN_ERROR, HourlyViews
 from priorwatch.core.anomaly.readings import JITTERS, ReadingViews
 from priorwatch.core.anomaly.relocation import Relocation
 from priorwatch.core.anomaly.trouble import LONGEST_ROUTINE, NEGLECTED, Ending, Trouble
@@ -47,7 +47,8 @@ class Profile(Stateful):
         "_tamer _hour _unlearned reading tamed _time _resolution",
     )
 
-    def __init__(self) -> None:
+    def __init__(self, error_floor: float = ERROR_FLOOR) -> None:
+        self._error_floor = error_floor
         self.spread = Spread()
         self.baseline = Baseline()
         self.readings = ReadingViews()
@@ -186,7 +187,7 @@ class Profile(Stateful):
 
     def fit(self) -> None:
         self.readings.fit(self.spread, self._resolution)
-        self.hourly.fit(self.spread, self._resolution)
+        self.hourly.fit(self.spread, self._resolution, self._error_floor)
         self.drift.fit(self.readings.running_width(), self._resolution)
 
     def end_trouble(self, ending: Ending, trouble: Trouble, any_time: bool, was_wild: bool) -> None:

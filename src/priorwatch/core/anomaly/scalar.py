@@ -150,8 +150,9 @@ class Anomaly(AnomalyTest[float]):
         return profile.is_mild(self.trouble.seconds, channel.gap, SEASON_LEFT if self._in_context else 1.0)
 
     def is_untested(self) -> bool:
-        """A jump that has stayed is not over, though the hourly views need some hours to see it."""
-        if self._cannot_show():
+        """Besides these cases, a jump that has stayed is not over, though the hourly views take hours to see it."""
+        context = self.context if self._in_context and self.trouble.is_lasting() else None
+        if self._cannot_show() or (context is not None and not self.direction and context.is_unproven(self.channel)):
             return True
         side = 0 if self.channel.stopped else self._profile().plain_side()
         return side != 0 and side != -self.direction and self.trouble.seconds < (FEW_HOURS + 1) * HOUR

@@ -10,7 +10,7 @@ from priorwatch.core.state import Layout, Stateful
 POOLED_DAYS: Final = 4.0
 """The prior of each hour's variance is that of all hours together, and is worth this many days."""
 
-SHIFT_DAYS: Final = 4.0
+SHIFT_DAYS: Final = 6.0
 """A shift that all hours share is followed over this many days, which is sooner than each hour could follow it."""
 
 FEWEST_ERRORS: Final = 12.0
