@@ -1,6 +1,5 @@
 """Weeks in the life of simulated sensors, each with what its user expects of the default anomaly test."""
 
-import math
 import re
 
 import numpy as np
@@ -9,16 +8,15 @@ from scipy.signal import lfilter
 
 from priorwatch import Anomaly, Costs, Normal, Stream
 from priorwatch.engine.output import findings
+from tests.rig.timelines import DAY, HOUR, MINUTE, Timeline, between, days, freezer
 
-MINUTE, HOUR, DAY = 60, 3600, 86400
 
-
-class Played:
+class Played(Timeline):
     """What a stream made of readings at these times."""
 
     def __init__(self, times, readings, miss=1.0, **settings):
         stream, on = Stream(Normal(), Anomaly(**settings), Costs(miss=miss)), []
-        self.times, self.accepted, self.reasons, self.stories = times, [], [], []
+        self.accepted, self.reasons, self.stories = [], [], []
         for time, x in zip(times.tolist(), readings.tolist(), strict=True):
             decision = stream.update(x, time)
             on.append(stream.alarm.on)
@@ -26,36 +24,12 @@ class Played:
             if decision.h1 and [decision.reason] != self.reasons[-1:]:
                 self.reasons.append(decision.reason)
                 self.stories.append(findings.anomaly(stream.test.finding(stream.model), f"{x:g} W", "W"))
-        self.on = np.array(on)
-
-    def during(self, start, end):
-        return (self.times >= start) & (self.times < end)
-
-    def raises(self, start=0, end=math.inf):
-        return int(((np.diff(self.on, prepend=False) & self.on) & self.during(start, end)).sum())
-
-    def stands(self, start, end=math.inf):
-        return self.on[self.during(start, end)].all()
-
-    def is_quiet(self, start, end=math.inf):
-        return not self.on[self.during(start, end)].any()
+        super().__init__(times, on)
 
 
 @pytest.fixture
 def rng():
     return np.random.default_rng(1)
-
-
-def days(count, every):
-    return np.arange(0, count * DAY, every)
-
-
-def between(t, start, end):
-    return (t >= start) & (t < end)
-
-
-def freezer(rng, t):
-    return -20 + 2 * (t / (47 * MINUTE) % 1) + rng.normal(0, 0.1, len(t))
 
 
 def sunshine(rng, t):

@@ -1,24 +1,21 @@
 """Days in the life of simulated machines with several sensors, each with what its user expects of the anomaly test."""
 
-import math
-
 import numpy as np
 import pytest
 from scipy.signal import lfilter
 
 from priorwatch import Costs, Linear, Multivariate, Stream, VectorAnomaly
+from tests.rig.timelines import DAY, HOUR, MINUTE, Timeline, between, days, freezer
 
-MINUTE, HOUR, DAY = 60, 3600, 86400
 
-
-class Played:
+class Played(Timeline):
     """What a stream made of a table of readings at these times. Its channels are a, b, c and so on."""
 
     def __init__(self, times, readings, miss=1.0, model=None, **settings):
         size = readings.shape[1]
         model = model or Multivariate(size, change_rate=0.005, outlier_rate=0.005)
         stream, on = Stream(model, VectorAnomaly("abcdefghi"[:size], **settings), Costs(miss=miss)), []
-        self.times, self.accepted, self.escalated, self.reasons = times, [], [], []
+        self.accepted, self.escalated, self.reasons = [], [], []
         for time, x in zip(times.tolist(), readings.tolist(), strict=True):
             decision = stream.update(x, time)
             on.append(stream.alarm.on)
@@ -26,33 +23,12 @@ class Played:
             self.escalated += [time] * decision.escalates
             if decision.h1 and [decision.reason] != self.reasons[-1:]:
                 self.reasons.append(decision.reason)
-        self.on = np.array(on)
-
-    def raises(self, start=0, end=math.inf):
-        return int(((np.diff(self.on, prepend=False) & self.on) & between(self.times, start, end)).sum())
-
-    def stands(self, start, end=math.inf):
-        return self.on[between(self.times, start, end)].all()
-
-    def is_quiet(self, start, end=math.inf):
-        return not self.on[between(self.times, start, end)].any()
+        super().__init__(times, on)
 
 
 @pytest.fixture
 def rng():
     return np.random.default_rng(1)
-
-
-def days(count, every):
-    return np.arange(0, count * DAY, every)
-
-
-def between(t, start, end):
-    return (t >= start) & (t < end)
-
-
-def freezer(rng, t):
-    return -20 + 2 * (t / (47 * MINUTE) % 1) + rng.normal(0, 0.1, len(t))
 
 
 def twins(rng, t):
