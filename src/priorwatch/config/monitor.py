@@ -10,7 +10,7 @@ from priorwatch.config.alarm import AlarmSettings, CostSettings
 from priorwatch.config.anomaly import AnomalySettings
 from priorwatch.config.circumstances import GivenList, GroupLevels, check_given, check_peers, signals_for_test
 from priorwatch.config.fields import NEVER, Invalid, Positive, Section, duration_or, of_kind
-from priorwatch.config.fingerprints import fingerprints, identity
+from priorwatch.config.fingerprints import LearningBasis
 from priorwatch.config.hypotheses import AnyTest
 from priorwatch.config.models import AnyModel, NormalSettings
 from priorwatch.config.pause import PauseList, PauseSettings
@@ -23,7 +23,7 @@ from priorwatch.engine.decode.source import Source
 from priorwatch.engine.hours import PLAIN_CALENDAR, Calendar
 from priorwatch.engine.inputs.silence import AUTO
 from priorwatch.engine.routing.topics import is_name
-from priorwatch.engine.rule import Rule
+from priorwatch.engine.rule import Fingerprints, Rule
 
 Severity = Literal["info", "warning", "critical"]
 AnyKindOfTest = Annotated[AnyTest, Field(discriminator="kind"), of_kind("anomaly")]
@@ -201,8 +201,19 @@ class MonitorSettings(SourceSettings):
             paths = [f"{source.topic} {source.value[0]}".removesuffix(" .") for source in self.inputs]
         return [source.name or path for source, path in zip(self.inputs, paths, strict=True)]
 
+    def basis(self) -> LearningBasis:
+        return LearningBasis(self.sources(), self.wrap, self.model, self.test.kind)
+
     def identity(self) -> str:
-        return identity(self)
+        return self.basis().identity()
+
+    def _fingerprints(self, name: str, variant: "MonitorSettings") -> Fingerprints:
+        """`variant` is the monitor itself, or the monitor as one entry of its `streams` changes it."""
+        basis, pauses = self.basis(), [pause.identity() for pause in self.pause]
+        judgement = [variant.test, variant.costs, variant.alarm, variant.severity, variant.silent_after]
+        return Fingerprints(
+            basis.identity(), basis.meaning(), basis.model_digest(), repr(judgement), repr([name, pauses])
+        )
 
     def _new_test(self, **compared: Any) -> HypothesisTest[Any]:
         held = [source.reports == "on_change" for source in self.sources() for _ in source.value]
@@ -226,7 +237,7 @@ class MonitorSettings(SourceSettings):
                 name,
                 [source],
                 new_stream,
-                fingerprints(name, self, own),
+                self._fingerprints(name, own),
                 silent_after=NEVER,
                 publish_every=self.publish,
                 severity=own.severity,
@@ -238,7 +249,7 @@ class MonitorSettings(SourceSettings):
                 name,
                 sources,
                 own._stream_maker(),
-                fingerprints(name, self, own),
+                self._fingerprints(name, own),
                 vector=self.model.reads_vector,
                 silent_after=own.silent_after,
                 expect=self.expect,

@@ -6,7 +6,6 @@ import zlib
 
 import msgspec
 
-from priorwatch.config.fingerprints import identity_without_unit
 from priorwatch.config.load import settings_from_rules
 from priorwatch.config.settings import Settings
 from priorwatch.daemon.history import tables
@@ -49,7 +48,7 @@ def claim_streams(store: Store, settings: Settings) -> None:
         identity = monitor.identity()
         store.database.execute(
             "UPDATE OR IGNORE monitors SET identity = ? WHERE name = ? AND identity IN (?, ?)",
-            (identity, name, _UNCLAIMED + identity_without_unit(monitor), _UNCLAIMED + identity),
+            (identity, name, _UNCLAIMED + monitor.basis().identity_without_unit(), _UNCLAIMED + identity),
         )
     format1.convert_streams(store, settings)  # Last, since it leaves alone a monitor that has newer streams.
 
