@@ -61,7 +61,7 @@ def test_a_cold_chain_in_words():
     said = " ".join(run("check", ROOT / "examples/cold-chain.yaml").stdout.split())
     assert "Healthy (H0) means at most -15 °C" in said
     assert "P(H1), is over 4.762%" in said
-    assert "after about 2 clearly unhealthy readings, but only once the trouble has lasted 15m" in said
+    assert "raises the alarm after 15m (16 readings). Trouble that comes and goes must last 15m longer" in said
     assert "not judged while shop/freezer/+/defrost is true, and for 20m after that. Judging resumes after 40m" in said
     assert "ice-cream-*: Healthy (H0) means at most -18 °C" in said
     assert "no reading for 10m. It expects to hear from aisle-1, aisle-2." in said

@@ -1,6 +1,5 @@
 """The settings of the anomaly test."""
 
-import math
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
@@ -12,7 +11,7 @@ from priorwatch.config.models import AnyModel
 from priorwatch.core.anomaly.scalar import Anomaly
 from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.stream import Stream
-from priorwatch.engine.durations import parse_duration, show_duration
+from priorwatch.engine.durations import parse_duration
 
 _TROUBLE = {
     "both": "anything unusual",
@@ -73,15 +72,8 @@ class AnomalySettings(HypothesisSettings):
         return vector
 
     def describe(self, stream: Stream, unit: str) -> Iterator[Line]:
-        test: Any = getattr(stream.test, "test", stream.test)  # The test of a difference wraps a scalar test.
-        test = getattr(test, "relations", test)  # The parts of a vector's test share these settings.
-        time = f" and {show_duration(test.learn_seconds)}" if test.learn_seconds else ""
-        prior = f" (prior_h1 {test.prior_h1:g})" if "prior_h1" in self.model_fields_set else ""
-        yield (
-            "Test",
-            f"Trouble (H1) means {_TROUBLE[self.direction]}{prior}. It first learns from {test.learn} "
-            f"readings{time}. {_acceptance(test.accept_readings, test.accept_seconds, test.accepts_gross)}",
-        )
+        prior = f" (prior_h1 {self.prior_h1:g})" if self.prior_h1 else ""
+        yield "Test", f"Trouble (H1) means {_TROUBLE[self.direction]}{prior}."
 
     def check_hold(self, seconds: float) -> None:
         readings, duration = self.accept_after or (0.0, 0.0)
@@ -89,10 +81,3 @@ class AnomalySettings(HypothesisSettings):
             remedy = ". That counts a reading a minute: for a slower sensor, give it as a duration" if readings else ""
             fault = "must be shorter than `accept_after`, or an alarm would be accepted as soon as it raised"
             raise Invalid("alarm", "for", text=fault + remedy)
-
-
-def _acceptance(readings: float, seconds: float, gross: bool) -> str:
-    if math.inf in (readings, seconds):
-        return "A lasting change never becomes the new normal."
-    waits = [f"{readings:g} readings"] * bool(readings) + [show_duration(seconds)] * bool(seconds)
-    return f"{'Any' if gross else 'A mild'} change becomes the new normal after {' and '.join(waits) or 'no time'}."

@@ -9,13 +9,11 @@ from priorwatch.config.monitor import MonitorSettings, Overrides
 from priorwatch.config.mqtt import BrokerSettings
 from priorwatch.config.settings import Settings
 from priorwatch.config.sources import SourceSettings
+from priorwatch.config.waits import describe_silence, describe_waits
 from priorwatch.core.costs import Costs
-from priorwatch.core.reading import listed, show
-from priorwatch.core.stream import Stream
+from priorwatch.core.reading import listed
 from priorwatch.engine.decode.source import POSITION
 from priorwatch.engine.durations import show_duration
-from priorwatch.engine.inputs.silence import AUTO, MARGIN, SHORTEST, UNLEARNED
-from priorwatch.engine.output.sentences import counted
 from priorwatch.engine.rule import PASSING, Rule
 
 
@@ -37,27 +35,27 @@ def _addresses(broker: BrokerSettings) -> str:
     return ", then ".join(str(address) for address in broker.addresses())
 
 
-def describe_monitor(name: str, monitor: MonitorSettings, prefix: str | None) -> Iterator[Line]:
-    """There is no `prefix` if nothing is published."""
+def describe_monitor(name: str, monitor: MonitorSettings, prefix: str | None, every: float) -> Iterator[Line]:
+    """There is no `prefix` if nothing is published. Its sensors are taken to report `every` so many seconds."""
     rule = monitor.rule(name)
-    stream = rule.example
     for source in monitor.sources():
         yield "Reads", _source(source) + (f", as an angle that wraps at {monitor.wrap:g}" if monitor.wrap else "")
     yield "Model", _model(monitor)
-    yield from monitor.test.describe(stream, rule.unit)
+    yield from monitor.test.describe(rule.example, rule.unit)
     if monitor.given:
         yield "Given", describe_given(monitor.given, monitor)
     if monitor.peers is not None:
         yield "Peers", describe_peers(monitor.peers)
     yield "Decides", _decision(rule.costs)
-    yield "Alarm", f"{_alarm(stream, rule.unit)} Its severity is {rule.severity}."
+    yield from describe_waits(monitor, rule, every)
+    yield "Severity", rule.severity
     for pause in monitor.pause:
         yield "Pauses", pause.describe()
-    yield "Silent", _silence(rule)
+    yield "Silent", describe_silence(rule, every)
     if not rule.is_lone():
         yield "Forgets", _forgetting(rule)
     for pattern, variant in monitor.variants().items():
-        yield "Stream", _variant(pattern, monitor.streams[pattern], variant, rule.variants[pattern])
+        yield "Stream", _variant(pattern, monitor.streams[pattern], variant, rule.variants[pattern], every)
     if prefix:
         topics = f"{prefix}/{{posterior,decision,alarm}}/{name}" + ("" if rule.is_lone() else "/<stream>")
         yield "Publishes", f"{topics}, {_pace(rule)}"
@@ -99,39 +97,6 @@ def _model(monitor: MonitorSettings) -> str:
     return f"{model.kind}: its estimate follows changes{glitches}" + (numbers and f" ({numbers})")
 
 
-def _alarm(stream: Stream, unit: str) -> str:
-    alarm = stream.alarm
-    rise, fall = _after(alarm.raise_after, "unhealthy"), _after(alarm.clear_after, "healthy")
-    held = (
-        f", but only once the trouble has lasted {show_duration(alarm.hold)} longer than its breaks"
-        if alarm.hold
-        else ""
-    )
-    margin = f", at least {show(alarm.margin, unit)} inside the limit" if alarm.margin else ""
-    backs_off = " If it comes back soon, it waits longer before it clears again." if alarm.backs_off else ""
-    return f"It raises {rise}{held}. It clears {fall}{margin}.{backs_off}"
-
-
-def _after(count: float, kind: str) -> str:
-    readings = counted(math.floor(count) + 1, f"clearly {kind} reading")
-    return f"after about {readings}" if count else f"at the first {kind} reading"
-
-
-def _silence(rule: Rule) -> str:
-    if rule.silent_after == math.inf:
-        return "Silence is never reported."
-    after, at_first = show_duration(rule.silent_after), ""
-    if rule.silent_after == AUTO:
-        least = UNLEARNED if all(rule.held) else SHORTEST
-        after = f"{MARGIN:g} times its longest usual gap, and at least {show_duration(least)}"
-        at_first = " A new sensor is given a day." if least == SHORTEST else ""
-    names = ", ".join(sorted(rule.expected))
-    expected = f" It expects to hear from {names}." if names else ""
-    if rule.silent_after == AUTO and rule.sources[0].is_will:
-        return f"It reads a last will, so a stream that has been heard is silent only after a heartbeat.{expected}"
-    return f"A stream is reported as silent once it has sent no reading for {after}.{at_first}{expected}"
-
-
 def _forgetting(rule: Rule) -> str:
     if rule.forget_after == math.inf:
         return "No stream is ever forgotten."
@@ -141,16 +106,20 @@ def _forgetting(rule: Rule) -> str:
     return f"A stream {which} is forgotten once it has been silent for {show_duration(rule.forget_after)}."
 
 
-def _variant(pattern: str, own: Overrides, monitor: MonitorSettings, rule: Rule) -> str:
+def _variant(pattern: str, own: Overrides, monitor: MonitorSettings, rule: Rule, every: float) -> str:
     """Describe one entry of `streams`, leaving out what it does not set."""
-    said = {
-        "test": " ".join(text for heading, text in monitor.test.describe(rule.example, rule.unit) if heading == "Test"),
-        "costs": _decision(rule.costs),
-        "alarm": _alarm(rule.example, rule.unit),
-        "severity": f"Its severity is {rule.severity}.",
-        "silent_after": _silence(rule),
-    }
-    return f"{pattern}: " + " ".join(text for key, text in said.items() if key in own.model_fields_set)
+    keys, said = own.model_fields_set, [f"{pattern}:"]
+    if "test" in keys:
+        said += [text for heading, text in monitor.test.describe(rule.example, rule.unit) if heading == "Test"]
+    if "costs" in keys:
+        said.append(_decision(rule.costs))
+    if "alarm" in keys or ("test" in keys and rule.can_accept):
+        said += [text for _, text in describe_waits(monitor, rule, every)]
+    if "severity" in keys:
+        said.append(f"Its severity is {rule.severity}.")
+    if "silent_after" in keys:
+        said.append(describe_silence(rule, every))
+    return " ".join(said)
 
 
 def _decision(costs: Costs) -> str:
