@@ -5,8 +5,11 @@ PYTHON ?= python3
 demo: .venv-demo/installed
 	.venv-demo/bin/priorwatch demo $(ARGS)
 
+# The tests start the daemon some hundreds of times, and Python may have been told to keep no bytecode.
+# Those with a broker mostly wait, so three workers suit two cores.
 test: .venv-test/installed
-	.venv-test/bin/pytest --numprocesses 2 $(ARGS)
+	.venv-test/bin/python -m compileall -q src
+	.venv-test/bin/pytest --numprocesses 3 $(ARGS)
 
 lint: .venv-lint/installed
 	.venv-lint/bin/ruff check .

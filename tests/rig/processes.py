@@ -9,7 +9,9 @@ from pathlib import Path
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
+    """A closed connection leaves the port in TIME_WAIT. A server can still bind it, but no other test is given it."""
+    with socket.create_server(("127.0.0.1", 0)) as probe, socket.create_connection(probe.getsockname()):
+        probe.accept()[0].close()
         return probe.getsockname()[1]
 
 
