@@ -94,6 +94,19 @@ async def test_an_incident_that_the_url_names_is_closed_by_the_last_stream(servi
     assert all("ours" in f"{request.path} {request.fields}" for request in services.to(service))
 
 
+@pytest.mark.parametrize("scheme", ["opsgenie", "jira"])
+async def test_an_alert_is_closed_with_the_login_that_opened_it_and_a_refusal_is_named(services, scheme):
+    pager, end = endpoint(URLS["opsgenie"].replace("opsgenie", scheme)), Incident("a", opens=False, closes=True)
+    await pager.send(ALARM._replace(incident=Incident("a", opens=True, closes=False)))
+    await pager.send(ALARM._replace(incident=end))
+    opening, closing = services.to("api")
+    assert closing.path == f"{opening.path}/a/close?identifierType=alias"
+    assert all(closing.headers[name] == opening.headers[name] for name in ("Authorization", "Content-Type"))
+    services.answer = 401, {"message": "Could not authenticate"}
+    with pytest.raises(Undelivered, match="status 401: the login was refused"):
+        await pager.send(ALARM._replace(incident=end))
+
+
 async def test_what_made_no_request_is_not_sent(services):
     with pytest.raises(Undelivered, match="made no request"):
         await endpoint(f"{URLS['opsgenie']}?action=note").send(ALARM)

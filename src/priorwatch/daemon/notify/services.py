@@ -88,10 +88,24 @@ class Dialect:
         if self._name not in _ALERT_APIS:
             service.action = "resolve"
             return bool(service.send(note))
-        # Apprise closes only what this very process has opened, and takes the id of a request for that of its alert.
-        url = f"{_ALERT_APIS[self._name][service.region_name]}/{quote(service.alias, safe='')}/close"
-        payload = {"source": service.app_desc, "note": note}
-        return bool(service._fetch(requests.post, url, payload, {"identifierType": "alias"})[0])
+        self._close_alert(note)
+        return True
+
+    def _close_alert(self, note: str) -> None:
+        """Apprise closes only what this very process has opened, and takes the id of a request for its alert's."""
+        service = self._service
+        service.throttle()
+        answer = requests.post(
+            f"{_ALERT_APIS[self._name][service.region_name]}/{quote(service.alias, safe='')}/close",
+            params={"identifierType": "alias"},
+            json={"source": service.app_desc, "note": note},
+            headers={"User-Agent": service.app_id, "Authorization": f"GenieKey {service.apikey}"},
+            verify=service.verify_certificate,
+            timeout=service.request_timeout,
+            allow_redirects=service.redirects,
+        )
+        if answer.status_code not in (requests.codes.ok, requests.codes.accepted):
+            raise requests.HTTPError(f"error={answer.status_code} {answer.text[:2000]}")  # In the form `cause` reads.
 
 
 def _priorities_of(service: Any, given: dict[str, str]) -> dict[str, object]:
