@@ -14,8 +14,8 @@ import pytest
 
 from priorwatch import Anomaly, Normal, Stream
 from priorwatch.core.state import Reader, Writer
+from tests.rig.stories import DAY, HOUR
 
-HOUR, DAY = 3600, 86400
 FIXTURE = Path(__file__).with_name("anomalies-2.json.gz")
 TIMES = np.arange(0, 32 * DAY, 900)
 FAULT, SAVED, REPAIR = 22.8 * DAY, 24.45 * DAY, 27.8 * DAY

@@ -8,7 +8,8 @@ from scipy.signal import lfilter
 
 from priorwatch import Anomaly, Costs, Normal, Stream
 from priorwatch.engine.output import findings
-from tests.rig.timelines import DAY, HOUR, MINUTE, Timeline, between, days, freezer
+from tests.rig.stories import DAY, HOUR, MINUTE
+from tests.rig.timelines import Timeline, between, days, freezer
 
 
 class Played(Timeline):

@@ -5,7 +5,8 @@ import pytest
 from scipy.signal import lfilter
 
 from priorwatch import Costs, Linear, Multivariate, Stream, VectorAnomaly
-from tests.rig.timelines import DAY, HOUR, MINUTE, Timeline, between, days, freezer
+from tests.rig.stories import DAY, HOUR, MINUTE
+from tests.rig.timelines import Timeline, between, days, freezer
 
 
 class Played(Timeline):

@@ -14,9 +14,9 @@ from priorwatch.engine.events import StateChanged
 from priorwatch.engine.lifecycle import MOST_FAULTS
 from tests.rig import station as rig
 from tests.rig.station import COLD, FREEZERS, WARM
+from tests.rig.stories import HOUR, MINUTE
 
 station = rig.station
-MINUTE, HOUR = 60, 3600
 PATIENT = {"freezer": FREEZERS["freezer"] | {"silent_after": "30d"}}
 CRITICAL = {"freezer": PATIENT["freezer"] | {"severity": "critical"}}
 BRANCHES = {"freezer": PATIENT["freezer"] | {"topic": "freezer/+/+"}}

@@ -19,9 +19,9 @@ from priorwatch.engine.record.thinning import fair_share, thin
 from tests.rig import station as rig
 from tests.rig.bench import NOW
 from tests.rig.station import COLD, FREEZERS, WARM
+from tests.rig.stories import DAY, HOUR
 
 station = rig.station
-HOUR, DAY = 3600, 86400
 HOURLY = {"freezer": FREEZERS["freezer"] | {"silent_after": "1h"}}
 FOR_EVER = "36500d"
 

@@ -14,9 +14,9 @@ from priorwatch.engine.messages import Message
 from tests.rig.bench import published_by
 from tests.rig.ledgers import Rig, config, packet
 from tests.rig.recording import MONITORS, RULES, START, recording
+from tests.rig.stories import DAY
 
 LIMIT = {"topic": "s/+", "value": "a", "test": {"kind": "limit", "above": 3}}
-DAY = 86400
 
 
 def full(*_):

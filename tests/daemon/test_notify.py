@@ -7,9 +7,9 @@ import pytest
 from priorwatch.daemon.notify.notification import Medium
 from tests.rig import station as rig
 from tests.rig.station import COLD, FREEZERS, WARM
+from tests.rig.stories import HOUR, MINUTE
 
 station = rig.station
-MINUTE, HOUR = 60, 3600
 PATIENT = {"freezer": FREEZERS["freezer"] | {"silent_after": "30d"}}
 RAISED, CLEARED = "freezer/a is in alarm", "freezer/a is back to normal"
 

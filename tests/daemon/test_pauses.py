@@ -6,9 +6,9 @@ import pytest
 
 from tests.rig import station as rig
 from tests.rig.station import COLD, FREEZERS
+from tests.rig.stories import HOUR, MINUTE
 
 station = rig.station
-MINUTE, HOUR = 60, 3600
 DELIVERY, BY_DAY = {"topic": "delivery", "is": True}, {"during": "06:00-23:00"}
 
 

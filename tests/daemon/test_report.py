@@ -27,9 +27,9 @@ from priorwatch.engine.record.stretches import extend, in_order, stretches_of
 from tests.rig import station as rig
 from tests.rig.bench import NOW
 from tests.rig.station import COLD, FREEZERS, WARM
+from tests.rig.stories import DAY, HOUR, MINUTE
 
 station = rig.station
-MINUTE, HOUR, DAY = 60, 3600, 86400
 ZONE = "Europe/Zurich"
 KEPT = {"history": "36500d", "timezone": ZONE}
 FREEZER = FREEZERS["freezer"]

@@ -14,11 +14,11 @@ from tests.rig import browser as rig
 from tests.rig.browser import PHONE, button, on_both, unhurried
 from tests.rig.daemons import Daemon
 from tests.rig.station import COLD, WARM
+from tests.rig.stories import DAY, HOUR
 
 browser, page = rig.browser, rig.page
 pytestmark = pytest.mark.browser
 
-HOUR, DAY = 3600, 86400
 ZONE = "Asia/Kathmandu"  # No browser in a test is there.
 CHANNELS = [f"probe{number}" for number in range(10)]
 FREEZER = {"topic": "freezer/+", "unit": "°C", "test": {"above": -15}, "silent_after": "1h"}

@@ -5,8 +5,9 @@ import time
 import pytest
 
 from tests.rig.processes import until
+from tests.rig.stories import HOUR
 
-HOUR, ROUNDS, PUMPS = 3600, 150, 5
+ROUNDS, PUMPS = 150, 5
 MONITOR = {"topic": "s/+", "value": "x", "time": "t", "peers": True, "test": {"learn": 20}}
 MONITOR["given"] = ["load", {"topic": "roof", "value": "c", "time": "t"}]
 

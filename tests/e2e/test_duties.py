@@ -14,8 +14,8 @@ from tests.rig.daemons import Daemon
 from tests.rig.endpoints import SECRET, Webhook
 from tests.rig.processes import until
 from tests.rig.station import COLD, FREEZERS, WARM
+from tests.rig.stories import HOUR, MINUTE
 
-MINUTE, HOUR = 60, 3600
 PATIENT = {"freezer": FREEZERS["freezer"] | {"silent_after": "30d"}}
 RAISED = "freezer/a is in alarm"
 

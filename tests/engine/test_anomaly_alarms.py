@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from tests.rig.stories import DAY, HOUR, MINUTE, Story, noise, sent
+from tests.rig.timelines import days
 
 PAIR = {"value": ["[0]", "[1]"]}
 
@@ -13,10 +14,6 @@ PAIR = {"value": ["[0]", "[1]"]}
 @pytest.fixture
 def rng():
     return np.random.default_rng(5)
-
-
-def days(count, every=10 * MINUTE):
-    return np.arange(0, count * DAY, every)
 
 
 def freezer(rng, t, thaws, repaired):

@@ -1,8 +1,7 @@
 import pytest
 
 from tests.rig.bench import NOW, Bench
-
-DAY = 86400
+from tests.rig.stories import DAY
 
 
 def changes(bench, at):

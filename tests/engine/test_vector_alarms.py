@@ -5,7 +5,8 @@ import re
 import numpy as np
 import pytest
 
-from tests.rig.stories import DAY, HOUR, MINUTE, Story, noise, sent
+from tests.rig.stories import DAY, HOUR, Story, noise, sent
+from tests.rig.timelines import days
 
 PUMP = {"value": ["flow", "power"]}
 
@@ -13,10 +14,6 @@ PUMP = {"value": ["flow", "power"]}
 @pytest.fixture
 def rng():
     return np.random.default_rng(5)
-
-
-def days(count, every=10 * MINUTE):
-    return np.arange(0, count * DAY, every)
 
 
 def pump(t, flow, power):

@@ -13,8 +13,8 @@ from priorwatch.config.load import load
 from priorwatch.engine.messages import Message
 from priorwatch.learn.teacher import Teacher
 from tests.rig.ledgers import Rig
+from tests.rig.stories import DAY, HOUR
 
-HOUR, DAY = 3600, 86400
 NOW = time.time() // HOUR * HOUR - HOUR
 FIT = ["--value", "state", "--time", "last_changed", "--id", "entity_id", "--match", "sensor.{stream}_temperature"]
 

@@ -14,8 +14,8 @@ from priorwatch.config.load import load
 from priorwatch.engine.events import ReadingJudged
 from priorwatch.engine.messages import Message
 from tests.rig.ledgers import Rig
+from tests.rig.stories import HOUR
 
-HOUR = 3600
 OUTDOOR = {"topic": "roof", "value": "c", "name": "outdoor"}
 MONITOR = {"topic": "s", "id": "id", "value": "x", "time": "t", "given": ["load", OUTDOOR], "peers": True}
 

@@ -13,39 +13,59 @@ from tests.rig.processes import free_port
 SECRET = "s3cr3t-t0ken"
 
 
-class Webhook:
-    """It answers with `status`, and only while `answering` is set."""
+class PostServer:
+    """An HTTP server that gives each POST to `reply`, which returns the status and the body of the answer."""
 
     def __init__(self):
-        self.received, self.asked, self.status, self.answering = [], 0, 200, threading.Event()
-        self.answering.set()
-        hook = self
+        reply = self.reply
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
-                body, status = json.loads(self.rfile.read(int(self.headers["Content-Length"]))), hook.status
-                hook.asked += 1
-                if status == 200:
-                    hook.received.append(body)
-                hook.answering.wait(60)
+                text = self.rfile.read(int(self.headers["Content-Length"])).decode()
+                status, body = reply(self.path, dict(self.headers), text)
                 self.send_response(status)
                 self.end_headers()
+                self.wfile.write(body.encode())
 
             def log_message(self, *_):
                 pass
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self._server.handle_error = lambda *_: None  # A daemon that was killed hangs up.
-        self.url = f"json://user:{SECRET}@127.0.0.1:{self._server.server_port}/{SECRET}"
+        self.port = self._server.server_port
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
         return self
 
     def __exit__(self, *_):
-        self.answering.set()
         self._server.shutdown()
         self._server.server_close()
+
+    def reply(self, path, headers, text):
+        raise NotImplementedError
+
+
+class Webhook(PostServer):
+    """It answers with `status`, and only while `answering` is set."""
+
+    def __init__(self):
+        super().__init__()
+        self.received, self.asked, self.status, self.answering = [], 0, 200, threading.Event()
+        self.answering.set()
+        self.url = f"json://user:{SECRET}@127.0.0.1:{self.port}/{SECRET}"
+
+    def __exit__(self, *_):
+        self.answering.set()
+        super().__exit__()
+
+    def reply(self, path, headers, text):
+        body, status = json.loads(text), self.status
+        self.asked += 1
+        if status == 200:
+            self.received.append(body)
+        self.answering.wait(60)
+        return status, ""
 
     def titles(self):
         return [body["title"] for body in self.received]

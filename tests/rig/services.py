@@ -1,12 +1,10 @@
 """One server on loopback that stands in for ntfy, Pushover, Twilio, Discord, PagerDuty and Opsgenie."""
 
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.parse import parse_qsl
 
-from tests.rig.endpoints import SECRET
+from tests.rig.endpoints import SECRET, PostServer
 
 GOOD_NUMBER, BAD_NUMBER = "+15550100001", "+15550100002"
 URLS = {
@@ -25,39 +23,20 @@ class Request(NamedTuple):
     fields: dict
 
 
-class Services:
+class Services(PostServer):
     """It records each request, and answers with `answer` unless that is to `BAD_NUMBER`."""
 
     def __init__(self):
+        super().__init__()
         self._requests, self.answer = [], (200, {"requestId": "of-the-request"})
-        services = self
 
-        class Handler(BaseHTTPRequestHandler):
-            def do_POST(self):
-                text = self.rfile.read(int(self.headers["Content-Length"])).decode()
-                fields = json.loads(text) if text.startswith("{") else dict(parse_qsl(text))
-                status, answer = services.answer
-                if fields.get("To") == BAD_NUMBER:
-                    status, answer = 400, {"code": 21211, "message": "Invalid 'To' Phone Number"}
-                services._requests.append(Request(self.path, dict(self.headers), fields))
-                self.send_response(status)
-                self.end_headers()
-                self.wfile.write(json.dumps(answer).encode())
-
-            def log_message(self, *_):
-                pass
-
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self._server.handle_error = lambda *_: None  # A daemon that was killed hangs up.
-        self.port = self._server.server_port
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+    def reply(self, path, headers, text):
+        fields = json.loads(text) if text.startswith("{") else dict(parse_qsl(text))
+        status, answer = self.answer
+        if fields.get("To") == BAD_NUMBER:
+            status, answer = 400, {"code": 21211, "message": "Invalid 'To' Phone Number"}
+        self._requests.append(Request(path, headers, fields))
+        return status, json.dumps(answer)
 
     def to(self, service):
         return [request for request in list(self._requests) if service in request.path.split("/")[1]]

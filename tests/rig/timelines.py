@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-MINUTE, HOUR, DAY = 60, 3600, 86400
+from tests.rig.stories import DAY, MINUTE
 
 
 class Timeline:
@@ -26,7 +26,7 @@ class Timeline:
         return not self.on[self.during(start, end)].any()
 
 
-def days(count, every):
+def days(count, every=10 * MINUTE):
     return np.arange(0, count * DAY, every)
 
 
