@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.signal import lfilter
 
 from priorwatch import Costs, Limit, Mean, Normal, Stream, Tracking, Variance
 from tests.rig.saving import copy_state
@@ -105,6 +106,53 @@ def test_the_interval_covers_a_drifting_mean(drift):
         covered.append(low <= mean <= high)
     assert np.mean(covered) > 0.9
     assert high - low < (3.5 if drift > 0.1 else 1.5)
+
+
+def bands(readings):
+    """The ends of the interval after each reading, but for the first hundred."""
+    model, intervals = Tracking(Normal()), []
+    for x in readings.tolist():
+        model.update(x)
+        intervals.append(model.posterior().interval)
+    return np.array(intervals[100:]).T
+
+
+def correlated(correlation, size=4000):
+    return lfilter([math.sqrt(1 - correlation**2)], [1, -correlation], noisy(3, 0, 1, size))
+
+
+@pytest.mark.parametrize(
+    "errors",
+    [*map(correlated, (0.5, 0.8, 0.9)), lfilter(np.ones(10) / math.sqrt(10), 1, noisy(3, 0, 1, 4000))],
+    ids=["0.5", "0.8", "0.9", "smoothed by the sensor"],
+)
+def test_the_interval_covers_the_level_under_correlated_noise(errors):
+    means = np.repeat([-18.0, -8.0], 2000)
+    low, high = bands(means + errors)
+    assert np.mean((low <= means[100:]) & (means[100:] <= high)) > 0.92
+    assert np.mean(high - low) < 2.5  # The readings themselves need 3.9.
+
+
+@pytest.mark.parametrize("sd", [0.01, 0.1, 0.3])
+def test_the_interval_covers_a_level_that_is_rounded(sd):
+    means = 20 + 2 * np.sin(np.arange(6000) / 300)
+    low, high = bands(np.round((means + noisy(1, 0, sd, 6000)) * 2) / 2)
+    assert np.mean((low <= means[100:]) & (means[100:] <= high)) > 0.88
+    assert np.mean(high - low) < 0.55
+
+
+@pytest.mark.parametrize(
+    "readings", [5 * np.sin(np.arange(1000) / 6), np.arange(1000) // 200 % 2 * 450.0], ids=["cycle", "switch"]
+)
+def test_a_cycle_is_no_noise_and_a_switch_no_last_digit(readings):
+    low, high = bands(readings)
+    assert np.median(high - low) < 1.5
+
+
+def test_a_swing_that_may_be_noise_is_still_beyond_the_limit():
+    readings, stream = correlated(0.9), Stream(Tracking(Normal()), Limit(above=1))
+    p_h1 = np.array([stream.update(x).p_h1 or 0 for x in readings.tolist()])
+    assert np.median(p_h1[readings > 1.8]) > 0.99
 
 
 def test_it_costs_a_quarter_of_thresholding_each_reading():

@@ -23,10 +23,12 @@ class Component(Copyable):
 
 
 class Mixture(Distribution):
-    """The weights sum to 1."""
+    """The weights sum to 1. Its interval is widened to `low` and `high`, for errors that the parts leave out."""
 
-    def __init__(self, components: list[Component]) -> None:
+    def __init__(self, components: list[Component], low: float = math.inf, high: float = -math.inf) -> None:
         self.components = components
+        self._low = low
+        self._high = high
 
     def below(self, x: float) -> float:
         mass = 0.0
@@ -45,17 +47,17 @@ class Mixture(Distribution):
         return self.summary()[0]
 
     def interval(self, exact: bool = True) -> tuple[float, float]:
-        return self._quantile(0.025, -Z95), self._quantile(0.975, Z95)
+        return self.summary()[1:]
 
     def summary(self) -> tuple[float, float, float]:
-        low, high = self.interval()
+        low, high = self._quantile(0.025, -Z95), self._quantile(0.975, Z95)
         total = mass = 0.0
         for part in self.components:
             estimate = part.distribution.estimate()
             if part.weight > 0.025 or low <= estimate <= high:
                 total += part.weight * estimate
                 mass += part.weight
-        return min(max(total / mass, low), high), low, high
+        return min(max(total / mass, low), high), min(low, self._low), max(high, self._high)
 
     def _quantile(self, p: float, z: float) -> float:
         """Newton's method on the normal curves, bisecting where it leaves the bracket."""

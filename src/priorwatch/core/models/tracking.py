@@ -47,6 +47,9 @@ class Tracking(Model[float]):
     mean drifts, at a pace that is learned, and a `Ramp` takes over where it explains the readings better.
     `watch` is "sd" where the spread matters more than the level.
 
+    Readings cannot tell correlated noise from a level that wanders, nor rounding from an exact value. The interval
+    holds the level either way. The mass beyond a limit takes readings at their word, or it would miss real swings.
+
     >>> model = Tracking(Normal())
     >>> for x in [20.1, 19.9] * 1000 + [85.0, 20.0, 25.1, 24.9, 25.0]:
     ...     model.update(x)
@@ -118,6 +121,7 @@ class Tracking(Model[float]):
         return Belief(mean, weight, variance, dof)
 
     def _filter(self, x: float) -> None:
+        before = self._noise.last_reading()
         self._noise.update(x)
         given = self.model.belief
         sd = math.sqrt(given.variance if given.dof == math.inf else self._noise.variance)
@@ -141,6 +145,8 @@ class Tracking(Model[float]):
             total += run.probability
         if self._ramp is not None:
             self._ramp.update(x, total, self._noise.variance)
+        if not self._watches_sd:
+            self._noise.weigh_correlation(before, x, centre, total)
         self._strayed = math.copysign(1.0, z) if glitch + change > 0.9 * total else 0.0
 
         for run in self._runs:
@@ -201,7 +207,10 @@ class Tracking(Model[float]):
         parts = [Component((1.0 - share) * run.probability, run.belief.marginal(of)) for run in self._runs]
         if ramp is not None and share > 0.0:
             parts.append(Component(share, ramp.level()))
-        return Mixture(parts)
+        if of == "sd" or self._watches_sd:
+            return Mixture(parts)
+        low, high = self._noise.bounds(likeliest(self._runs).mean)
+        return Mixture(parts, low, high)
 
     def follows_changes(self) -> bool:
         return True
