@@ -16,7 +16,7 @@ from tests.rig.stories import DAY, MINUTE, Story, sent
 
 
 def p_h1(evidence):
-    """As docs/anomaly.md gives it."""
+    """As docs/methods.md gives it."""
     predictive = stats.t(evidence["dof"], evidence["centre"], evidence["scale"])
     fall = predictive.logpdf(evidence["centre"]) - predictive.logpdf(evidence["value"])
     surprise = np.sqrt(2 * fall) - evidence["toll"]

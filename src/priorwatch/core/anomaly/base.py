@@ -30,7 +30,7 @@ SHARED_FIELDS: Final = "trouble seen judging _watched _time _harmful_at _alarmed
 
 
 class AnomalyTest(HypothesisTest[X]):
-    """Turns the surprise of the view that is furthest out into odds. docs/anomaly.md gives the equations.
+    """Turns the surprise of the view that is furthest out into odds. docs/methods.md gives the equations.
 
     It gives no odds for the first `learn` readings, nor for `learn_seconds`. With `accept_readings` or
     `accept_seconds`, any trouble is overdue once it has lasted both. With neither, only a mild one ever is.
