@@ -13,6 +13,7 @@ from tests.rig.stories import DAY, HOUR, MINUTE, Story, every
         ({"bit": [0, 63]}, ["0x10", "0x11", 2**63 + 2, 2**62 + 2]),
         ({"contains": "leak"}, ["OK", "LEAK", "BURST LEAK", "LEAKPROOF"]),
         ({"contains": ["leak", "low battery"]}, [["dry"], ["dry", "Leak"], "dry,low battery", []]),
+        ({"contains": 4}, [[4.5, -4], [3, 4], [4.0], "4.5,14"]),
         ({"not": "ok"}, ["OK", "DRY", "ERR", "ok"]),
         ({"not": "running"}, ["running", "offline", "stopped", "running"]),
         ({"not": [0, 1]}, [0, 17, 260, "1"]),

@@ -12,6 +12,7 @@ from priorwatch.core.reading import Reading
 from priorwatch.core.state import Layout
 
 _TRUTHS: Final = {"true": "1", "on": "1", "yes": "1", "false": "0", "off": "0", "no": "0"}
+_NUMBER: Final = re.compile(r"-?\d+(?:\.\d+)?")
 
 
 def canonical(value: Any) -> str:
@@ -40,6 +41,18 @@ def register(value: Any) -> int | None:
         return int(text, 0 if text.startswith(("0x", "0b")) else 10)
     except ValueError:
         return None
+
+
+def _whole(word: str) -> re.Pattern[str]:
+    """Finds the word where it is no part of another. A number's sign and decimals belong to it.
+
+    >>> [bool(_whole("4").search(text)) for text in ("3,4", "code 4.", "e-4", "4.0", "4.5", "3.4", "-4", "44")]
+    [True, True, True, True, False, False, False, False]
+    """
+    if _NUMBER.fullmatch(word):
+        zeros = "0*" if "." in word else r"(?:\.0+)?"
+        return re.compile(rf"(?<!\w)(?<!\d\.)(?<!(?<!\w)-){re.escape(word)}{zeros}(?!\w|\.\d)")
+    return re.compile(rf"(?<!\w){re.escape(word)}(?!\w)")
 
 
 class Equals(HypothesisTest[float]):
@@ -108,7 +121,7 @@ class Contains(Equals):
 
     def __init__(self, to: Sequence[Any]) -> None:
         super().__init__(to)
-        self._words = [re.compile(rf"(?<!\w)(?<!\d\.){re.escape(word.casefold())}(?!\w)") for word in self.to]
+        self._words = [_whole(word.casefold()) for word in self.to]
 
     def match(self, value: Any) -> str:
         text = str(value).casefold()
