@@ -236,3 +236,37 @@ def test_a_first_glitch_or_one_before_a_lost_packet_has_the_stated_time_to_be_ta
     messages, at = every(gap, np.r_[noise(rng, -18, 0.3, healthy), 85]), healthy * gap
     assert Story(FREEZER, messages + every(gap, [-18] * 5, start=at + wait - 5)).raises() == 0
     assert Story(FREEZER, messages, DAY).starts("alarm") == [pytest.approx(at + wait)]
+
+
+def acknowledged(values, monitor=FREEZER, heard=list):
+    return Story(monitor, heard(every(MINUTE, values)) + sent([130.5 * MINUTE], ["ack"], "priorwatch/command/m/a"))
+
+
+@pytest.mark.parametrize("minutes", [1, 10, 600])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_freezer_that_is_acknowledged_at_minus_14_and_thaws_escalates_once(rng, minutes, sign):
+    means = np.r_[[-18] * 100, [-14] * 60, np.linspace(-14, 5, minutes + 1), [5] * 100]
+    monitor = {"test": {"above": -15} if sign > 0 else {"below": 15}}
+    story = acknowledged(sign * (means + noise(rng, 0, 0.2, len(means))), monitor)
+    before, after = story.last(159 * MINUTE), story.alarms[-1]
+    assert (before["escalations"], bool(before["acknowledged"])) == (0, True)
+    assert (after["escalations"], after["acknowledged"], after["since"]) == (1, None, before["since"])
+
+
+@pytest.mark.parametrize("heard", [list, thrice])
+@pytest.mark.parametrize("level", [-14.9, -5])
+def test_neither_noise_nor_a_glitch_escalates_a_limits_alarm(rng, level, heard):
+    values = np.r_[noise(rng, -16, 0.5, 100), noise(rng, level, 0.5, 500)]
+    values[200::100] = 85
+    story = acknowledged(values, heard=heard)
+    assert story.alarms[-1]["state"] == "alarm" and not any(alarm["escalations"] for alarm in story.alarms)
+
+
+def test_a_freezer_that_is_warm_from_the_start_escalates_too(rng):
+    assert acknowledged(np.r_[noise(rng, -14, 0.2, 160), noise(rng, 5, 0.2, 9)]).alarms[-1]["escalations"] == 1
+
+
+def test_a_spread_escalates_when_it_is_several_times_as_large(rng):
+    values = np.r_[noise(rng, 0, 1, 100), noise(rng, 0, 3, 300), noise(rng, 0, 30, 100)]
+    story = acknowledged(values, {"test": {"above": 2, "of": "sd"}})
+    assert (story.last(399 * MINUTE)["escalations"], story.alarms[-1]["escalations"]) == (0, 1)

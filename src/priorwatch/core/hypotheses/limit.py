@@ -3,6 +3,8 @@
 import math
 from typing import Any, Final
 
+from priorwatch.core.anomaly.trouble import WORSE
+from priorwatch.core.distributions import Distribution
 from priorwatch.core.forecast.crossing import Forecast
 from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.hypotheses.findings import AnyFinding, LimitFinding
@@ -22,18 +24,25 @@ NO_TREND: Final = 0.001
 FORECAST_POINTS: Final = 8
 FARTHEST_DRAWN: Final = 400 * 86400.0
 
+HEADROOM_READINGS: Final = 100.0
+LASTS: Final = 5.0
+"""A trouble is worse once it has been so for more seconds than this, which the copies of one glitch are not."""
+
 
 class Limit(HypothesisTest[Any]):
     """P(H1) is the posterior mass above `above` or below `below`, once the reading is taken in.
 
     With `within`, it is the chance that the trend crosses a limit in that many seconds, if that is the larger.
 
+    A trouble's size is how far the unknown has come from where it usually is. A freezer that keeps 3 degrees inside
+    its limit and alarms 1 degree beyond has come 4, so it escalates at 16, which is 13 beyond.
+
     >>> from priorwatch import Mean, Stream
     >>> round(Stream(Mean(sd=1), Limit(above=10)).update(11).p_h1, 4)
     0.8413
     """
 
-    layout = Layout("limit", 1, "_high _forecast _foreseen")
+    layout = Layout("limit", 1, "_high _forecast _foreseen _headroom _told_size _told_high _worse_since")
 
     def __init__(self, above: float = math.inf, below: float = -math.inf, of: Of = "mean", within: float = 0.0) -> None:
         if not below < above or (above == math.inf and below == -math.inf):
@@ -46,6 +55,11 @@ class Limit(HypothesisTest[Any]):
         self.within = within
         self._forecast = Forecast(within, self.above, self.below) if within else None
         self._foreseen = False  # Whether the trend speaks more for H1 than the present level does.
+        self._headroom = 0.0  # How far the readings usually are from the limit.
+        self._told_size = 0.0  # Of a standing trouble, when it began or last escalated,
+        self._told_high = True  # and on which side it was.
+        self._worse_since = math.inf
+        self._escalated = False
 
     def backs_off(self) -> bool:
         return True
@@ -57,14 +71,59 @@ class Limit(HypothesisTest[Any]):
         return [limit for limit in (self.below, self.above) if math.isfinite(limit)]
 
     def weigh(self, model: Model[Any], reading: Reading[Any], alarmed: bool) -> float | None:
-        if self._forecast is not None and (observed := model.observed(reading.value, self.of)) is not None:
+        observed, unknown = model.observed(reading.value, self.of), model.marginal(self.of)
+        if self._forecast is not None and observed is not None:
             self._forecast.update(observed, reading.time, reading.time + reading.utc_offset)
-        return self.reweigh(model, reading.value)
+        self._escalated = False
+        if unknown is None:
+            return None
+        if alarmed:
+            self._follow_trouble(unknown, observed, reading.time)
+        else:
+            self._told_size, self._worse_since = 0.0, math.inf
+            if observed is not None:
+                self._learn_headroom(unknown, abs(self._beyond(observed)))
+        return self._log_odds(model, unknown, 0.0)
+
+    def _beyond(self, value: float) -> float:
+        return max(value - self.above, self.below - value)
+
+    def _learn_headroom(self, unknown: Distribution, distance: float) -> None:
+        """A running mean that no glitch can spoil."""
+        if self._headroom > 0.0:
+            self._headroom += (min(distance, WORSE * self._headroom) - self._headroom) / HEADROOM_READINGS
+        elif distance > 0.0:
+            self._headroom = abs(self._beyond(unknown.estimate()))
+
+    def _size(self, value: float) -> float:
+        """One reading says nothing of an sd, so that is measured from 0."""
+        return value if self.of == "sd" else self._headroom + max(self._beyond(value), 0.0)
+
+    def _follow_trouble(self, unknown: Distribution, observed: float | None, time: float) -> None:
+        """A trouble at the other limit is measured afresh, since `faults` tells of it."""
+        worse = WORSE * self._told_size
+        if observed is not None and self._size(observed) <= worse and not self._has_crossed(observed):
+            self._worse_since = math.inf
+            return
+        estimate = unknown.estimate()
+        size, is_new = self._size(estimate), self._told_size == 0.0 or self._has_crossed(estimate)
+        self._worse_since = min(self._worse_since, time) if size > worse and not is_new else math.inf
+        self._escalated = time - self._worse_since > LASTS
+        if self._escalated or is_new:
+            self._told_size, self._worse_since = size, math.inf
+            self._told_high = estimate - self.above >= self.below - estimate
+
+    def _has_crossed(self, value: float) -> bool:
+        return value < self.below if self._told_high else value > self.above
+
+    def escalates(self) -> bool:
+        return self._escalated
 
     def reweigh(self, model: Model[Any], x: Any, margin: float = 0.0) -> float | None:
         unknown = model.marginal(self.of)
-        if unknown is None:
-            return None
+        return None if unknown is None else self._log_odds(model, unknown, margin)
+
+    def _log_odds(self, model: Model[Any], unknown: Distribution, margin: float) -> float:
         resting, above, below = model.resting_at(), self.above - margin, self.below + margin
         on_the_limit = resting in (above, below)  # As a leak rate of 0 is. That is not beyond, but may be on the way.
         over = unknown.above(above) if above < math.inf and not on_the_limit else 0.0
