@@ -82,8 +82,9 @@ def test_a_command_for_a_stream_named_star_leaves_the_others():
         bench.send(1, f"s/{name}")
     bench.send("mute 1h", "priorwatch/command/m/**")
     assert all(stream.status.muted_until for stream in bench.engine.streams())
-    bench.send("forget", "priorwatch/command/m/*")
-    assert [stream.id.name for stream in bench.engine.streams()] == ["a", "b"]
+    for _ in range(2):
+        bench.send("forget", "priorwatch/command/m/*")
+        assert [stream.id.name for stream in bench.engine.streams()] == ["a", "b"]
 
 
 def test_states_of_a_difference_back_off():

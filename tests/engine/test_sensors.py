@@ -139,6 +139,25 @@ def test_a_position_names_a_stream(rng):
     assert [story.raises(stream=f"a/{position}") for position in range(3)] == [0, 1, 0]
 
 
+@pytest.mark.parametrize("dead", range(3))
+def test_an_array_that_drops_a_probe_gives_nobody_anothers_readings(rng, dead):
+    rows = (noise(rng, 0, 0.2, (180, 3)) + np.array([-18, 4, 21])).tolist()
+    rows[60:120] = [row[:dead] + row[dead + 1 :] for row in rows[60:120]]
+    story = Story({"each": ".", "id": "#", "test": {"above": 30}}, every(MINUTE, rows))
+    for position, usual in enumerate([-18, 4, 21]):
+        name = f"a/{position}"
+        assert all(abs(d["value"] - usual) < 2 for d in story.payloads("decision") if d["stream"] == name)
+        assert story.states(65 * MINUTE, 119 * MINUTE, name) == {"silent"}
+        assert story.states(121 * MINUTE, 3 * HOUR, name) == {"ok"}
+    assert "the array is shorter than it was" in story.payloads("error")[0]["cause"]
+
+
+def test_an_array_that_has_lost_a_probe_for_good_is_read_again_once_it_is_forgotten():
+    messages = [*every(MINUTE, [[1, 2, 3]] * 30 + [[2, 3]] * 60), (HOUR - 1, "priorwatch/command/m/*", "forget")]
+    streams = Story({"each": ".", "id": "#", "test": {"above": 30}}, messages).engine.streams()
+    assert [(stream.values, stream.status.state) for stream in streams] == [([2], "ok"), ([3], "ok")]
+
+
 @pytest.mark.parametrize("slope", [0, 0.5])
 def test_a_batch_of_one_sensor_is_read_whole(rng, slope):
     values = (noise(rng, 20, 0.1, 1200) + slope * np.arange(1200)).reshape(-1, 4)

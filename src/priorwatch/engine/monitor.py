@@ -14,7 +14,7 @@ from priorwatch.engine.decode.numbers import excerpt
 from priorwatch.engine.decode.source import ABSENT, EMPTY, UNWANTED, Sample
 from priorwatch.engine.inputs.input import RETAINED
 from priorwatch.engine.inputs.intake import REJECTED
-from priorwatch.engine.inputs.positions import MERGED
+from priorwatch.engine.inputs.positions import MERGED, SHIFTED
 from priorwatch.engine.inputs.silence import SHORTEST
 from priorwatch.engine.judge import is_group
 from priorwatch.engine.lifecycle import ALARM, TROUBLE
@@ -40,6 +40,7 @@ class Monitor(GroupListener):
         self.switchboard = Switchboard(rule, context.clock, self._pass_on)
         self._passing: dict[str, float] = {}  # The streams that may be passing by, and when each was last heard.
         self._reserved: set[str] = set()
+        self._forgot_star = False  # Whether it had a stream named `*`, to which a command may yet be sent again.
         self._branches: Branches | None = None  # Made when it is first needed.
         self._context = context
         self._forget = self.forget  # One bound method serves all the streams.
@@ -155,6 +156,9 @@ class Monitor(GroupListener):
             if sample.skip == UNWANTED or name in self._reserved:
                 return sample.skip
             stream = self._add(name)
+        if sample.among and not sample.skip and stream.inputs[index].has_shifted(sample.among):
+            sample.skip, sample.cause = REJECTED, SHIFTED
+            self.stats.reject(arrival.origin(), SHIFTED)
         if stream.intake.heard < PASSING:
             self._passing.pop(name, None)
             if stream.intake.heard + 1 < PASSING:
@@ -209,6 +213,7 @@ class Monitor(GroupListener):
         return False
 
     def forget(self, name: str) -> None:
+        self._forgot_star |= name == "*"
         self._take_out(name).remove()
         if name in self.rule.expected:
             self._add(name)
@@ -255,8 +260,9 @@ class Monitor(GroupListener):
         return {i: self.switchboard.is_on(i, name) for i, rule in enumerate(self.rule.pauses) if not rule.is_in_record}
 
     def means_every_stream(self, name: str) -> bool:
-        """`*` does, unless a stream has that very name. Then `**` does."""
-        return name in ("*", "**") and name not in self.streams and name not in self._reserved
+        """`*` does, unless a stream has or had that very name. Then `**` does."""
+        is_taken = name in self.streams or name in self._reserved or (name == "*" and self._forgot_star)
+        return name in ("*", "**") and not is_taken
 
     def command(self, name: str, command: Command) -> None:
         """Carry out a command for one stream, or for all that it makes sense for. Raise Rejected if it cannot be."""

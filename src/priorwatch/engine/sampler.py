@@ -38,7 +38,12 @@ class Sampler:
             self.stats.note_fields(document)
         if len(records) == 1 and not source.by_position:
             return [self._sample(index, name, records[0], arrival)]
-        return [self._sample(index, source.name_at(name, i), record, arrival) for i, record in enumerate(records)]
+        samples = [self._sample(index, source.name_at(name, i), record, arrival) for i, record in enumerate(records)]
+        if source.by_position:
+            for sample in samples:
+                if sample is not None:
+                    sample.among = len(records)
+        return samples
 
     def _sample(self, index: int, name: str, record: Any, arrival: Arrival) -> Sample | None:
         source, stream = self._rule.sources[index], name

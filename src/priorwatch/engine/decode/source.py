@@ -38,6 +38,7 @@ class Sample:
         self.skip = skip
         self.cause = cause
         self.word: Any = None  # The value as it was sent, where that need not be a number.
+        self.among = 0  # The length of its array, if its position there names its stream.
         self.brief = False  # Whether its posterior is left out, to bound what one message costs.
         self.is_stored = False  # Whether its sender kept it through an outage, so that it is late whatever its time.
         self.signals: Vector = ()  # What it is compared with.

@@ -130,6 +130,11 @@ class Input(Stateful):
         self._positions = self._positions or Positions()
         return self._positions.are_sensors([None if one is None or one.skip else one.values[0] for one in samples])
 
+    def has_shifted(self, length: int) -> bool:
+        """Take the length of an array in which a position names this stream. May another sensor have that position?"""
+        self._positions = self._positions or Positions()
+        return self._positions.has_shrunk(length)
+
     def is_will(self) -> bool:
         """Whether it is a last will, of which only changes are sent. One that repeats on a beat is a heartbeat."""
         return self.source.is_will and (self._is_change or not self.silence.pace.is_regular())

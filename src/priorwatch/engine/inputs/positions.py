@@ -1,4 +1,7 @@
-"""Tells an array of several sensors, such as three phases, from a batch of one sensor's readings."""
+"""Tells an array of several sensors, such as three phases, from a batch of one sensor's readings.
+
+Where positions do name sensors, it tells when they no longer can.
+"""
 
 from itertools import pairwise
 from typing import Final
@@ -9,6 +12,14 @@ MERGED: Final = (
     "the records of one message are of several sensors, and share a stream: set `id` to the path that tells them "
     'apart, or `id: "#"` to name them by position'
 )
+
+SHIFTED: Final = (
+    "the array is shorter than it was, so its positions no longer say whose each reading is: mend the missing sensor, "
+    "or send `forget` to the array's streams if it is gone for good"
+)
+
+GROWN: Final = 3
+"""An array has grown once it has been longer in this many messages in a row."""
 
 MOST_SENSORS: Final = 16
 """A longer array is a batch, even if it repeats itself as a waveform does."""
@@ -29,13 +40,27 @@ class Positions(Stateful):
     [False, True, True]
     """
 
-    layout = Layout("positions", 1, "_last _most _stood _evidence")
+    layout = Layout("positions", 1, "_last _most _stood _evidence _length _longer")
 
     def __init__(self) -> None:
         self._last: list[float | None] = []
         self._most = 0  # The most readings that one message has held.
         self._stood: list[int] = []  # For each position, the messages that have counted towards STUCK.
         self._evidence = 0
+        self._length = 0  # That of the array with all its sensors,
+        self._longer = 0  # and how many messages in a row have been longer.
+
+    def has_shrunk(self, length: int) -> bool:
+        """A sender that leaves out a dead sensor moves up those behind it, and nothing says which it was.
+
+        >>> probes = Positions()
+        >>> [probes.has_shrunk(length) for length in (3, 3, 3, 4, 3, 2, 3)]
+        [False, False, False, False, False, True, False]
+        """
+        self._longer = self._longer + 1 if length > self._length else 0
+        if self._longer == GROWN:
+            self._length, self._longer = length, 0
+        return length < self._length
 
     def are_sensors(self, values: list[float | None]) -> bool:
         """Take the array of one message, with None where it has no reading."""
