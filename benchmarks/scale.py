@@ -3,54 +3,20 @@
 import statistics
 import time
 
-from benchmarks import load
-from priorwatch.config.load import load as load_config
-from priorwatch.daemon.health import Health
-from priorwatch.daemon.mqtt.outbox import Outbox
-from priorwatch.daemon.state.file import open_state
-from priorwatch.daemon.state.ledger import Ledger
-from priorwatch.engine.events import Detail
-from priorwatch.engine.messages import Message
+from benchmarks import load, settled
 from tests.rig.processes import until
 from tests.rig.wire import Publisher, Subscriber
 
 
-def teach(daemon, streams):
-    """Give it a state file whose streams are past learning, which through a broker would take minutes."""
-    config, payloads = load_config(daemon.config), [payload for _, payload in load.readings(1, 10_007)]
-    with open_state(daemon.state) as store:
-        ledger, now = Ledger(store, Outbox(Health()), config, time.time()), time.time()
-        ledger.engine.want(Detail(readings=False))
-        for i in range(120 * streams):
-            ledger.engine.receive(Message(f"bench/s/{i % streams}", payloads[i % 10_007], time=now))
-        ledger.engine.take_events()  # A daemon that has run this long has nothing left in its outbox.
-        ledger.commit(checkpoint=True)
-
-
-def seconds_to_start(daemon):
-    """Until it is healthy, by the clock and in CPU time."""
-    start = time.perf_counter()
-    daemon.start().ready()
-    return f"{time.perf_counter() - start:.1f} s ({daemon.cpu_seconds():.1f} s of CPU)"
-
-
 def with_streams(streams):
-    with load.stage() as (folder, broker):
-        daemon = load.daemon(folder, broker, load.monitors())
-        teach(daemon, streams)
-        try:
-            clean = seconds_to_start(daemon)
-            load.wait_until_answering(broker.port, daemon)
-            messages = load.readings(streams, max(100_000, 3 * streams + 1))
-            rate, _ = load.throughput(broker.port, messages, qos=0, seconds=45)  # Long enough for several checkpoints.
-            memory = daemon.megabytes(peak=True)
-            daemon.kill()
-            crash = seconds_to_start(daemon)
-        finally:
-            daemon.kill()
-    print(f"{streams:,} streams: {rate:,.0f} readings/s, {memory:.0f} MB at most, ", end="")
-    print(f"restart {clean}, or {crash} after kill -9 at full load", flush=True)
-    return rate, memory
+    found = settled.measure(streams, seconds=90)  # Long enough for several checkpoints.
+    print(
+        f"{streams:,} streams: {found.rate:,.0f} readings/s, {found.bytes_a_reading:,.0f} bytes written a reading, ",
+        end="",
+    )
+    print(f"{found.megabytes:.0f} MB at most, restart {found.restart:.1f} s, ", end="")
+    print(f"or {found.restart_after_crash:.1f} s after kill -9 at full load", flush=True)
+    return found.rate, found.megabytes
 
 
 class Stopwatch(Subscriber):

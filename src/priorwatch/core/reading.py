@@ -12,6 +12,9 @@ X = TypeVar("X")
 LARGEST: Final = 1e50
 """Readings beyond this are refused, so that their squares and ratios stay finite."""
 
+LARGEST_SINGLE: Final = 3e38
+"""What a float of single precision can hold."""
+
 SMALLEST_VARIANCE: Final = 1e-100
 
 

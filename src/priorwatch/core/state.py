@@ -13,6 +13,7 @@ field, or to change its meaning, raise the version and write `upgrade`.
 """
 
 from array import array
+from collections.abc import Callable, Iterator
 from operator import attrgetter
 from typing import Any, ClassVar, Final
 
@@ -23,10 +24,15 @@ from priorwatch.core.copyable import Copyable
 Layouts = dict[str, tuple[int, list[str]]]
 """For each kind of component, its version and the names of its fields. Many saved streams share one of these."""
 
+_LAYOUTS: Final[Layouts] = {}
+"""Those of this release."""
+
 _DOUBLES: Final = 1
 _NUMPY: Final = 2
 _SINGLES: Final = 3
 _BYTES: Final = 4
+_SHELF: Final = 5
+_SHELF_APART: Final = 6
 _CODES: Final = {"d": _DOUBLES, "f": _SINGLES, "B": _BYTES}
 _TYPECODES: Final = {code: typecode for typecode, code in _CODES.items()}
 
@@ -45,6 +51,7 @@ class Layout:
         self.fields = list(self.attributes)
         self.names = attributes.split()
         self.read: Any = attrgetter("layout.kind", *attributes.split())
+        _LAYOUTS[kind] = version, self.fields
 
 
 class Saved:
@@ -84,23 +91,88 @@ class Stateful(Copyable):
         """Work out whatever follows from the fields, once they are loaded."""
 
 
+class Packed:
+    """What a shelf held when it was saved."""
+
+    def __init__(self, blob: bytes, reader: "Reader") -> None:
+        self.blob = blob
+        self.reader = reader
+
+
+class Shelf(Copyable):
+    """Holds a large component that is seldom needed. While it is closed, it holds only the component's saved form.
+
+    That is a fraction of the size, and is saved and loaded with no work. `make` gives one that has learned nothing.
+
+    >>> from priorwatch import Normal
+    >>> shelf = Shelf(Normal)
+    >>> shelf.open().update(21.5)
+    >>> shelf.close()
+    >>> shelf.open().posterior().params["mean"]
+    21.5
+    """
+
+    def __init__(self, make: Callable[[], Stateful]) -> None:
+        self._make = make
+        self._part: Stateful | None = None
+        self._blob = b""
+
+    def open(self) -> Any:
+        """The component. Whoever keeps it after the shelf is closed has only a copy."""
+        if self._part is None:
+            self._unpack(self._blob, _READER)
+        return self._part
+
+    def close(self) -> None:
+        if self._part is not None:
+            self._part, self._blob = None, self.blob()
+
+    def blob(self) -> bytes:
+        return self._blob if self._part is None else _WRITER.dump(self._part)
+
+    def load(self, packed: Packed) -> None:
+        self._part, self._blob = None, packed.blob
+        if not packed.reader.is_of_this_release:
+            self._unpack(packed.blob, packed.reader)
+            self.close()
+
+    def _unpack(self, blob: bytes, reader: "Reader") -> None:
+        part = self._make()
+        if blob:
+            reader.load(part, blob)
+        self._part, self._blob = part, b""
+
+
 class Writer:
     """Turns components into bytes. `layouts` describes all that it has written, and is needed to read them."""
 
     def __init__(self) -> None:
-        self.layouts: Layouts = {}
+        self.layouts = _LAYOUTS
+        self._shelves: list[bytes] | None = None
         self._encode = msgspec.msgpack.Encoder(enc_hook=self._plain).encode
 
     def dump(self, component: object) -> bytes:
         blob: bytes = self._encode(component)
         return blob
 
+    def dump_apart(self, component: object) -> tuple[bytes, bytes]:
+        """The same in two parts: the second is what its shelves hold, which seldom changes, or else is empty."""
+        shelves: list[bytes] = []
+        self._shelves = shelves
+        try:
+            return self.dump(component), msgspec.msgpack.encode(shelves) if shelves else b""
+        finally:
+            self._shelves = None
+
     def _plain(self, value: Any) -> Any:
         if isinstance(value, Stateful):
-            layout = value.layout
-            if layout.kind not in self.layouts:
-                self.layouts[layout.kind] = layout.version, list(layout.attributes)
-            return {"": layout.read(value)}
+            return {"": value.layout.read(value)}
+        if isinstance(value, Shelf):
+            blob = value.blob()
+            if self._shelves is None or not blob:
+                return msgspec.msgpack.Ext(_SHELF, blob)
+            self._shelves.append(blob)
+            return msgspec.msgpack.Ext(_SHELF_APART, b"")
         if isinstance(value, array):
             return msgspec.msgpack.Ext(_CODES[value.typecode], value.tobytes())
         if not value.shape:
@@ -129,20 +201,34 @@ class Reader:
         self.layouts = layouts
         self.words: dict[str, str] = {}  # States, reasons and the like, which many streams can share.
         self._is_current: dict[Layout, bool] = {}
-        self._decode = msgspec.msgpack.Decoder(ext_hook=_array).decode
+        self.is_of_this_release = all(_LAYOUTS.get(kind, saved) == saved for kind, saved in layouts.items())
+        self._shelves: Iterator[bytes] = iter(())
+        self._decode = msgspec.msgpack.Decoder(ext_hook=self._extension).decode
 
     def load(self, component: Stateful, blob: bytes) -> None:
         """Load into a component that has learned nothing yet. Raise BadState if the two do not fit."""
         restore(component, self.read(blob))
 
-    def read(self, blob: bytes) -> Saved:
+    def read(self, blob: bytes, shelves: bytes = b"") -> Saved:
+        """`shelves` is the second part, if it was dumped apart."""
         try:
+            self._shelves = iter(msgspec.msgpack.decode(shelves) if shelves else ())
             saved = self.named(self._decode(blob))
         except msgspec.DecodeError as error:
             raise BadState(f"a saved stream cannot be decoded: {error!r}") from None
         if not isinstance(saved, Saved):
             raise BadState("a saved stream is not a component")
         return saved
+
+    def _extension(self, code: int, content: Any) -> Any:
+        if code == _SHELF:
+            return Packed(bytes(content), self)
+        if code != _SHELF_APART:
+            return _array(code, content)
+        blob = next(self._shelves, None)
+        if blob is None:
+            raise BadState("the hourly part of a saved stream is missing")
+        return Packed(blob, self)
 
     def is_current(self, layout: Layout) -> bool:
         """Whether this kind was saved with the very fields that it has now."""
@@ -168,6 +254,10 @@ class Reader:
         saved = Saved(kind, version, {})
         saved.values, saved.reader = values, self
         return saved
+
+
+_WRITER: Final = Writer()
+_READER: Final = Reader(_LAYOUTS)
 
 
 def restore(component: Stateful, saved: Saved) -> None:
@@ -212,6 +302,11 @@ def _fitted(owner: Stateful, field: str, default: Any, value: Any) -> Any:
             restore(default, value)
         if default is None or isinstance(default, Stateful):
             return default
+    elif isinstance(value, Packed) and isinstance(default, Shelf):
+        default.load(value)
+        return default
+    elif isinstance(value, list) and isinstance(default, tuple):
+        return tuple(value)
     elif isinstance(value, list) and isinstance(default, list):
         if not value or not isinstance(value[0], Saved):
             return value

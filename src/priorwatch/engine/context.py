@@ -16,11 +16,13 @@ class Context:
         self.zone = zone
         self.clock = Clock()
         self.detail = detail
+        self.streams = 0  # How many there are,
+        self.roomy_up_to = math.inf  # and beyond how many they save memory at the cost of some time.
         self._refusing = ""  # The last monitor to refuse a new stream,
         self._refused = math.nan  # and when it did.
         self._events: list[Event] = []
         self.to_publish = 0  # How many of those are readings that are to be published.
-        self._changed: dict[str, None] = {}
+        self.changed: dict[str, None] = {}
 
     def note_refusal(self, monitor: str) -> None:
         self._refusing, self._refused = monitor, self.clock.now
@@ -42,8 +44,8 @@ class Context:
 
     def note_change(self, label: str) -> None:
         """This stream has changed or gone, so what was saved of it is out of date."""
-        self._changed[label] = None
+        self.changed[label] = None
 
     def take_changes(self) -> dict[str, None]:
-        changed, self._changed = self._changed, {}
+        changed, self.changed = self.changed, {}
         return changed

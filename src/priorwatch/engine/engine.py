@@ -77,6 +77,10 @@ class Engine:
         """Change how much the events say of each reading. Decisions and states do not depend on it."""
         self._context.want(detail)
 
+    def save_memory(self, beyond: int) -> None:
+        """While there are more streams than this, let each take less memory, and more time when an hour ends."""
+        self._context.roomy_up_to = beyond
+
     def take_events(self) -> list[Event]:
         """What has happened since the last call, in order."""
         return self._context.take_events()
@@ -88,6 +92,9 @@ class Engine:
     def take_changes(self) -> dict[str, None]:
         """The labels of the streams that have changed or gone since the last call, in order."""
         return self._context.take_changes()
+
+    def change_count(self) -> int:
+        return len(self._context.changed)
 
     def problem(self) -> str:
         """Why some sensors are not being watched, or "" if all are."""
@@ -210,7 +217,7 @@ class Engine:
             yield from monitor.streams.values()
 
     def stream_count(self) -> int:
-        return sum([len(monitor.streams) for monitor in self.monitors.values()])
+        return self._context.streams
 
     def announced(self) -> list[WatchedStream]:
         """The streams that have a status to show."""

@@ -191,11 +191,13 @@ class Monitor(GroupListener):
 
     def _enter(self, stream: WatchedStream) -> None:
         self.streams[stream.id.name] = stream
+        self._context.streams += 1
         if self._branches is not None:
             self._branches.add(stream.id.name)
 
     def _take_out(self, name: str) -> WatchedStream:
         self._passing.pop(name, None)
+        self._context.streams -= 1
         if self._branches is not None:
             self._branches.remove(name)
         return self.streams.pop(name)

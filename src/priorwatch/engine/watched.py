@@ -83,6 +83,8 @@ class WatchedStream(Stateful):
         if decision is not None and decision.without != without:
             self.life.announce_again()
         self._review(sample.time, decision is not None and decision.accepted)
+        if self._context.streams > self._context.roomy_up_to:
+            self.maths.test.close_shelves()
         return WHILE_PAUSED if decision is None else ""
 
     def _is_no_glitch(self, cause_before: str) -> bool:

@@ -66,11 +66,8 @@ class AnomalyTest(HypothesisTest[X]):
         self._healthy_gap = -1.0  # The seconds before the last reading, if that is waiting to be learned.
         self._escalated = False  # With the last reading, the trouble turned into another or got much worse.
         # What the views make of the last reading.
-        self.surprise = 0.0
-        self.leading: View | None = None  # The view that is furthest out, of those that may raise the alarm.
-        self._held = False  # One of those holds a lasting trouble.
-        self._harmless = 0.0  # The largest surprise of the others,
-        self._held_harmless = False  # and whether one of them holds.
+        self.surprise = 0.0  # The largest, among the views that may raise the alarm,
+        self._harmless = 0.0  # and among the others.
 
     # What each kind of test provides.
 
@@ -81,6 +78,11 @@ class AnomalyTest(HypothesisTest[X]):
     def views(self) -> list[View]:
         """The views that judge the last reading."""
         raise NotImplementedError
+
+    def note_surprises(self) -> None:
+        """Pass each of those views to `note_view`, or the largest surprise of some of them to `note_surprise`."""
+        for view in self.views():
+            self.note_view(view)
 
     def learn_reading(self, gap: float) -> None:
         """The last reading was healthy."""
@@ -143,7 +145,7 @@ class AnomalyTest(HypothesisTest[X]):
         self._survey()
         unusual = max(self.surprise, self._harmless) > UNUSUAL
         if self.trouble.stands():
-            held = self.holds_alarm() or (self._held_harmless and self.trouble.is_lasting())
+            held = self.holds_alarm() or (self.trouble.is_lasting() and self._is_held(harmless=True))
             self.trouble.go_on(gap, unusual, held, self.is_mild())
         elif unusual or alarmed:
             self.trouble.begin(self._watched)
@@ -155,19 +157,29 @@ class AnomalyTest(HypothesisTest[X]):
 
     def _survey(self) -> None:
         self.surprise = self._harmless = 0.0
-        self._held = self._held_harmless = False
-        self.leading = None
+        self.note_surprises()
+
+    def note_view(self, view: View) -> None:
+        if view.value > view.centre:
+            self.note_surprise(view.surprise(), self._is_harmless(view))
+
+    def note_surprise(self, surprise: float, harmless: bool) -> None:
+        if harmless:
+            self._harmless = max(self._harmless, surprise)
+        else:
+            self.surprise = max(self.surprise, surprise)
+
+    def _leading(self) -> View | None:
+        """The view that is furthest out, of those that may raise the alarm."""
+        leading, largest = None, 0.0
         for view in self.views():
-            if view.value <= view.centre:
-                continue
-            surprise = view.surprise()
-            if self._is_harmless(view):
-                self._harmless = max(self._harmless, surprise)
-                self._held_harmless = self._held_harmless or view.holds()
-            else:
-                self._held = self._held or view.holds()
-                if surprise > self.surprise:
-                    self.surprise, self.leading = surprise, view
+            if view.surprise() > largest and not self._is_harmless(view):
+                leading, largest = view, view.surprise()
+        return leading
+
+    def _is_held(self, harmless: bool) -> bool:
+        """Whether a lasting trouble is held by a view that may raise the alarm, or else by a `harmless` one."""
+        return any(view.holds() and self._is_harmless(view) == harmless for view in self.views())
 
     def _is_harmless(self, view: View) -> bool:
         """A sensor that is stuck can show no move either way, so that is never harmless."""
@@ -198,7 +210,7 @@ class AnomalyTest(HypothesisTest[X]):
 
     def _is_due_unnoticed(self) -> bool:
         """Whether a trouble that raises no alarm should be accepted, as nobody else will."""
-        if self._held_harmless and not self._held:
+        if self._is_held(harmless=True) and not self._is_held(harmless=False):
             return self._watched - max(self.trouble.start, self._harmful_at) >= HARMLESS_FOR
         return self.overdue()
 
@@ -228,7 +240,8 @@ class AnomalyTest(HypothesisTest[X]):
         return Costs(false_alarm=threshold, miss=1.0 - threshold)
 
     def holds_alarm(self) -> bool:
-        return self.trouble.stands() and ((self._held and self.trouble.is_lasting()) or self.is_untested())
+        trouble = self.trouble
+        return trouble.stands() and ((trouble.is_lasting() and self._is_held(harmless=False)) or self.is_untested())
 
     def escalates(self) -> bool:
         return self._escalated
@@ -252,7 +265,7 @@ class AnomalyTest(HypothesisTest[X]):
 
     def culprit(self) -> View:
         """The view that best says what is wrong: the most telling of those that are unusual, or else the furthest."""
-        best = self.leading or self.views()[0]
+        best = self._leading() or self.views()[0]
         for view in self.views():
             if view.value > view.limit and view.kind.rank > best.kind.rank and not self._is_harmless(view):
                 best = view
@@ -271,12 +284,13 @@ class AnomalyTest(HypothesisTest[X]):
         ready = [view for view in self.views() if view.scale < math.inf]
         if not self.judging or not ready:
             return None
-        view = self.leading or ready[0]
-        value = view.value if view is self.leading else view.centre  # Where no view is beyond its centre, none counts.
+        leading = self._leading()
+        view = leading or ready[0]
+        value = view.value if view is leading else view.centre  # Where no view is beyond its centre, none counts.
         kind, side = view.kind, view.kind.side or 1
         name = f"{kind.name} for {kind.hours}h" if kind.hours else kind.name
         evidence = Evidence(name, side, side * value, side * view.centre, view.scale, view.dof, self.prior_h1)
-        evidence.toll = view.toll if view is self.leading else 0.0
+        evidence.toll = view.toll if view is leading else 0.0
         return evidence
 
     def restored(self) -> None:

@@ -32,8 +32,6 @@ class Channel(Stateful):
         self.profile = Profile()
         self.stuck = Run(STUCK)
         self.off = Run(OFF)
-        self.runs = [self.stuck.view, self.off.view]
-        self.views = self.profile.views + self.runs
         self.resolution = Resolution()
         self.standby = Standby()
         self._sentinels = Sentinels()
@@ -43,6 +41,14 @@ class Channel(Stateful):
         self.starts_and_stops = False  # It is such a machine, by what it has done for a day or more,
         self.stopped = False  # and it has stopped.
         self._sent_sentinel = False  # In this trouble.
+
+    def runs(self) -> list[View]:
+        return [self.stuck.view, self.off.view]
+
+    def set_toll(self, toll: float) -> None:
+        """Before it has seen anything, make each view's surprise pay this much."""
+        self.profile.set_toll(toll)
+        self.stuck.view.toll = self.off.view.toll = toll
 
     def see(self, x: float, local_time: float, gap: float, troubled: bool) -> None:
         profile, last = self.profile, self.value

@@ -84,7 +84,7 @@ class Context(Stateful):
         if abs(self._lag) > JITTERS * math.sqrt(profile.spread.square_step):
             self.skip_sudden()
             profile.readings.noise.skip()
-        if not troubled or any(view.holds() for view in profile.views):
+        if not troubled or any(view.holds() for view in profile.views()):
             self._ran_well = 0.0
         elif not channel.stopped:
             self._ran_well += channel.gap
@@ -107,6 +107,9 @@ class Context(Stateful):
         self.profile.end_trouble(ending, trouble, channel.standby.runs_seldom(), channel.has_been_wild())
         if ending is Ending.REPAIRED:
             self.circumstances.discard()
+
+    def close_shelves(self) -> None:
+        self.profile.close_shelf()
 
     def as_read(self, left: float) -> float:
         """The reading that would have left this much under the last signals."""

@@ -1,24 +1,24 @@
 """All that is usual for one series of numbers: what is expected of it, and the views that say how far it departs."""
 
 import math
-from typing import Final
+from functools import partial
+from typing import Any, Final
 
 from priorwatch.core.anomaly.blocks import Blocks
-from priorwatch.core.anomaly.drift import Drift
 from priorwatch.core.anomaly.finding import Finding
-from priorwatch.core.anomaly.hourly import ERROR_FLOOR, PLAIN_ERROR, HourlyViews
+from priorwatch.core.anomaly.hourly import ERROR_FLOOR, PLAIN_ERROR
+from priorwatch.core.anomaly.hourly_profile import HourlyProfile
 from priorwatch.core.anomaly.readings import JITTERS, ReadingViews
 from priorwatch.core.anomaly.relocation import Relocation
 from priorwatch.core.anomaly.trouble import LONGEST_ROUTINE, NEGLECTED, Ending, Trouble
 from priorwatch.core.anomaly.view import BLOCKS_REMEMBERED, TIMELY, View
-from priorwatch.core.models.baseline import Baseline
 from priorwatch.core.series.cycle import HOURS
 from priorwatch.core.series.glitches import WILD, Tamer
-from priorwatch.core.series.hours import MOST_UNLEARNED, NO_HOUR, HourlyMean
+from priorwatch.core.series.hours import NO_HOUR, HourlyMean
 from priorwatch.core.series.resolution import SMALLEST_STEP
 from priorwatch.core.series.spread import Spread
 from priorwatch.core.special import Z95
-from priorwatch.core.state import Layout, Stateful
+from priorwatch.core.state import Layout, Saved, Shelf, Stateful, restore
 from priorwatch.core.times import DAY, HOUR
 
 BASELINE_FLOOR: Final = 0.05
@@ -42,24 +42,24 @@ class Profile(Stateful):
 
     layout = Layout(
         "profile",
-        1,
-        "spread baseline readings hourly drift blocks relocation "
-        "_tamer _hour _unlearned reading tamed _time _resolution",
+        2,
+        "spread readings _shelf hourly_above hourly_below blocks relocation "
+        "_tamer _hour _has_new_hour reading tamed _time _resolution",
     )
 
     def __init__(self, error_floor: float = ERROR_FLOOR) -> None:
         self._error_floor = error_floor
         self.spread = Spread()
-        self.baseline = Baseline()
         self.readings = ReadingViews()
-        self.hourly = HourlyViews()
-        self.drift = Drift()
-        self.views = self.readings.views + self.hourly.views + self.drift.views
+        self._shelf = Shelf(HourlyProfile)
+        # The largest surprise on each side among the views on the shelf, so that an ordinary reading need not open it.
+        self.hourly_above = 0.0
+        self.hourly_below = 0.0
         self.blocks = Blocks()
         self.relocation = Relocation()
         self._tamer = Tamer()
         self._hour = HourlyMean()
-        self._unlearned: list[float] = []  # Each hour that waits to be learned, and then its mean.
+        self._has_new_hour = False  # One has ended that is yet to be learned.
         self.reading = 0.0  # The last one, less the offset,
         self.tamed = 0.0  # and the same if it is pulled in where it is a lone outlier.
         self._time = 0.0  # Its local time.
@@ -68,6 +68,34 @@ class Profile(Stateful):
         self._usual_hour = NO_HOUR
         self._usual_from = 0.0
         self._usual_rise = 0.0
+
+    def hours(self) -> HourlyProfile:
+        """Whoever changes its views must then call `note_hours`."""
+        hours: HourlyProfile = self._shelf.open()
+        return hours
+
+    def note_hours(self) -> None:
+        hours = self.hours()
+        self.hourly_above, self.hourly_below = hours.surprise(1), hours.surprise(-1)
+
+    def close_shelf(self) -> None:
+        self._shelf.close()
+
+    def views(self) -> list[View]:
+        return self.readings.views + self.hours().views
+
+    def set_toll(self, toll: float) -> None:
+        """Before it has seen anything."""
+        self._shelf = Shelf(partial(HourlyProfile, toll))
+        for view in self.readings.views:
+            view.toll = toll
+
+    def upgrade(self, saved: Saved) -> dict[str, Any]:
+        fields = dict(saved.fields)
+        hourly = {name: fields.pop(name) for name in ("baseline", "hourly", "drift", "unlearned")}
+        restore(self.hours(), Saved(HourlyProfile.layout.kind, 1, hourly))
+        self.note_hours()
+        return fields | {"has_new_hour": bool(hourly["unlearned"])}
 
     # Judging.
 
@@ -86,15 +114,9 @@ class Profile(Stateful):
             readings.see_averages(self.tamed, moved, troubled)
         readings.note_step(moved)
         if self._hour.add(self.tamed, local_time):
-            self._see_hour(self._hour.hour, self._hour.mean, stopped)
-
-    def _see_hour(self, hour: int, mean: float, stopped: bool) -> None:
-        expected, variance = self.baseline.mean(hour), self.baseline.variance(hour)
-        self.hourly.see(mean, expected, math.sqrt(variance + self._least_variance()), stopped)
-        if not math.isnan(expected) and not stopped:
-            self.drift.see(mean - expected + self.baseline.level())
-        self._unlearned += (float(hour), mean)
-        del self._unlearned[: -2 * MOST_UNLEARNED]
+            self.hours().see(self._hour.hour, self._hour.mean, self._least_variance(), stopped)
+            self._has_new_hour = True
+            self.note_hours()
 
     def least_error(self) -> float:
         """The floor of the baseline's sd."""
@@ -108,8 +130,9 @@ class Profile(Stateful):
         hours = local_time / HOUR - 0.5  # An hour's mean belongs to its middle.
         hour = int(hours // 1.0)
         if hour != self._usual_hour:
-            self._usual_hour, self._usual_from = hour, self.baseline.mean(hour)
-            self._usual_rise = self.baseline.mean(hour + 1) - self._usual_from
+            baseline = self.hours().baseline
+            self._usual_hour, self._usual_from = hour, baseline.mean(hour)
+            self._usual_rise = baseline.mean(hour + 1) - self._usual_from
         usual = self._usual_from + (hours - hour) * self._usual_rise
         return self.spread.mean() if math.isnan(usual) else usual
 
@@ -119,14 +142,15 @@ class Profile(Stateful):
 
     def scatter(self) -> float:
         """The sd of a healthy reading's error: that of its hour, and its own noise."""
-        if self.baseline.errors == 0.0:
+        baseline = self.hours().baseline
+        if baseline.errors == 0.0:
             return self.spread.sd
-        return math.sqrt(self.baseline.pooled + self.spread.square_step / 2.0 + self._least_variance())
+        return math.sqrt(baseline.pooled + self.spread.square_step / 2.0 + self._least_variance())
 
     def plain_side(self) -> int:
         """+1 or −1 if the latest readings of a trouble are plainly too high or too low for their hour, and else 0."""
         error = self.relocation.latest_error()
-        if self.hourly.can_judge_errors() and abs(error) > PLAIN_ERROR * self.scatter():
+        if self.hours().hourly.can_judge_errors() and abs(error) > PLAIN_ERROR * self.scatter():
             return 1 if error > 0.0 else -1
         return 0
 
@@ -137,11 +161,11 @@ class Profile(Stateful):
         adds σ²·d³/D, where D is SEASON_DAYS or its age if that is less. It may also shift the level by an amount that
         is lost in the noise. `seasonal` is the share of that variance which this series has.
         """
-        drift, readings = self.drift, self.readings
+        drift, baseline, readings = self.hours().drift, self.hours().baseline, self.readings
         is_noisy = readings.noise.excess() > GROSS_NOISE * (1.0 + seconds / NEGLECTED)
         if is_noisy or any(view.holds() for view in drift.views):
             return False
-        shift = drift.level - self.baseline.level() if drift.has_level() else self._mean_error(HOURS)
+        shift = drift.level - baseline.level() if drift.has_level() else self._mean_error(HOURS)
         days = seconds / max(DAY, HOURS * usual_gap)  # A slow stream has longer days.
         known, noise = min(max(self.blocks.age / DAY, 1.0), SEASON_DAYS), JITTERS * self.spread.jitter
         of_season = drift.wander() * days * days * days / known + noise * noise
@@ -162,7 +186,7 @@ class Profile(Stateful):
         spread.note_movement(self.readings.moved, self.readings.jitter)
         if self.relocation.is_refining():
             self.relocation.refine(self.tamed - self.usual(self._time), gap)
-        closed_day = bool(self._unlearned) and self._learn_hour()
+        closed_day = self._has_new_hour and self._learn_hour()
         readings = self.blocks.add(gap, wait=self.readings.is_leaving())
         if readings:
             spread.belief.forget(readings * BLOCKS_REMEMBERED)
@@ -173,31 +197,25 @@ class Profile(Stateful):
         return readings > 0, closed_day
 
     def _learn_hour(self) -> bool:
-        self._teach_baseline(self._least_variance())
-        closed_day = self.hourly.learn_hour()
-        if closed_day:
-            self.drift.learn_day(self.baseline.level())
-        return closed_day
-
-    def _teach_baseline(self, least_variance: float) -> None:
-        for i in range(0, len(self._unlearned), 2):
-            self.baseline.learn(int(self._unlearned[i]), self._unlearned[i + 1], least_variance)
-        self._unlearned.clear()
-        self._usual_hour = NO_HOUR
+        self._has_new_hour, self._usual_hour = False, NO_HOUR
+        return self.hours().learn_hour(self._least_variance())
 
     def fit(self) -> None:
+        hours = self.hours()
         self.readings.fit(self.spread, self._resolution)
-        self.hourly.fit(self.spread, self._resolution, self._error_floor)
-        self.drift.fit(self.readings.running_width(), self._resolution)
+        hours.hourly.fit(self.spread, self._resolution, self._error_floor)
+        hours.drift.fit(self.readings.running_width(), self._resolution)
+        self.note_hours()
 
     def end_trouble(self, ending: Ending, trouble: Trouble, any_time: bool, was_wild: bool) -> None:
         """Learn as much of a trouble as its ending allows. A routine may come at `any_time`, or keep a timetable."""
         if not self.spread.is_known():
             return
-        readings, views = self.readings, self.readings.views + self.hourly.views
+        readings, hours = self.readings, self.hours()
+        views = readings.views + hours.hourly.views
         if ending is Ending.ACCEPTED and was_wild and self._furthest() > WILD * self.relocation.typical_error():
             # Accepting vouches for what it does now, and not for a far wilder reading that has passed.
-            self._unlearned = []
+            hours.discard()
             for view in views:
                 view.top = view.value
         if ending is Ending.ACCEPTED and readings.is_thrown_about():
@@ -207,8 +225,9 @@ class Profile(Stateful):
         is_normal = True in [view.end_trouble(ending, trouble.start, any_time) for view in views]
         if is_normal:
             self.spread.cover(readings.width())
-            self._teach_baseline(math.inf)  # None of its hours is an outlier.
-        self._unlearned = []
+            hours.teach_baseline(math.inf)  # None of its hours is an outlier.
+        hours.discard()
+        self._has_new_hour, self._usual_hour = False, NO_HOUR
         self.relocation.forget_errors()
         if trouble.seconds > LONGEST_ROUTINE and ending is Ending.REPAIRED:
             self._doubt()
@@ -222,9 +241,8 @@ class Profile(Stateful):
         return max(self.readings.high.top - self.spread.mean(), self.readings.low.top + self.spread.mean())
 
     def _settle_hours(self) -> None:
-        self._hour, self._unlearned = HourlyMean(), []
-        self.hourly.settle()
-        self.drift.settle()
+        self._hour, self._has_new_hour = HourlyMean(), False
+        self.hours().settle()
 
     # Moving.
 
@@ -238,7 +256,7 @@ class Profile(Stateful):
         Unless it was a drift that is now repaired, it must have gone there at once: a dead fridge also ends at the
         temperature of the room in which its sensor used to lie.
         """
-        relocation, drift = self.relocation, self.drift
+        relocation, drift = self.relocation, self.hours().drift
         if seconds > WAY_BACK and not drift.has_objected:
             return False
         if drift.has_objected:
@@ -265,12 +283,12 @@ class Profile(Stateful):
         self._tamer.start_at(self.reading)
         self.readings.settle()
         self._settle_hours()
-        for view in self.views:
+        for view in self.views():
             view.top = -math.inf
         self.fit()
 
     def _doubt(self) -> None:
-        for view in self.views:
+        for view in self.views():
             view.maxima.forget(BLOCKS_IN_DOUBT)
 
     # Explaining.
@@ -305,7 +323,7 @@ class Profile(Stateful):
 
     def _mean_error(self, hours: int) -> float:
         """Of the last hours, in the unit of the readings."""
-        means: list[float] = self.hourly.means[:hours].tolist()
+        means: list[float] = self.hours().hourly.means[:hours].tolist()
         errors = [mean - self.usual((self._hour.hour - i + 0.5) * HOUR) for i, mean in enumerate(means)]
         return sum(errors, 0.0) / len(errors) if errors else self.error()
 

@@ -126,6 +126,7 @@ def adopt_channel(channel: Channel, saved: Saved) -> None:
         off.blocks = 0.0  # A standby that is not exactly zero was told by another threshold.
     _adopt_run(channel.off, off, old["stops"], is_off)
     _adopt_hours(profile, old["hours"])
+    profile.note_hours()
 
 
 def adopt_spread(channel: Channel, mean: float, count: float, variance: float, square: float, step: float) -> None:
@@ -145,7 +146,7 @@ def _adopt_run(run: Run, old: OldView, saved: Saved, goes_on: bool) -> None:
 
 
 def _adopt_hours(profile: Profile, saved: Saved) -> None:
-    old, hourly, baseline = saved.fields, profile.hourly, profile.baseline
+    old, hourly, baseline = saved.fields, profile.hours().hourly, profile.hours().baseline
     up, down, up_all_day, down_all_day, above_usual, below_usual, lifted = old_views(saved)
     for i, level in enumerate([up, up_all_day, down, down_all_day]):
         level.teach(hourly.views[i])

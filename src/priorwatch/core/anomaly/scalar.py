@@ -55,10 +55,10 @@ class Anomaly(AnomalyTest[float]):
         origins: Sequence[str] = (),
     ) -> None:
         super().__init__(prior_h1, learn, accept_readings, accept_seconds, direction)
-        self.given = list(given)
+        self.given = tuple(given)
         self.peers = peers
-        self._names = self.given + [PEERS] * peers
-        self._origins = list(origins) or self._names
+        self._names = (*self.given, PEERS) if peers else self.given
+        self._origins = tuple(origins) or self._names
         if len(set(self._origins)) != len(self._names):
             raise ValueError("each signal needs a name of its own")
         self.channel = Channel()
@@ -66,9 +66,8 @@ class Anomaly(AnomalyTest[float]):
         self.context: Context | None = None
         self._in_context = False  # Whether the last reading was judged by the context,
         self._began_in_context = False  # and whether the first of the trouble was.
-        self._unknown: list[str] = []  # The signals that the last reading lacked.
-        self._places: list[int] = []  # Where each of the context's signals is among a reading's.
-        self._context_views: list[View] = []
+        self._unknown: tuple[str, ...] = ()  # The signals that the last reading lacked.
+        self._places: tuple[int, ...] = ()  # Where each of the context's signals is among a reading's.
         self._summarised = -1  # The revision of the slopes that the coefficients were made from.
         self._coefficients: Coefficients | None = None
 
@@ -82,8 +81,10 @@ class Anomaly(AnomalyTest[float]):
         return True
 
     def _compare(self, signals: Vector, local_time: float, troubled: bool) -> None:
-        if self._unknown or None in signals:
-            self._unknown = [self._names[i] for i, signal in enumerate(signals) if signal is None]
+        self._unknown = ()
+        for i, signal in enumerate(signals):
+            if signal is None:
+                self._unknown = (*self._unknown, self._names[i])
         if len(self._places) < len(signals) and not (troubled and self._began_in_context):
             self._take_new_signals(signals)
         context = self.context
@@ -93,7 +94,7 @@ class Anomaly(AnomalyTest[float]):
         context.see(self.channel, used, local_time, troubled)
         for k, i in enumerate(self._places):
             if math.isnan(used[k]) and signals[i] is not None:
-                self._unknown = [*self._unknown, self._names[i]]
+                self._unknown = (*self._unknown, self._names[i])
         if self.peers:
             context.skip_sudden()  # When a whole group jumps, its median follows only once half of it has reported.
         if not troubled:
@@ -108,8 +109,8 @@ class Anomaly(AnomalyTest[float]):
             self._use(Context([self._origins[i] for i in places], has_peers))
 
     def _use(self, context: Context) -> None:
-        self.context, self._context_views = context, context.profile.views + self.channel.runs
-        self._places, self._summarised = [self._origins.index(origin) for origin in context.origins], -1
+        self.context, self._summarised = context, -1
+        self._places = tuple([self._origins.index(origin) for origin in context.origins])
 
     def _profile(self) -> Profile:
         """The one that judges."""
@@ -121,7 +122,23 @@ class Anomaly(AnomalyTest[float]):
         return [self.channel.profile, context.profile] if context is not None and is_seen else [self.channel.profile]
 
     def views(self) -> list[View]:
-        return self._context_views if self._in_context else self.channel.views
+        return self._profile().views() + self.channel.runs()
+
+    def note_surprises(self) -> None:
+        profile = self._profile()
+        for view in profile.readings.views:
+            self.note_view(view)
+        self.note_view(self.channel.stuck.view)
+        self.note_view(self.channel.off.view)
+        self.note_surprise(profile.hourly_above, harmless=self.direction < 0)
+        self.note_surprise(profile.hourly_below, harmless=self.direction > 0)
+
+    def close_shelves(self) -> None:
+        if self.trouble.stands():
+            return  # Each reading of a trouble needs them.
+        self.channel.profile.close_shelf()
+        if self.context is not None:
+            self.context.close_shelves()
 
     def learn_reading(self, gap: float) -> None:
         before = self.channel.starts_and_stops
@@ -174,7 +191,7 @@ class Anomaly(AnomalyTest[float]):
     def return_if_home(self) -> bool:
         if not self.channel.standby.zero_means_off:
             return self._profile().return_if_home(self.trouble.seconds)
-        is_back = self._profile().drift.is_repaired()
+        is_back = self._profile().hours().drift.is_repaired()
         if is_back:
             self.end_trouble(Ending.ACCEPTED)  # An offset would move its zero too, so its views are widened instead.
         return is_back
@@ -187,7 +204,7 @@ class Anomaly(AnomalyTest[float]):
                 profile.move_if_displaced()
 
     def _drop_context(self) -> None:
-        self.context, self._places = None, []
+        self.context, self._places = None, ()
         self._in_context = self._began_in_context = False
 
     def end_trouble(self, ending: Ending) -> None:
@@ -226,7 +243,7 @@ class Anomaly(AnomalyTest[float]):
         return low, high
 
     def unknown_signals(self) -> list[str] | None:
-        return self._unknown or None
+        return list(self._unknown) if self._unknown else None
 
     def coefficients(self) -> Coefficients | None:
         context = self.context
@@ -251,7 +268,7 @@ class Anomaly(AnomalyTest[float]):
             self._use(self.context)
         else:
             self._drop_context()
-        self._unknown = [name for name in self._unknown if name in self._names]
+        self._unknown = tuple([name for name in self._unknown if name in self._names])
         super().restored()
 
 

@@ -118,6 +118,9 @@ class HypothesisTest(Stateful, Generic[X]):
         """For each signal that it compares readings with, the posterior of how much a unit of it adds to them."""
         return None
 
+    def close_shelves(self) -> None:
+        """Save memory until the next hour ends, by keeping what only that needs in its saved form."""
+
     def alarm_costs(self, costs: Costs) -> Costs:
         """The costs by which the alarm adds up this test's verdicts."""
         return costs

@@ -3,6 +3,7 @@
 from array import array
 from typing import Final
 
+from priorwatch.core.reading import LARGEST_SINGLE
 from priorwatch.core.state import Layout, Stateful
 
 HOURS: Final = 24
@@ -33,7 +34,7 @@ class Cycle(Stateful):
 
     def __init__(self) -> None:
         self._means = array("d", [0.0] * HOURS)
-        self._departures = array("d", [0.0] * WEEK)
+        self._departures = array("f", [0.0] * WEEK)  # They are most of a stream's memory, and need few digits.
         self._days = array("B", [0] * HOURS)  # How many days each mean rests on,
         self._like_days = array("B", [0] * WEEK)  # and each departure.
         self._squares = [0.0] * 7  # The sum of each day's squared departures.
@@ -87,7 +88,9 @@ class Cycle(Stateful):
         if days == 1.0 or self.has_seen_like(hour):  # The first Saturday says how Saturdays depart, and nothing else.
             self._means[slot] += (x - self.mean(hour, trust)) / days
             self._days[slot] = int(days)
-        self._departures[cell] += (x - self._means[slot] - self._departures[cell]) / like_days
+        departure: float = self._departures[cell]
+        departure += (x - self._means[slot] - departure) / like_days
+        self._departures[cell] = min(max(departure, -LARGEST_SINGLE), LARGEST_SINGLE)
         self._like_days[cell] = int(like_days)
         self._sum_squares(cell // HOURS)
 

@@ -1,7 +1,7 @@
-"""What makes every reading outlive a crash, at the cost of one row for each checkpoint.
+"""What makes every reading outlive a crash, at the cost of one row for each slice of a checkpoint.
 
 The journal brings back the readings since a stream was last saved. So the commit that saves a stream also writes a
-digest of all readings since the last such commit. Digests wait in this log until they are filed stream by stream.
+digest of those readings. Digests wait in this log until they are filed stream by stream.
 """
 
 import zlib
@@ -16,7 +16,7 @@ from priorwatch.engine.record.stretches import pack_stretches, unpack_stretches
 from priorwatch.engine.record.unfiled import Digest, Unfiled
 
 LONGEST_LOG = 20 << 20
-"""Bytes. A longer log is written afresh from memory, where each stream's digests have become one."""
+"""Bytes. A log that has grown by more is written afresh from memory, where each stream's digests have become one."""
 
 _decode = msgspec.msgpack.Decoder(dict[str, tuple[bytes, bytes]]).decode
 
@@ -27,14 +27,16 @@ class DigestLog:
     def __init__(self, store: Store, enabled: bool) -> None:
         self._enabled = enabled
         self.unfiled = Unfiled()
-        self.step: int = store.fact("digested") or 0
-        """The last step of the journal whose readings are digested."""
+        self._all_digested: int = store.fact("digested") or 0  # The journal has no fresh readings up to this step.
+        self.step = self._all_digested
+        """That of the last digest."""
         self._store = store
         self._size = 0
+        self._shortest = 0  # Its size when it was last written afresh.
         self._written: tuple[int, dict[str, Digest], int] | None = None  # By the open transaction.
         filed = dict(store.database.execute("SELECT key, step FROM recorded_streams").fetchall())
         for step, blob in store.database.execute("SELECT step, digests FROM digests ORDER BY step"):
-            self._size += len(blob)
+            self._size, self.step = self._size + len(blob), max(self.step, step)
             self.unfiled.hold(
                 {label: one for label, one in _unpacked(blob).items() if filed.get(key_of(label), -1) < step}
             )
@@ -50,18 +52,19 @@ class DigestLog:
             self.unfiled.take(events)
 
     def take_replayed(self, step: int, events: list[Event]) -> None:
-        if step > self.step:
+        if step > self._all_digested:
             self.take(events)
 
-    def write(self, step: int, zone: Zone) -> None:
-        """Within the transaction of a step that saves streams. Call `committed` if that succeeds."""
+    def write(self, step: int, zone: Zone, labels: list[str] | None) -> None:
+        """Within the transaction of a step, digest these streams, or all. Call `committed` if that succeeds."""
         execute, size = self._store.database.execute, self._size
-        if size > LONGEST_LOG and self.unfiled.held:
+        if size > LONGEST_LOG + self._shortest and self.unfiled.held:
             execute("DELETE FROM digests")
-            size = self._insert(self.step, self.unfiled.held)
-        digests = self.unfiled.digest(zone)
+            size = self._shortest = self._insert(self.step, self.unfiled.held)
+        digests = self.unfiled.digest(zone, labels)
         self._written = step, digests, size + (self._insert(step, digests) if digests else 0)
-        self._store.set_fact("digested", step)
+        if labels is None:
+            self._store.set_fact("digested", step)
 
     def _insert(self, step: int, digests: dict[str, Digest]) -> int:
         blob = pack_digests(digests)

@@ -39,6 +39,16 @@ CREATE TABLE outbox (id INTEGER PRIMARY KEY, messages BLOB NOT NULL);
 COMMIT;
 """
 
+# `receipts` are those that have left the journal, by their running count. `cleared` has the retained topics that we
+# have cleared. `shelves` has the part of each stream that seldom changes.
+_ADDED_TABLES = """
+CREATE TABLE IF NOT EXISTS receipts (count INTEGER PRIMARY KEY, receipts BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS cleared (topic TEXT PRIMARY KEY, time REAL) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS shelves (
+    monitor INTEGER NOT NULL, name TEXT NOT NULL, content BLOB NOT NULL, UNIQUE (monitor, name)
+);
+"""
+
 
 class StateError(Exception):
     """The state file cannot be used. The text names the file, the cause and the remedy."""
@@ -89,7 +99,6 @@ def open_state(path: Path) -> Iterator[Store]:
             store = Store(database, witness)
             with explained(path):
                 _migrate(store)
-                store.add_broker_tables()
             yield store
 
 
@@ -106,7 +115,10 @@ def view_state(path: Path) -> Iterator[Store]:
             uri = f"{path.resolve().as_uri()}?mode=ro"
             database = stack.enter_context(closing(sqlite3.connect(uri, uri=True, isolation_level=None)))
             version = _format_of(database, path)
-            if version < FORMAT:
+            if (
+                version < FORMAT
+                or not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'shelves'").fetchone()
+            ):
                 copy = stack.enter_context(closing(sqlite3.connect("", isolation_level=None)))
                 database.backup(copy)
                 database = copy
@@ -125,6 +137,7 @@ def _migrate(store: Store) -> None:
     for version, migrate in ((1, format1.migrate), (2, format2.migrate)):
         if store.database.execute("PRAGMA user_version").fetchone() == (version,):
             migrate(store)
+    store.database.executescript(_ADDED_TABLES)
 
 
 def _make_private(path: Path) -> None:

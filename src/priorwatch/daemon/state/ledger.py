@@ -35,12 +35,22 @@ from priorwatch.engine.succession import hand_over
 
 # A checkpoint is due when the journal holds this many seconds of the engine's work, bytes, or seconds of time.
 MOST_WORK = 1.5
-MOST_BYTES = 64 << 20
+MOST_BYTES = 128 << 20
 MOST_AGE = 3600.0
+
+WORTH_SAVING = 24
+"""Work alone calls for a checkpoint only at so many events for each stream that it would save.
+
+Playing fewer again after a crash takes no longer than loading the streams does, and is far less to write.
+"""
+
 SLICE = 0.015
+
+MANY_STREAMS = 1000
+"""Beyond these, memory matters more than the time that it takes to open a stream's shelves once an hour."""
+
 ENOUGH_TO_PUBLISH: Final = 512
 """Readings. A larger batch flushes the disk less often, but its messages take memory and leave the broker idle."""
-
 
 CLOCK_EVERY = 60.0
 """With nothing else to commit, how much silence a crash may forget."""
@@ -73,6 +83,7 @@ class Ledger:
         self._outputs: list[Message] = []
         self._last_row = self._trimmed = 0
         self._work = self._bytes = self._checkpointed = self._committed = 0.0
+        self._journalled = 0  # Events since the last checkpoint.
         self._must_checkpoint = False
         self._checkpoint: Checkpoint | None = None
         self._losses: list[str] = []
@@ -83,6 +94,7 @@ class Ledger:
         # The journal is played under the rules that it was written under; a change of rules is then a reload.
         self._rules: str = store.fact("rules") or config.rules
         self.engine = (config.settings if self._rules == config.rules else settings_from_rules(self._rules)).engine()
+        self.engine.save_memory(MANY_STREAMS)
         self._direct_outputs(config)
         self.digests = DigestLog(store, enabled=bool(config.settings.history))
         recover(self.engine, store, now, self.digests.take_replayed)
@@ -166,6 +178,7 @@ class Ledger:
         with self._store.transaction():
             format2.claim_streams(self._store, config.settings)
         engine = config.settings.engine(self._detail)
+        engine.save_memory(MANY_STREAMS)
         engine.clock.restore(self.engine.clock.now, self.engine.clock.away)
         load_streams(engine, self._store)
         return engine
@@ -224,6 +237,7 @@ class Ledger:
         if self._must_checkpoint:
             events = _without_doubted_oks(events)
         self._events += events
+        self._journalled += len(events)
         self.digests.take(events)
         self._outputs += self._encoder.encode(events)
         if self._shares_broker:
@@ -236,11 +250,15 @@ class Ledger:
         for consume in self.consumers:
             consume(events)
 
+    def _is_checkpoint_due(self) -> bool:
+        if self._work > MOST_WORK and self._journalled >= WORTH_SAVING * self.engine.change_count():
+            return True
+        return self._bytes > MOST_BYTES or self.engine.clock.now - self._checkpointed > MOST_AGE
+
     def _save(self, promised: list[Message], whole: bool) -> None:
         now = self.engine.clock.now
-        due = self._work > MOST_WORK or self._bytes > MOST_BYTES or now - self._checkpointed > MOST_AGE
-        if whole or (due and not self._checkpoint):
-            self._checkpoint = Checkpoint(self.engine, self._checkpoint)
+        if whole or (not self._checkpoint and self._is_checkpoint_due()):
+            self._checkpoint = Checkpoint(self.engine, self.digests, self._checkpoint)
         commands, rewrites = self.commands.unsaved(), self._outbox.rewrites
         synced = whole or self._forgets_receipts or bool(promised or self.receipts.unsaved or commands or rewrites)
         delivered = self._outbox.delivered()
@@ -265,11 +283,10 @@ class Ledger:
             if gone := [message.topic for message in promised if not message.payload]:
                 self._store.add_cleared(gone, now)
         if self._checkpoint:
-            self.digests.committed()
+            self._checkpoint.committed()
         if finished:
             self._checkpoint, self._work, self._bytes, self._checkpointed = None, 0.0, 0.0, now
-        elif self._checkpoint:
-            self._checkpoint.committed()
+            self._journalled = 0
         self._last_row += bool(promised)
         self._trimmed, self._committed, self._taken, self._must_checkpoint = delivered, now, [], False
         self._forgets_receipts, self._numbering = False, self.receipts.numbering
@@ -281,10 +298,7 @@ class Ledger:
         clock, store = self.engine.clock, self._store
         step, size = store.add_step(Step(clock.now, clock.away, self._taken, self.receipts.unsaved))
         self._bytes += size
-        if not self._checkpoint:
-            return False
-        self.digests.write(step, self.engine.zone)
-        if not self._checkpoint.write(store, step, seconds):
+        if not self._checkpoint or not self._checkpoint.write(store, step, seconds):
             return False
         store.set_fact("client_id", self.client_id)
         store.set_fact("rules", self._rules)

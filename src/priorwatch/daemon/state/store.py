@@ -27,6 +27,7 @@ KEEP_RECEIPTS = 500_000
 RECEIPTS_A_ROW = 4096
 
 _MONITOR = "(SELECT id FROM monitors WHERE name = ? AND identity = ?)"
+_NOTHING = seal(b"")
 
 
 class Step(NamedTuple):
@@ -46,9 +47,10 @@ class SavedStream(NamedTuple):
     """When its monitor left the config, if it did."""
     reader: Reader
     blob: bytes
+    shelves: bytes
 
     def state(self) -> Saved:
-        return self.reader.read(self.blob)
+        return self.reader.read(self.blob, self.shelves)
 
 
 class Store:
@@ -72,11 +74,6 @@ class Store:
             yield
         if self._added_step:
             self._witness.note(self._added_step)
-
-    def add_broker_tables(self) -> None:
-        """The receipts that have left the journal, by their running count, and the retained topics that we cleared."""
-        self.database.execute("CREATE TABLE IF NOT EXISTS receipts (count INTEGER PRIMARY KEY, receipts BLOB NOT NULL)")
-        self.database.execute("CREATE TABLE IF NOT EXISTS cleared (topic TEXT PRIMARY KEY, time REAL) WITHOUT ROWID")
 
     def has_lost_commits(self) -> bool:
         """Whether the file is older than it once was."""
@@ -151,11 +148,12 @@ class Store:
     def streams(self, rule: Rule) -> Iterator[SavedStream]:
         """The streams that a monitor with this name and identity had when it last ran."""
         query = (  # Only the row ids are sorted. Sorting the rows would copy every stream to a temporary file.
-            "SELECT streams.name, step, removed, layouts, state FROM streams CROSS JOIN monitors ON monitor = id "
+            "SELECT streams.name, step, removed, layouts, state, content "
+            "FROM streams LEFT JOIN shelves USING (monitor, name) CROSS JOIN monitors ON streams.monitor = id "
             f"WHERE streams.rowid IN (SELECT rowid FROM streams WHERE monitor = {_MONITOR}) ORDER BY streams.rowid"
         )
-        for name, step, removed, layouts, state in self.database.execute(query, (rule.name, rule.identity)):
-            yield SavedStream(name, step, removed, self._reader(layouts), unseal(state))
+        for name, step, removed, layouts, state, shelves in self.database.execute(query, (rule.name, rule.identity)):
+            yield SavedStream(name, step, removed, self._reader(layouts), unseal(state), unseal(shelves or _NOTHING))
 
     def _reader(self, key: int) -> Reader:
         if key not in self._readers:
@@ -181,20 +179,33 @@ class Store:
             execute("INSERT OR IGNORE INTO monitors VALUES (NULL, ?, ?, NULL)", key)
             execute(f"UPDATE monitors SET removed = NULL WHERE id = {_MONITOR}", key)
         cutoff = (now - KEEP_REMOVED,)
-        execute("DELETE FROM streams WHERE monitor IN (SELECT id FROM monitors WHERE removed < ?)", cutoff)
+        for table in ("streams", "shelves"):
+            execute(f"DELETE FROM {table} WHERE monitor IN (SELECT id FROM monitors WHERE removed < ?)", cutoff)
         execute("DELETE FROM monitors WHERE removed < ?", cutoff)
 
     def save_streams(self, streams: Iterable[WatchedStream], step: int) -> None:
-        dump = self._writer.dump
-        rows = [(one.rule.name, one.rule.identity, one.id.name, seal(dump(one))) for one in streams]
+        """What is on a stream's shelves changes about once an hour, so it has a row of its own that is left alone."""
+        rows, shelves = [], []
+        for stream in streams:
+            key = stream.rule.name, stream.rule.identity, stream.id.name
+            state, content = self._writer.dump_apart(stream)
+            rows.append((*key, step, seal(state)))
+            if content:
+                shelves.append((*key, seal(content)))
         if rows:
             self.database.executemany(
-                f"INSERT INTO streams VALUES ({_MONITOR}, ?, {step}, ?, {self.add_layouts(self._writer.layouts)}) "
+                f"INSERT INTO streams VALUES ({_MONITOR}, ?, ?, ?, {self.add_layouts(self._writer.layouts)}) "
                 "ON CONFLICT (monitor, name) DO UPDATE "
                 "SET step = excluded.step, state = excluded.state, layouts = excluded.layouts",
                 rows,
             )
+            self.database.executemany(
+                f"INSERT INTO shelves VALUES ({_MONITOR}, ?, ?) ON CONFLICT (monitor, name) "
+                "DO UPDATE SET content = excluded.content WHERE content != excluded.content",
+                shelves,
+            )
 
     def delete_stream(self, rule: Rule, name: str) -> None:
         key = rule.name, rule.identity, name
-        self.database.execute(f"DELETE FROM streams WHERE monitor = {_MONITOR} AND name = ?", key)
+        for table in ("streams", "shelves"):
+            self.database.execute(f"DELETE FROM {table} WHERE monitor = {_MONITOR} AND name = ?", key)

@@ -4,6 +4,8 @@ import math
 import struct
 from typing import Final
 
+from priorwatch.core.reading import LARGEST_SINGLE
+
 # A point's flags.
 AFTER_GAP: Final = 1
 """Nothing was heard for a while before it."""
@@ -20,7 +22,6 @@ INFERRED: Final = 8
 POINT_SIZE: Final = 25
 _STORED: Final = struct.Struct("<ddffB")  # The range is kept as distances from the value, which need fewer digits.
 _pack: Final = _STORED.pack
-_FARTHEST: Final = 3e38
 
 
 class Verdict:
@@ -53,7 +54,7 @@ class Point:
 
     def pack(self) -> bytes:
         below, above = self.expected_low - self.value, self.expected_high - self.value
-        if abs(below) > _FARTHEST or abs(above) > _FARTHEST:
+        if abs(below) > LARGEST_SINGLE or abs(above) > LARGEST_SINGLE:
             below = above = math.nan
         return _pack(self.time, self.value, below, above, self.flags)
 

@@ -1,6 +1,6 @@
 """What history holds in memory: the readings that are not yet in their streams' own rows of the state file.
 
-A reading is `fresh` while the journal can still bring it back. Before the journal is trimmed, the fresh readings are
+A reading is `fresh` while the journal can still bring it back. When its stream is saved, the fresh readings are
 digested: all are counted into stretches, and as many as there is room for are kept as points.
 """
 
@@ -82,13 +82,16 @@ class Unfiled:
                 edges.append(time)
                 self._edges += 1
 
-    def digest(self, zone: Zone) -> dict[str, Digest]:
-        """What the fresh readings come to. They stay fresh until they are given to `hold`."""
+    def digest(self, zone: Zone, labels: list[str] | None = None) -> dict[str, Digest]:
+        """What the fresh readings of these streams, or of all, come to. They stay fresh until `hold` is called."""
         spare = SPARE_POINTS // max(1, len(self._fresh))
         around = min(AROUND_EDGE, SPARE_POINTS // max(1, 2 * self._edges))
         charts: dict[Rule, Chart] = {}
         digests: dict[str, Digest] = {}
-        for label, fresh in self._fresh.items():
+        for label in self._fresh if labels is None else labels:
+            fresh = self._fresh.get(label)
+            if fresh is None:
+                continue
             chart = charts.get(fresh.rule)
             if chart is None:
                 chart = charts[fresh.rule] = Chart(fresh.rule)
@@ -104,10 +107,12 @@ class Unfiled:
         return digests
 
     def hold(self, digests: dict[str, Digest]) -> None:
-        """These are on disk, so no reading is fresh any more."""
-        self._fresh, self._edges = {}, 0
+        """These are on disk, so their streams have no fresh readings any more."""
         share = max(FEWEST_POINTS, MOST_HELD // max(1, len(self.held)))
         for label, digest in digests.items():
+            fresh = self._fresh.pop(label, None)
+            if fresh is not None and fresh.edges is not None:
+                self._edges -= len(fresh.edges)
             held = self.held.setdefault(label, digest)
             self.held_points += len(digest.points) // POINT_SIZE
             if held is not digest:

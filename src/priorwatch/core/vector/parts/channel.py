@@ -31,13 +31,19 @@ class ChannelTest(Anomaly):
         direction: str,
     ) -> None:
         super().__init__(prior_h1, UNTIL_TOLD, accept_readings, accept_seconds, direction)
-        self._views = self.channel.runs if driven else self.channel.views
+        self._driven = driven
         self._plateau = Plateau()
-        for view in self.channel.views:
-            view.toll = toll_among(channels)
+        self.channel.set_toll(toll_among(channels))
 
     def views(self) -> list[View]:
-        return self._views
+        return self.channel.runs() if self._driven else super().views()
+
+    def note_surprises(self) -> None:
+        if self._driven:
+            for view in self.views():
+                self.note_view(view)
+        else:
+            super().note_surprises()
 
     def note_trouble(self) -> None:
         super().note_trouble()
