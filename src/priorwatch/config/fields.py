@@ -27,7 +27,7 @@ class Invalid(ValueError):
 class Section(BaseModel):
     """A mapping in the config. A key left empty takes its default."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
     belongs_under: ClassVar[dict[str, str]] = {}
     """Keys that people put here by mistake, each with the inner section where it belongs."""
 

@@ -1,5 +1,6 @@
 """Keeping the cycle collector away from the streams, which are many and make no garbage."""
 
+import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 def collect_seldom() -> None:
     """Messages make no cycles either. What does, a dead connection or an old engine, is collected by hand."""
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # The search for garbage at exit would take a tenth of a short command's time.
 
 
 @contextmanager
