@@ -8,8 +8,8 @@ from typing import Any, Final
 from priorwatch.core.times import LATEST, from_epoch
 
 _LONGEST_TIMESTAMP: Final = 80
-# What follows or splits an offset: Go's "+0200 CEST", Java's "[Europe/Zurich]" and mosquitto_sub's "Z+0200".
-_DECORATION: Final = re.compile(r"(?<=[-+]\d{4}) [A-Z]{3,5}$|\[[^\]]*\]$|(?:Z| ?UTC| ?GMT| )(?=[-+]\d\d:?\d\d)")
+# What follows or splits an offset: Go's "+0200 CEST", Java's "[Europe/Zurich]" and "UTC+0200".
+_DECORATION: Final = re.compile(r"(?<=[-+]\d{4}) [A-Z]{3,5}$|\[[^\]]*\]$|(?: ?UTC| ?GMT| )(?=[-+]\d\d:?\d\d)")
 _UTC: Final = re.compile(r" ?(?:UTC|GMT)$")
 
 
@@ -54,6 +54,7 @@ class Zone:
             return math.nan
         if ":" not in text and "T" not in text:
             return from_epoch(float(text))
+        text = text.replace("Z+", "+").replace("Z-", "-")  # mosquitto_sub writes "Z+0200" on each line of a recording.
         try:
             moment = datetime.fromisoformat(text)
         except ValueError:

@@ -50,6 +50,8 @@ def as_level(text: str) -> str:
     >>> as_level("A/B #1")
     'A%2FB %231'
     """
+    if text.isprintable() and not ("%" in text or "+" in text or "#" in text or "/" in text):
+        return text  # Nothing that is unsendable can be printed, and the pattern is slow.
     return _RESERVED.sub(_percent_encoded, text)
 
 
