@@ -14,7 +14,8 @@ from setuptools.errors import BaseError, CCompilerError
 ALSO_COMPILED = """
     daemon/clock daemon/mqtt/inbox daemon/mqtt/packet_ids daemon/mqtt/receipts
     daemon/state/ledger daemon/state/packing daemon/state/recovery
-    replay/feeding replay/jsonl replay/player replay/terminal
+    replay/feeding replay/jsonl replay/player replay/results replay/terminal
+    replay/table/dates replay/table/means replay/table/times
 """
 """Besides `core` and `engine`, the files that work on every reading."""
 

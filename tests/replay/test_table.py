@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from priorwatch.config.settings import Settings
 from priorwatch.replay.fit import Fit
 from priorwatch.replay.recording import open_recording
-from priorwatch.replay.table import sheet
+from priorwatch.replay.table import sheet, sorting
 from priorwatch.replay.table.dates import Order, moment
 from priorwatch.replay.table.layout import needs
 from priorwatch.replay.table.numbers import Numbers
@@ -244,8 +244,20 @@ def test_a_broken_row_is_named_once_and_left_out(replay, row, cause):
     assert done.err.count(f"in.csv:3: {cause}") == 1
 
 
+@pytest.mark.parametrize("before", range(7))
+def test_lines_are_counted_through_cells_that_span_several(replay, before):
+    rows = [f'{100 + i},{i},"{"a note" + i % 3 * chr(10)}"' for i in range(before)]
+    start = "\n".join(["time,temp,note", *rows, ""])
+    done = replay(f'{start}150,"9"9,\nTotal,99,\n200,50,\n', **TIMED)
+    line = start.count("\n") + 1
+    assert done.values() == [*range(before), 50]
+    assert f"in.csv:{line}: ',' expected after" in done.err and f"in.csv:{line + 1}: 'Total' is not" in done.err
+
+
 def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
     monkeypatch.setattr(sheet, "BATCH", 200)
+    monkeypatch.setattr(sorting, "RUN_CELLS", 800)
+    monkeypatch.setattr(sorting, "MOST_RUNS", 4)
     engine = Settings.model_validate({"monitors": {"m": {"topic": "s", **TIMED}}}, context=Path()).engine()
 
     def peak(rows):

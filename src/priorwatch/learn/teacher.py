@@ -9,6 +9,7 @@ from functools import partial
 from typing import Final
 
 from priorwatch.config.settings import Settings
+from priorwatch.core.times import DAY, HOUR
 from priorwatch.engine.clock import Timer
 from priorwatch.engine.decode.numbers import printable
 from priorwatch.engine.engine import Engine
@@ -22,11 +23,10 @@ from priorwatch.learn.lessons import Lessons
 from priorwatch.replay.feeding import feed
 from priorwatch.replay.fit import Fit
 from priorwatch.replay.recording import Recording, Unreadable
-from priorwatch.replay.sorting import HOUR
 from priorwatch.replay.summary import losses, mergers, no_readings
 from priorwatch.replay.terminal import Terminal
 
-RETIRED: Final = 7 * 86400.0
+RETIRED: Final = 7 * DAY
 """A sensor that has been silent this long when the recording ends is left out. It would only be reported as silent."""
 
 CALM_EVERY: Final = 200

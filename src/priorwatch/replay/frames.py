@@ -113,6 +113,8 @@ def _seconds(index: pd.DatetimeIndex, zone: tzinfo) -> NDArray[np.float64]:
 
 def _plain(column: "pd.Series[Any]") -> Sequence[Any]:
     """Convert a column to Python's own numbers, booleans and text, with None for what is missing."""
+    if pd.api.types.is_string_dtype(column):
+        return [value.strip() if isinstance(value, str) else None for value in column.tolist()]
     values = column.astype(object).where(column.notna() & ~column.isin([np.inf, -np.inf]), None).tolist()
     if pd.api.types.is_numeric_dtype(column):
         return values

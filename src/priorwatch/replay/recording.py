@@ -4,7 +4,6 @@ import gzip
 import io
 import os
 import shutil
-import sqlite3
 import sys
 import tempfile
 import zlib
@@ -128,8 +127,6 @@ def open_recording(path: Path, encoding: str, terminal: Terminal) -> Iterator[Re
             raise recording.wrong_encoding() from None
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise Unreadable(f"{name}: is a gzip file that is cut short or damaged ({error})") from None
-        except sqlite3.Error as error:
-            raise OSError(f"the rows cannot be sorted in a temporary file ({error}): set TMPDIR") from None
         finally:
             terminal.clear_progress()
 

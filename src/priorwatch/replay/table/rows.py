@@ -12,11 +12,12 @@ from priorwatch.engine.decode.paths import Path
 from priorwatch.engine.decode.times import Zone
 from priorwatch.replay.fit import Fit
 from priorwatch.replay.recording import Recording, Unreadable
-from priorwatch.replay.sorting import Columns, SortedRows
 from priorwatch.replay.table import dates
 from priorwatch.replay.table.layout import ColumnMap, Document, Kind, Need
+from priorwatch.replay.table.means import HourlyMeans
 from priorwatch.replay.table.numbers import Numbers
 from priorwatch.replay.table.sheet import DIGIT, Batch, Report, Sheet
+from priorwatch.replay.table.sorting import Columns, SortedRows, kept_rows
 from priorwatch.replay.table.times import TimeColumn, why_no_time
 
 _LIKE_A_TIME: Final = re.compile("time|date|^ts$|^tst$|^last_(changed|updated)$", re.IGNORECASE)
@@ -56,17 +57,21 @@ class Table:
 
     def batches(self, job: str, raw_only: bool = False) -> Iterator[tuple[list[Document], Sequence[float]]]:
         """Documents and their times. With `raw_only`, hourly means that lead up to a sensor's readings are left out."""
+        names = self._map.columns(Kind.NAME)
+        means = HourlyMeans(names)
         with closing(SortedRows(self._map.kinds)) as rows:
             for lines, cells in self._batches("Reading", self._recording.leave_out):
-                rows.add(*self._read(*self._fit.select(self.header, lines, cells)))
+                times, columns = self._read(*self._fit.select(self.header, lines, cells))
+                rows.add(times, columns, last_first=any(clock.newest_first for clock in self._clocks[:1]))
+                if raw_only:
+                    means.see(times, columns)
             if not rows.count and (self._fit.unmatched or self._fit.where):
                 raise Unreadable(f"{self._recording.name}: {self._fit.why_no_row()}")
-            names = self._map.columns(Kind.NAME)
-            if raw_only and (means := rows.drop_hourly_means(names)):
-                self._warn(f"{means:,} hourly means are left out, as they are smoother than the readings after them")
+            if left_out := means.settle():
+                self._warn(f"{left_out:,} hourly means are left out, as they are smoother than the readings after them")
             done = ties = 0
-            for times, columns in rows.batches(last_first=any(clock.newest_first for clock in self._clocks[:1])):
-                self._recording.progress(job, done / rows.count)
+            for times, columns in itertools.starmap(means.without, rows.batches()):
+                self._recording.progress(job, done / (rows.count - left_out))
                 done += len(times)
                 ties += len(times) - len(set(zip(times, *(columns[column] for column in names), strict=True)))
                 yield self._fit.completed(self._map.documents(columns)), times
@@ -111,11 +116,12 @@ class Table:
         columns |= {column: clock.read(cells[column]) for column, clock in zip(self._times, self._clocks, strict=True)}
         for column in self._map.columns(Kind.NAME, Kind.TEXT):
             columns[column] = [cell.strip(BLANKS) or None for cell in cells[column]]
+        for column in self._times[1:]:  # Where another monitor's time is missing, the row's own stands in.
+            columns[column] = [None if math.isnan(time) else time for time in columns[column]]
         times: Any = columns[self._times[0]] if self._times else [math.nan] * len(lines)
         if math.isnan(sum(times)):
             kept = [self._mend_time(times, i, lines[i], cells) for i in range(len(lines))]
-            columns = {column: list(itertools.compress(column_cells, kept)) for column, column_cells in columns.items()}
-            times = list(itertools.compress(times, kept))
+            times, columns = kept_rows(times, columns, kept)
         self._last = times[-1] if times else self._last
         return times, columns
 

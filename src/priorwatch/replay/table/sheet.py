@@ -4,6 +4,7 @@ import csv
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from operator import itemgetter
 from typing import Final
 
 from priorwatch.engine.decode.numbers import BLANKS
@@ -18,6 +19,7 @@ HEADER_WITHIN: Final = 200
 BATCH: Final = 500
 DIGIT: Final = re.compile("[0-9]")
 
+_CELL_WITHOUT_DIGIT: Final = re.compile("\0[^0-9\0]*\0")
 _ANNOTATIONS: Final = ("#group", "#datatype", "#default")  # InfluxDB puts these rows above each of its tables.
 _SUBSCRIBER_LOG: Final = re.compile(r"(?P<time>.{0,24}?\d[\d:]{4}.{0,24}?\s)?[^\s,;]+/[^\s,;]+\s\S")
 
@@ -36,11 +38,19 @@ class Sheet:
         start = list(itertools.islice(recording.lines("Checking"), HEADER_WITHIN))
         if "\0" in "".join(start[:1]):
             raise recording.wrong_encoding()
-        rows = [(mark, line, row) for mark in DELIMITERS for line, row in _rows(start, mark) if "".join(row).strip()]
+        rows = [
+            (mark, line, row)
+            for mark in DELIMITERS
+            for starts, some in _rows(start, mark)
+            for line, row in zip(starts, some, strict=True)
+            if "".join(row).strip()
+        ]
         if not rows:
             raise Unreadable(f"{recording.name}: has no rows")
         self.delimiter, self._line, cells = max(rows, key=lambda row: self._fit(row[2]))
         self.header = Header(cells, recording.at(self._line))
+        self._width = len(cells)  # Of the table that is being read, which may be a later one.
+        self._order: list[int] | None = None  # Where that has each column of the first, if they differ.
         self.titles = "".join(start[: self._line - 1])
         logged = [_SUBSCRIBER_LOG.match(line) for line in start[:3]]
         if not self._fit(cells)[0] and all(logged) and logged[0]:
@@ -56,30 +66,46 @@ class Sheet:
 
     def batches(self, job: str, numeric: int, report: Report = lambda line, cause: None) -> Iterator[Batch]:
         """Yield the sound rows under the header. One with no digit in column `numeric` may be a blank or a header."""
-        rows = self._records(job, numeric, report)
-        while some := list(itertools.islice(rows, BATCH)):
-            lines, cells = zip(*some, strict=True)
-            yield lines, list(zip(*cells, strict=True))
+        self._width, self._order = len(self.header.names), None
+        lines: list[int] = []
+        rows: list[list[str]] = []
+        text = self._recording.lines(job)
+        for starts, some in _rows(text, self.delimiter, lambda n, cause: report(n, cause) if n > self._line else None):
+            if starts[0] > self._line and self._are_plain(some, numeric):
+                lines += starts
+                rows += some
+            else:
+                for line, row in zip(starts, some, strict=True):
+                    if line > self._line and (sound := self._sound(line, row, numeric, report)):
+                        lines.append(line)
+                        rows.append(sound)
+            if len(rows) >= BATCH:
+                yield lines, list(zip(*rows, strict=True))
+                lines, rows = [], []
+        if rows:
+            yield lines, list(zip(*rows, strict=True))
 
-    def _records(self, job: str, numeric: int, report: Report) -> Iterator[tuple[int, list[str]]]:
-        """A later header starts another table, whose cells are put in the order of the first."""
-        width, order, has_digit = len(self.header.names), None, DIGIT.search
-        rows = _rows(
-            self._recording.lines(job), self.delimiter, lambda n, cause: report(n, cause) if n > self._line else None
-        )
-        for line, row in itertools.dropwhile(lambda numbered: numbered[0] <= self._line, rows):
-            if len(row) != width or not has_digit(row[numeric if order is None else order[numeric]]):
-                if not "".join(row).strip(BLANKS) or row[0] in _ANNOTATIONS:
-                    continue
-                header = Header(row, self._recording.at(line))
-                if header.count(self._wanted) >= min(2, len(self._wanted)):
-                    width, order = len(row), self._order_under(header)
-                    continue
-                if "".join(row[width:]).strip(BLANKS):
-                    report(line, f"{len(row)} cells under {width} headings: quote any with {self.delimiter!r} in it")
-                    continue
-                row = (row + [""] * width)[:width]
-            yield line, row if order is None else [row[i] if i >= 0 else "" for i in order]
+    def _are_plain(self, rows: list[list[str]], numeric: int) -> bool:
+        """Whether `_sound` would leave each of these rows as it is. This is much quicker than asking it."""
+        if self._order is not None or set(map(len, rows)) != {self._width}:
+            return False
+        return not _CELL_WITHOUT_DIGIT.search("\0".join(["", *map(itemgetter(numeric), rows), ""]))
+
+    def _sound(self, line: int, row: list[str], numeric: int, report: Report) -> list[str] | None:
+        """The row's cells in the order of the first header, or None. A later header starts another table."""
+        width, order = self._width, self._order
+        if len(row) != width or not DIGIT.search(row[numeric if order is None else order[numeric]]):
+            if not "".join(row).strip(BLANKS) or row[0] in _ANNOTATIONS:
+                return None
+            header = Header(row, self._recording.at(line))
+            if header.count(self._wanted) >= min(2, len(self._wanted)):
+                self._width, self._order = len(row), self._order_under(header)
+                return None
+            if "".join(row[width:]).strip(BLANKS):
+                report(line, f"{len(row)} cells under {width} headings: quote any with {self.delimiter!r} in it")
+                return None
+            row = (row + [""] * width)[:width]
+        return row if order is None else [row[i] if i >= 0 else "" for i in order]
 
     def _order_under(self, later: Header) -> list[int] | None:
         if later.names == self.header.names:
@@ -93,20 +119,28 @@ class Sheet:
 
 def _rows(
     lines: Iterable[str], delimiter: str, report: Report = lambda line, cause: None
-) -> Iterator[tuple[int, list[str]]]:
-    """Each row with the line on which it starts."""
+) -> Iterator[tuple[Sequence[int], list[list[str]]]]:
+    """Some rows at a time, with the lines on which they start."""
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     while True:
-        line = reader.line_num + 1
+        first, fault = reader.line_num + 1, ""
+        rows: list[list[str]] = []
         try:
-            for row in reader:
-                yield line, row
-                line = reader.line_num + 1
-            return
+            rows.extend(itertools.islice(reader, BATCH))  # After an error it holds the rows that came before.
         except csv.Error as error:
-            if (last := reader.line_num) > line:
-                report(
-                    line, f"a quote opens here and is not closed properly, so lines {line} to {last} are one broken row"
-                )
-            else:
-                report(line, f"{error}: quotes go around a whole cell, and one inside it is doubled")
+            fault = str(error)
+        starts: Sequence[int] = range(first, reader.line_num + 2)  # The last is that of the next row.
+        if len(starts) != len(rows) + 1:
+            starts = list(itertools.accumulate((1 + "".join(row).count("\n") for row in rows), initial=first))
+        if rows:
+            yield starts[:-1], rows
+        if fault:
+            report(starts[-1], _why_broken(fault, starts[-1], reader.line_num))
+        elif not rows:
+            return
+
+
+def _why_broken(fault: str, first: int, last: int) -> str:
+    if last > first:
+        return f"a quote opens here and is not closed properly, so lines {first} to {last} are one broken row"
+    return f"{fault}: quotes go around a whole cell, and one inside it is doubled"

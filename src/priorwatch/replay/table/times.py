@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta, timezone, tzinfo
 from typing import Final
 
-from priorwatch.core.times import LATEST
+from priorwatch.core.times import DAY, LATEST
 from priorwatch.engine.decode.numbers import BLANKS, excerpt
 from priorwatch.engine.decode.times import Zone
 from priorwatch.replay.table import dates
@@ -17,12 +17,12 @@ from priorwatch.replay.table.numbers import Numbers
 JITTER: Final = 60.0
 """A step back this small is rows out of order, not the clocks going back."""
 
-SPREADSHEET_DAYS: Final = (36526.0, 54789.0)
+SPREADSHEET_DAYS: Final = [36526.0, 54789.0]
 """The years 2000 to 2050, as a spreadsheet counts them."""
 
 _EPOCH: Final = datetime(1970, 1, 1)
 _DAY_ZERO: Final = datetime(1899, 12, 30)
-_DAY: Final = timedelta(days=1)
+_ONE_DAY: Final = timedelta(days=1)
 _COMPACT: Final = re.compile(r"((?:19|20)[0-9]{2}[01][0-9][0-3][0-9])(?:[T_ ]?([0-9]{6}Z?))?")
 _ROUNDED: Final = re.compile(r"[0-9](?:[.,][0-9]{0,7})?[eE]\+?(?:09|9|1[0-9])")
 _OFFSET: Final = re.compile(
@@ -110,7 +110,7 @@ class TimeColumn:
                 )
         if not self._in_days:
             return self._zone.timestamp(number, 0.0)
-        return _DAY_ZERO + timedelta(seconds=round(number * 86400)) if is_day else math.nan
+        return _DAY_ZERO + timedelta(seconds=round(number * DAY)) if is_day else math.nan
 
     def _local(self, moment: datetime) -> float:
         if not 1969 <= moment.year < 9999:
@@ -121,9 +121,9 @@ class TimeColumn:
                 f"times are taken to be in {info}, though the file mentions {self._hint}: if wrong, set `timezone`"
             )
             self._hint = None
-        offset = info.utcoffset(moment - _DAY)
-        if offset is not None and offset == info.utcoffset(moment + _DAY):
-            self._from, self._until, self._origin = moment - _DAY / 2, moment + _DAY / 2, _EPOCH + offset
+        offset = info.utcoffset(moment - _ONE_DAY)
+        if offset is not None and offset == info.utcoffset(moment + _ONE_DAY):
+            self._from, self._until, self._origin = moment - _ONE_DAY / 2, moment + _ONE_DAY / 2, _EPOCH + offset
         first, second = (moment.replace(tzinfo=info, fold=fold).timestamp() for fold in (0, 1))
         if second <= first:
             return first
