@@ -25,7 +25,7 @@ def test_the_tutorial_ends_with_an_alarm_on_the_phone(tmp_path, monkeypatch, bro
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
     monkeypatch.setenv("PRIORWATCH_HTTP", "127.0.0.1:0")
-    Path("priorwatch.yaml").write_text(config)
+    Path("priorwatch.yaml").write_text(re.sub("notify: (.*)", r'notify: [{url: "\1", group_wait: 1s}]', config))
 
     def typed(commands):
         return subprocess.run(["bash", "-ec", commands], capture_output=True, text=True, check=True).stdout
