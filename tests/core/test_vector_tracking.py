@@ -144,3 +144,18 @@ def test_asking_for_a_distance_changes_nothing_even_if_the_list_is_then_reused(b
         asked.distance(row)
         plain.update(row)
     assert asked.posterior().interval == plain.posterior().interval
+
+
+@pytest.mark.parametrize("channels", [3, 12])
+def test_the_distance_is_that_of_the_published_posterior(channels):
+    rng, model = np.random.default_rng(channels), Multivariate(channels, **RATES)
+    mixing = rng.normal(size=(channels, channels))
+    for x in rng.normal(size=(400, channels)) @ mixing:
+        model.update(x.tolist())
+    posterior, x = model.posterior().params, rng.normal(size=channels) @ mixing
+    doubt, nu = (channels / posterior["dof"]) ** 2, posterior["dof"] - channels + 1
+    cov = (1 - doubt) * posterior["cov"] + doubt * np.diag(posterior["cov"].diagonal())
+    scale, offset = cov * posterior["dof"] / nu * (1 + 1 / posterior["weight"]), x - posterior["mean"]
+    assert model.distance(x.tolist()) ** 2 == pytest.approx(offset @ np.linalg.solve(scale, offset), rel=1e-6)
+    with pytest.raises(ValueError, match=f"has {channels} channels, but the reading has 2"):
+        model.update([1.0, 2.0])

@@ -95,10 +95,12 @@ class VectorAnomaly(HypothesisTest[Vector]):
         value, relations = reading.value, self.relations
         distance = model.distance(value)
         self._distance, self._escalated = math.nan if distance is None else distance, False
-        self._blame = []
+        self._blame.clear()
         if self._troubled:
             self._accept_overdue_parts()
-        missing = value.count(None)
+        missing = 0
+        for x in value:
+            missing += x is None
         if missing == len(value) or (missing and not model.takes_partial()):
             return None
         self._weigh_channels(model, reading, alarmed)

@@ -1,6 +1,7 @@
 """Checking and factoring arrays.
 
-LAPACK is called directly: at these sizes, scipy.linalg's checks take longer than the work.
+LAPACK is called directly: at these sizes, scipy.linalg's checks take longer than the work. For the same reason, what is
+done for each reading is mostly done on lists. Compiled, a loop over a few channels is quicker than one call to numpy.
 """
 
 from collections.abc import Sequence
@@ -10,13 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import blas, lapack
 
+from priorwatch.core.copyable import Copyable
 from priorwatch.core.errors import BadParameter
-from priorwatch.core.reading import LARGEST, SMALLEST_VARIANCE
+from priorwatch.core.reading import LARGEST, SMALLEST_VARIANCE, Vector
 
 Array = NDArray[np.float64]
 Matrix = Sequence[Sequence[float]]
 
 MOST_CHANNELS: Final = 128
+
+SMALL_MATRIX: Final = 100
+"""A loop multiplies by a matrix of up to so many numbers more quickly than numpy does."""
 
 _dot: Final = blas.ddot
 
@@ -92,17 +97,32 @@ def squared(vector: Array) -> float:
     return float(_dot(vector, vector))
 
 
-def squared_rows(array: Array) -> list[float]:
-    """Compiled, this loop is quicker than a call to numpy for up to some tens of channels.
+def dot(first: list[float], second: list[float]) -> float:
+    total = 0.0
+    for i, x in enumerate(first):
+        total += x * second[i]
+    return total
 
-    >>> squared_rows(np.array([[3.0, 4.0], [1.0, 0.0]]))
-    [25.0, 1.0]
+
+def numbers(x: Vector) -> list[float] | None:
+    """A copy of a reading, or None if it lacks a channel."""
+    present = [value for value in x if value is not None]
+    return present if len(present) == len(x) else None
+
+
+class Transform(Copyable):
+    """A matrix by which lists are multiplied.
+
+    >>> Transform(np.array([[1.0, 0.0], [2.0, 3.0]])).of([10.0, 1.0])
+    [10.0, 23.0]
     """
-    rows: list[list[float]] = array.tolist()
-    sums = []
-    for row in rows:
-        total = 0.0
-        for x in row:
-            total += x * x
-        sums.append(total)
-    return sums
+
+    def __init__(self, matrix: Array) -> None:
+        self.matrix = matrix
+        self._rows: list[list[float]] = matrix.tolist() if matrix.size <= SMALL_MATRIX else []
+
+    def of(self, vector: list[float]) -> list[float]:
+        if self._rows:
+            return [dot(row, vector) for row in self._rows]
+        product: list[float] = self.matrix.dot(vector).tolist()
+        return product

@@ -18,7 +18,7 @@ class VectorModel(Model[Vector]):
     def __init__(self, unknowns: int, tracks: bool) -> None:
         self.tracks = tracks
         self.n = 0
-        self.mean: Array = np.zeros(unknowns)
+        self._unknowns = unknowns
 
     def published_unknown(self) -> Of:
         return 0
@@ -27,8 +27,8 @@ class VectorModel(Model[Vector]):
         return self.tracks
 
     def predicted(self) -> Array | None:
-        """The centre of the predictive, or None while there is none."""
-        raise NotImplementedError
+        """The centre of the predictive, by which a model that `takes_partial` has missing channels filled in."""
+        return None
 
     def distance(self, x: Vector) -> float | None:
         """The Mahalanobis distance of a reading from the predictive, or None while that is improper."""
@@ -36,7 +36,7 @@ class VectorModel(Model[Vector]):
 
     def weights(self, of: Of) -> Array:
         """The w for which wᵀθ is the unknown that is meant."""
-        size = len(self.mean)
+        size = self._unknowns
         if isinstance(of, int) and 0 <= of < size:
             unit = np.zeros(size)
             unit[of] = 1.0
@@ -51,7 +51,7 @@ class VectorModel(Model[Vector]):
         means: list[float] = params["mean"]
         variances: list[float] = shape.diagonal().tolist()
         ends = []
-        for i, mean in enumerate(means):  # For a few channels, this is quicker than numpy.
+        for i, mean in enumerate(means):
             half = reach * math.sqrt(max(variances[i], 0.0))
             ends.append([mean - half, mean + half])
         return Posterior(kind, self.n, params, list(means), ends)

@@ -79,6 +79,7 @@ class Linear(VectorModel):
         channels = checked_channels("matrix", len(matrix))
         unknowns = checked_channels("matrix", int(np.size(matrix[0])))
         super().__init__(unknowns, change_rate > 0.0 or outlier_rate > 0.0)
+        self.mean: Array = np.zeros(unknowns)
         self._sensors = shared_sensors(
             checked_array("matrix", matrix, (channels, unknowns)),
             checked_covariance("noise", noise, channels),
@@ -131,10 +132,11 @@ class Linear(VectorModel):
         # An error counts for less where θ was in doubt: by √(C / (C + A·cov·Aᵀ)), sensor by sensor.
         doubt = sensors.scaled_matrix.dot(root)
         error = trial.error / np.sqrt(1.0 + np.vecdot(doubt, doubt))
-        jumps = intervention.jumps(sensors.present, error, every.to_moves)
-        if jumps is not None:
-            jumps *= LONGEST_JUMP / max(LONGEST_JUMP, float(np.abs(jumps).max()))
-            self._widen(every.to_unknowns.dot(jumps.T))
+        jumps = intervention.jumps(sensors.present, error.tolist(), every.to_moves)
+        if jumps:
+            moves = np.array(jumps)
+            moves *= LONGEST_JUMP / max(LONGEST_JUMP, float(np.abs(moves).max()))
+            self._widen(every.to_unknowns.dot(moves.T))
         if intervention.changed:
             self.n = 0
         self._undrifted = (self._undrifted + 1) % DRIFT_EVERY

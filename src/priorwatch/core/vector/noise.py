@@ -1,11 +1,11 @@
 """The covariance of several channels' noise, measured so that glitches, steps and drift leave it alone."""
 
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 
-from priorwatch.core.state import Layout, Stateful
-from priorwatch.core.vector.arrays import Array, whitener
+from priorwatch.core.state import Layout, Saved, Stateful
+from priorwatch.core.vector.arrays import Array, Transform, whitener
 
 WARM_UP: Final = 5
 """The fewest readings among which a glitch stands out."""
@@ -24,47 +24,53 @@ class NoiseCovariance(Stateful):
     `scatter` is `dof` times the covariance. The arguments are the prior's.
     """
 
-    layout = Layout("noise covariance", 1, "scatter dof _closed _closed_dof _level readings")
+    layout = Layout("noise covariance", 2, "scatter dof _closed _closed_dof _level readings")
 
     def __init__(self, scatter: Array, dof: float) -> None:
         self.scatter, self.dof = scatter, dof
-        self.readings: list[Array] = []  # The open block.
+        self.readings: list[list[float]] = []  # The open block.
         self._closed, self._closed_dof = scatter, dof
         self._level: Array = np.zeros(len(scatter))
-        self._whiten: Array | None = None
+        self._whiten: Transform | None = None
 
-    def update(self, x: Array) -> None:
+    def upgrade(self, saved: Saved) -> dict[str, Any]:
+        return saved.fields | {"readings": [reading.tolist() for reading in saved.fields["readings"]]}
+
+    def update(self, x: list[float]) -> None:
         self.readings.append(x)
         full = len(self.readings) > BLOCK
         if not full and (self._closed_dof >= 2 * BLOCK or len(self.readings) < WARM_UP):
             return
         block = np.array(self.readings)
         steps = block[1:] - block[:-1]
-        sizes = np.sort(np.abs(steps), axis=0)
+        sizes = np.abs(steps)
+        ranked = np.sort(sizes, axis=0)
         # A glitch makes two large steps, so the fifth largest is usual even after two glitches.
-        known = np.sqrt(2.0 * self._closed.diagonal() / max(self._closed_dof, 1.0))
-        usual = np.maximum(known, sizes[-min(5, len(steps) // 2 + 1)])
-        steps[np.abs(steps) > LARGEST_STEP * usual] = 0.0
-        self.scatter = self._closed + 0.5 * steps.T.dot(steps)
-        self.dof = self._closed_dof + len(steps)
-        self._level, self._whiten = x, None
+        known = np.sqrt(self._closed.diagonal() * (2.0 / max(self._closed_dof, 1.0)))
+        usual = np.maximum(known, ranked[-min(5, len(steps) // 2 + 1)])
+        steps[sizes > LARGEST_STEP * usual] = 0.0
+        added = 0.5 * steps.T.dot(steps)
+        self.scatter, self.dof = self._closed + added, self._closed_dof + len(steps)
+        self._level, self._whiten = np.array(x), None
         if full:
-            self._forget(known > LARGEST_STEP * sizes[-1], 0.5 * np.square(steps).mean(axis=0))
+            self._forget(known > LARGEST_STEP * ranked[-1], added.diagonal() / BLOCK)
             self._closed, self._closed_dof, self.readings = self.scatter, self.dof, [x]
 
     def _forget(self, calmed: Array, variances: Array) -> None:
         """Old blocks fade, and count for nothing in a channel that has become far quieter than they were."""
-        if calmed.any():
+        if np.count_nonzero(calmed):
             self.scatter = self.scatter * np.outer(1.0 - calmed, 1.0 - calmed)
             self.scatter += np.diag(calmed * variances * self.dof)
         memory = MEMORY + 10.0 * len(variances)
         if self.dof > memory:
             self.scatter, self.dof = self.scatter * (memory / self.dof), memory
 
-    def whiten(self) -> Array:
+    def whiten(self) -> Transform:
         """The inverse root of the covariance. Correlations are played down while they rest on little."""
         if self._whiten is None:
-            cov = self.scatter / self.dof
-            doubt = min(1.0, (len(cov) / self.dof) ** 2)
-            self._whiten = whitener((1.0 - doubt) * cov + doubt * np.diag(cov.diagonal()), self._level)
+            size = len(self.scatter)
+            doubt = min(1.0, (size / self.dof) ** 2)
+            cov = self.scatter * ((1.0 - doubt) / self.dof)
+            cov.flat[:: size + 1] = self.scatter.diagonal() / self.dof
+            self._whiten = Transform(whitener(cov, self._level))
         return self._whiten

@@ -8,7 +8,7 @@ from scipy import linalg
 
 from priorwatch.core.copyable import Copyable
 from priorwatch.core.reading import Vector
-from priorwatch.core.vector.arrays import Array, whitener
+from priorwatch.core.vector.arrays import Array, Transform, whitener
 
 DEPENDENT: Final = 1e-11
 """A column is a mix of the others if they explain all but this share of its length."""
@@ -32,7 +32,7 @@ class Subset(Copyable):
         self.rank = int((s > DEPENDENT).sum())
         # By least squares, an error e in the reading means a move of to_unknowns·to_moves·e in θ.
         # The moves in between are unit normals under noise alone.
-        self.to_moves: Array = u[:, : self.rank].T.dot(self.whiten)
+        self.to_moves = Transform(u[:, : self.rank].T.dot(self.whiten))
         self.to_unknowns: Array = vt[: self.rank].T / s[: self.rank] / lengths[:, None]
         self._blends: dict[bytes, Array | None] = {}
 
@@ -44,7 +44,7 @@ class Subset(Copyable):
         """The b for which bᵀx is the least-squares value of wᵀθ, or None if these sensors do not settle that."""
         key = weights.tobytes()
         if key not in self._blends:
-            blend = weights.dot(self.to_unknowns).dot(self.to_moves)
+            blend = weights.dot(self.to_unknowns).dot(self.to_moves.matrix)
             settled = np.allclose(blend.dot(self.matrix), weights, atol=1e-8 * np.abs(weights).max())
             self._blends[key] = blend if settled else None
         return self._blends[key]

@@ -21,35 +21,43 @@ DISTANCE_FLOOR: Final = 0.5
 SCATTER_FLOOR: Final = 0.25
 """The same for the average of WINDOW distances."""
 
+TURNED_FILTERS: Final[list[Array]] = [np.roll(FILTERS, newest + 1, axis=1) for newest in range(WINDOW)]
+"""The filters for a ring of rows, by the place of the newest."""
+
 
 class Distances(ViewSet):
     """Keeps the latest rows and makes the `sample` of them. A lone row that was far out is left out of the averages."""
 
-    layout = Layout("distance views", 1, "numbers window filled _latest _far _lone")
+    layout = Layout("distance views", 1, "numbers _window _newest filled _latest _far _lone")
 
     def __init__(self, channels: int) -> None:
         self.spike, self.jump, self.shift, self.scatter = View(SPIKE), View(JUMP), View(SHIFT), View(SCATTER)
         super().__init__([self.spike, self.jump, self.shift, self.scatter])
-        self.window: Array = np.zeros((WINDOW, channels))  # Oldest first.
+        self._window: Array = np.zeros((WINDOW, channels))  # A ring.
+        self._newest = WINDOW - 1
         self.filled = 0  # How many of its rows have come since it was last emptied.
-        self.sample: Array = FILTERS.dot(self.window)
+        self.sample: Array = FILTERS.dot(self._window)
         self._latest: list[float] = []  # The distances of the latest readings.
         self._far = False  # The last row was far out,
         self._lone = False  # and the one before it was not.
 
     def restored(self) -> None:
-        self.sample = FILTERS.dot(self.window)
+        self.sample = TURNED_FILTERS[self._newest].dot(self._window)
+
+    def window(self) -> Array:
+        """The latest rows, oldest first."""
+        return np.roll(self._window, -1 - self._newest, axis=0)
 
     def add(self, row: list[float]) -> None:
-        window = self.window
+        window, last = self._window, self._newest
         if self._lone:
-            window[-1] = window[-2]
-        window[:-1] = window[1:]
-        window[-1] = row
+            window[last] = window[last - 1]
+        self._newest = (last + 1) % WINDOW
+        window[self._newest] = row
         if self.filled == 0:
             window[:] = row
         self.filled, self._lone = min(self.filled + 1, WINDOW), False
-        self.sample = FILTERS.dot(window)
+        self.restored()
 
     def see(self, distances: list[float], may_step: bool, outlying: bool, stopped: bool) -> None:
         """Take the distances of the sample. While a machine is `stopped`, the averages stand until it runs again."""
@@ -63,10 +71,15 @@ class Distances(ViewSet):
         self._lone, self._far = far and not self._far, far
         if self._lone or stopped:
             return
-        latest = self._latest = [distances[READING], *self._latest[: WINDOW - 1]]
+        latest, total = self._latest, 0.0
+        latest.insert(0, distances[READING])
+        if len(latest) > WINDOW:
+            latest.pop()
         if len(latest) == WINDOW:
+            for distance in latest:
+                total += distance
             self.shift.see(distances[AVERAGE])
-            self.scatter.see(sum(latest, 0.0) / WINDOW)
+            self.scatter.see(total / WINDOW)
 
     def fit(self) -> None:
         for view in self.views:

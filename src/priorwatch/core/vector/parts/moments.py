@@ -21,6 +21,9 @@ FILTERS: Final = np.array([[0.0] * 7 + [1.0], [0.0] * 6 + [-1.0, 1.0], [1.0 / WI
 GAINS: Final = FILTERS.sum(axis=1, keepdims=True)
 """How much each row moves with the mean."""
 
+LEVELS: Final = GAINS[:, :, None]
+"""The same, for a matrix to each row."""
+
 
 class Moments(Stateful):
     """The statistics of a normal-inverse-Wishart posterior for each row of a sample. They are learned in batches.
@@ -50,15 +53,15 @@ class Moments(Stateful):
         """Learn the samples that wait."""
         if not self._batch:
             return
-        samples, count, self._batch = np.array(self._batch), len(self._batch), []
-        first = samples[0, READING]
+        count, mean = len(self._batch), self.mean
+        samples = np.concatenate(self._batch).reshape(count, len(FILTERS), -1).transpose(1, 0, 2)
+        first, self._batch = samples[READING, 0], []
         self.weight += count
         share = count / self.weight
-        moved = share * (first + (samples[:, READING] - first).mean(axis=0) - self.mean)  # Exact for a constant.
-        self.mean = self.mean + moved
-        offsets = samples - GAINS * self.mean
-        scatter = offsets.transpose(1, 2, 0) @ offsets.transpose(1, 0, 2)
-        self.covs = (1.0 - share) * (self.covs + _outer(moved)) + scatter / self.weight
+        moved = share * (first + np.add.reduce(samples[READING] - first) / count - mean)  # Exact for a constant.
+        self.mean = mean + moved
+        offsets = samples - LEVELS * self.mean
+        self.covs = (1.0 - share) * (self.covs + _outer(moved)) + offsets.mT @ offsets / self.weight
 
     def widen(self, other: "Moments", belief: float) -> None:
         """Make room for another mode, with a `belief` of up to 1.
@@ -72,7 +75,7 @@ class Moments(Stateful):
 
     def move(self, mean: Array, readings: int) -> None:
         """Move to the mean of so many readings, which is only as sure as they are many."""
-        self.mean, self.covs = mean, self.covs + GAINS[:, :, None] * self.covs[READING] / readings
+        self.mean, self.covs = mean, self.covs + LEVELS * self.covs[READING] / readings
 
     def forget(self, weight: float) -> None:
         self.weight = min(self.weight, weight)
@@ -80,7 +83,7 @@ class Moments(Stateful):
 
 def _outer(offset: Array) -> Array:
     """What an offset of the mean adds to each covariance."""
-    return np.asarray(GAINS[:, :, None] * np.outer(offset, offset))
+    return np.asarray(LEVELS * (offset[:, None] * offset))
 
 
 def _excess(cov: Array, over: Array) -> Array:

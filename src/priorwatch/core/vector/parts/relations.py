@@ -170,7 +170,7 @@ class RelationTest(AnomalyTest[Vector]):
     def return_if_home(self) -> bool:
         if not self._former:
             return False
-        here, former, yardstick = self.distances.window[-1], np.array(self._former), self.yardstick
+        here, former, yardstick = self.distances.sample[READING], np.array(self._former), self.yardstick
         reach = min(self.distances.spike.limit, yardstick.mahalanobis(former - yardstick.mean) / 2.0)
         if yardstick.mahalanobis(here - former) >= reach:
             return False
@@ -181,7 +181,7 @@ class RelationTest(AnomalyTest[Vector]):
     def move_if_displaced(self) -> None:
         if self._is_outlived() or self.yardstick.weight == 0.0:
             return
-        rows = self.distances.window[-min(int(self.trouble.readings) + 1, WINDOW) :]
+        rows = self.distances.window()[-min(int(self.trouble.readings) + 1, WINDOW) :]
         yardstick, moments = self.yardstick, self.moments
         middle = np.median(rows, axis=0)
         scatter = float(np.median([yardstick.mahalanobis(row - middle) for row in rows]))
@@ -199,7 +199,8 @@ class RelationTest(AnomalyTest[Vector]):
         """A sample, and the row of it that a view goes by. For the average distance, that is its worst reading."""
         distances, yardstick = self.distances, self.yardstick
         if view is distances.scatter:
-            return GAINS * distances.window[yardstick.furthest(distances.window)], READING
+            rows = distances.window()
+            return GAINS * rows[yardstick.furthest(rows)], READING
         return distances.sample, STEP if view is distances.jump else AVERAGE if view is distances.shift else READING
 
     def culprit(self) -> View:

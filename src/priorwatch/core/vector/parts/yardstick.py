@@ -7,10 +7,11 @@ import numpy as np
 from scipy import linalg
 
 from priorwatch.core.anomaly.view import FEWEST_BLOCKS, PRIOR_DOF
+from priorwatch.core.copyable import Copyable
 from priorwatch.core.reading import SMALLEST_VARIANCE
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.vector.arrays import RIDGE, Array, squared, whitener
-from priorwatch.core.vector.parts.moments import FILTERS, GAINS, READING, STEP, Moments
+from priorwatch.core.vector.parts.moments import AVERAGE, FILTERS, GAINS, READING, STEP, Moments
 
 LEAST_VARIANCES: Final = np.array([[1.0], [0.05], [0.06]])
 """Along any axis, the variance of a reading, a step and an average is at least this share of a reading's."""
@@ -25,6 +26,17 @@ FAIR_BLAME: Final = 0.3
 
 TWINS: Final = 0.99
 """Channels that explain this share of what the worst does cannot be told from it."""
+
+
+class Predictive(Copyable):
+    """Student's t along one axis. Its `precision` is 1/(dof·scale²), and its `power` is dof + 1."""
+
+    def __init__(self, precision: float, power: float) -> None:
+        self.precision = precision
+        self.power = power
+
+    def squared_surprise(self, z: float) -> float:
+        return self.power * math.log(1.0 + z * z * self.precision)
 
 
 class Yardstick(Stateful):
@@ -47,9 +59,13 @@ class Yardstick(Stateful):
         self._powers: Array = np.zeros((len(FILTERS), channels))  # dof + 1
         self._ranges: Array = np.ones((len(FILTERS), channels))  # The familiar offsets, a column for each channel.
         self._centres: Array = GAINS * self.mean
+        self._predictives: list[Predictive] = []  # The precisions and the powers again, row after row.
 
     def restored(self) -> None:
         self._centres = GAINS * self.mean
+        precisions: list[float] = self._precisions.ravel().tolist()
+        powers: list[float] = self._powers.ravel().tolist()
+        self._predictives = [Predictive(precision, powers[i]) for i, precision in enumerate(precisions)]
 
     def fit(self, moments: Moments, rounding: Array) -> None:
         """Predict from these moments, for channels that are never steadier than the variances of their `rounding`."""
@@ -67,7 +83,8 @@ class Yardstick(Stateful):
         spreads = np.maximum(covs.diagonal(axis1=1, axis2=2), LEAST_VARIANCES * covs[READING].diagonal())
         self._ranges = self._familiar * np.sqrt(np.maximum(spreads, SMALLEST_VARIANCE))
         self.weight, self.mean, self._axes = weight, moments.mean, axes
-        self._precisions, self._powers, self._centres = 1.0 / (dof * squares), dof + 1.0, GAINS * moments.mean
+        self._precisions, self._powers = 1.0 / (dof * squares), dof + 1.0
+        self.restored()
 
     def distances(self, sample: Array, drawn_in: bool) -> list[float]:
         """For each row, the root of the summed squares of its surprises along the axes.
@@ -76,16 +93,18 @@ class Yardstick(Stateful):
         within its familiar range. What is left is how far the channels disagree, and not how far they went.
         """
         offsets = sample - self._centres
-        distances = self._lengths(offsets)
-        if drawn_in and max(distances) > self._familiar:
-            beyond = np.maximum((np.abs(offsets) / self._ranges).max(axis=1, keepdims=True), 1.0)
-            return self._lengths(offsets / beyond)
-        return distances
+        along: list[list[float]] = offsets.dot(self._axes).tolist()
+        distances = [self._length(row, along[row], 1.0) for row in range(len(along))]
+        if not drawn_in or max(distances[READING], max(distances[STEP], distances[AVERAGE])) <= self._familiar:
+            return distances
+        beyond: list[float] = np.maximum.reduce(np.abs(offsets) / self._ranges, axis=1).tolist()
+        return [self._length(row, along[row], x) if x > 1.0 else distances[row] for row, x in enumerate(beyond)]
 
-    def _lengths(self, offsets: Array) -> list[float]:
-        t = offsets.dot(self._axes)
-        squares: list[float] = np.vecdot(np.log1p(t * t * self._precisions), self._powers).tolist()
-        return [math.sqrt(square) for square in squares]
+    def _length(self, row: int, along: list[float], divisor: float) -> float:
+        predictives, first, square = self._predictives, row * len(along), 0.0
+        for k, z in enumerate(along):
+            square += predictives[first + k].squared_surprise(z / divisor)
+        return math.sqrt(square)
 
     def mahalanobis(self, offset: Array) -> float:
         """The length of a reading's offset, under the covariance alone."""
