@@ -124,7 +124,7 @@ def describe_silence(rule: Rule, every: float) -> str:
     if rule.silent_after != AUTO:
         return f"A sensor is silent once it has sent no reading for {show_duration(rule.silent_after)}.{expected}"
     if rule.sources[0].is_will:
-        return f"It reads a last will, so a stream that has been heard is silent only after a heartbeat.{expected}"
+        return f"It reads a last will, so a device that has been heard is silent only if its heartbeat stops.{expected}"
     if all(rule.held):
         wait = f"{MARGIN:g} times its longest usual gap, and at least {show_duration(UNLEARNED)}"
         return f"A sensor is silent once it has sent no reading for {wait}.{expected}"
