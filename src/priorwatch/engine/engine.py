@@ -77,7 +77,7 @@ class Engine:
         """Change how much the events say of each reading. Decisions and states do not depend on it."""
         self._context.want(detail)
 
-    def save_memory(self, beyond: int) -> None:
+    def save_memory(self, beyond: float) -> None:
         """While there are more streams than this, let each take less memory, and more time when an hour ends."""
         self._context.roomy_up_to = beyond
 

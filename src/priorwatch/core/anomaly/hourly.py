@@ -53,7 +53,7 @@ class HourlyViews(ViewSet):
     def __init__(self) -> None:
         super().__init__([View(kind) for kind in LEVELS + ERRORS + MEAN_ERRORS])
         self.means = array("d")  # Of the last day, the latest first.
-        self.errors = array("d")
+        self.errors = array("f")
         self._hours = 0  # How many of the open block have been learned.
         self._wrong_level = 0.0  # The last mean whose error was plain,
         self._wrong_side = 0.0  # and the sign of that error, or 0 once it is repaired.
@@ -65,7 +65,7 @@ class HourlyViews(ViewSet):
         if sd < math.inf:
             error = min(max((mean - expected) / sd, -LARGEST_ERROR), LARGEST_ERROR)
             if self._is_repaired(mean, error, sd, off):
-                self.errors = array("d", [0.0] * len(self.errors))  # Or the alarm would outlast its fault by a day.
+                self.errors = array("f", [0.0] * len(self.errors))  # Or the alarm would outlast its fault by a day.
             push(self.errors, error)
         means: list[float] = self.means.tolist()
         errors: list[float] = self.errors.tolist()
@@ -116,7 +116,7 @@ class HourlyViews(ViewSet):
 
     def settle(self) -> None:
         """What is left of a trouble in the windows must not begin another."""
-        self.means, self.errors = array("d"), array("d", [0.0] * len(self.errors))
+        self.means, self.errors = array("d"), array("f", [0.0] * len(self.errors))
         self._wrong_side = 0.0
         for view in self.views:
             view.skip()

@@ -160,7 +160,7 @@ def _adopt_hours(profile: Profile, saved: Saved) -> None:
     if above_usual.blocks == 0.0:
         return
     baseline.pooled, baseline.errors = sd * sd, float(HOURS)
-    hourly.errors = array("d", [error / sd for error in old["departures"] if not math.isnan(error)])
+    hourly.errors = array("f", [error / sd for error in old["departures"] if not math.isnan(error)])
     all_day = lifted if lifted.value > lifted.bound else above_usual
     for i, error in enumerate([above_usual, below_usual, all_day, below_usual]):
         error.in_units_of(sd).teach(hourly.views[4 + i])

@@ -30,22 +30,22 @@ class Relocation(Stateful):
     def __init__(self) -> None:
         self.offset = 0.0
         self._former = math.nan  # The offset before the last move.
-        self._errors: list[float] = []  # Of the latest readings of a trouble.
+        self._errors: tuple[float, ...] = ()  # Of the latest readings of a trouble.
         self._weight = 0.0  # How many readings the offset rests on, or 0 once it is settled.
         self._seconds = 0.0  # The time since the move.
 
     def note(self, error: float) -> None:
-        self._errors = [error, *self._errors[: ERRORS_KEPT - 1]]
+        self._errors = (error, *self._errors[: ERRORS_KEPT - 1])
 
     def forget_errors(self) -> None:
-        self._errors = []
+        self._errors = ()
 
     def keep_latest(self) -> None:
-        del self._errors[1:]
+        self._errors = self._errors[:1]
 
     def latest_error(self) -> float:
         """Where the latest readings have settled, or 0 if there are none."""
-        return median(self._errors or [0.0])
+        return median(self._errors or (0.0,))
 
     def typical_error(self) -> float:
         """The size of the latest errors, or 0 if there are none."""
@@ -67,7 +67,7 @@ class Relocation(Stateful):
         """Take the level of the latest readings, and return how far that is."""
         shift = median(self._errors)
         self._former, self.offset = self.offset, self.offset + shift
-        self._weight, self._seconds, self._errors = float(len(self._errors)), 0.0, []
+        self._weight, self._seconds, self._errors = float(len(self._errors)), 0.0, ()
         return shift
 
     def is_refining(self) -> bool:

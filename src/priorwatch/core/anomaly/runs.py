@@ -1,12 +1,13 @@
 """The views of faults that are flat: for how long a value has not changed, or a machine has been off."""
 
 import math
+from array import array
 from typing import Final
 
 from priorwatch.core.anomaly.finding import Finding
 from priorwatch.core.anomaly.trouble import Ending
-from priorwatch.core.anomaly.view import FLAT, View, ViewKind, ViewSet
-from priorwatch.core.state import Layout
+from priorwatch.core.anomaly.view import FLAT, View, ViewKind, give_numbers, numbers_of
+from priorwatch.core.state import Layout, Stateful
 
 STUCK: Final = ViewKind("stuck", 0, "stuck", FLAT)
 OFF: Final = ViewKind("off", -1, "stuck", FLAT)
@@ -18,17 +19,24 @@ RUN_FLOOR: Final = 0.15
 """The least sd of the predictive, on that scale."""
 
 
-class Run(ViewSet):
+class Run(Stateful):
     """A run is learned only once it has ended, or one that never ends would become normal a day at a time."""
 
     layout = Layout("flat run", 1, "numbers repeats seconds is_normal")
 
     def __init__(self, kind: ViewKind) -> None:
         self.view = View(kind)
-        super().__init__([self.view])
         self.repeats = 0.0
         self.seconds = 0.0
         self.is_normal = True  # The stream began with this run, or a person has accepted it.
+
+    @property
+    def numbers(self) -> "array[float]":
+        return numbers_of([self.view])
+
+    @numbers.setter
+    def numbers(self, numbers: "array[float]") -> None:
+        give_numbers([self.view], numbers)
 
     def go_on(self, gap: float) -> None:
         self.repeats += 1.0

@@ -77,7 +77,7 @@ class Trouble(Stateful):
         self._mild_for = 0.0
         self._was_unusual = True
         self._relapses = 0  # How often it has become unusual again, since it outlived the healthy time.
-        self._told: list[str] = []  # The sorts of trouble that it has been, the present one last.
+        self._told: tuple[str, ...] = ()  # The sorts of trouble that it has been, the present one last.
         self._told_size = 0.0
         self._told_at = 0.0
 
@@ -129,7 +129,7 @@ class Trouble(Stateful):
 
     def end(self) -> None:
         self._earlier += self.seconds
-        self.state, self._told, self._was_unusual, self._relapses = WELL, [], True, 0
+        self.state, self._told, self._was_unusual, self._relapses = WELL, (), True, 0
         self.readings = self.seconds = self._calm = self._mild_for = self._told_size = self._told_at = 0.0
 
     def sort(self) -> str:
@@ -146,5 +146,5 @@ class Trouble(Stateful):
         elif not settled:
             self._told_size = max(self._told_size, size)
         if sort != self.sort():
-            self._told = [*[told for told in self._told if told != sort], sort]
+            self._told = (*[told for told in self._told if told != sort], sort)
         return turned or worse

@@ -6,6 +6,7 @@ judges its present value by that posterior's predictive.
 """
 
 import math
+import struct
 from array import array
 from typing import Final
 
@@ -40,6 +41,8 @@ SUDDEN: Final = 0
 TIMELY: Final = 1
 LASTING: Final = 2
 FLAT: Final = 3
+
+_pack_row: Final = struct.Struct("12d").pack
 
 
 class ViewKind(Copyable):
@@ -176,25 +179,35 @@ class View(Copyable):
         self.maxima, self.scale, self.limit = Belief(0.0, 0.0, 0.0, -1.0), math.inf, math.inf
 
 
+def numbers_of(views: list[View]) -> "array[float]":
+    """All that these views have learned, in one row. That is much quicker to save than a component for each."""
+    rows = []
+    for v in views:
+        m = v.maxima
+        own = v.value, v.top, v.centre, v.scale, v.dof, v.limit, v.earlier_top, v.earlier_start
+        rows.append(_pack_row(*own, m.mean, m.weight, m.variance, m.dof))
+    return array("d", b"".join(rows))
+
+
+def give_numbers(views: list[View], numbers: "array[float]") -> None:
+    saved: list[float] = numbers.tolist()
+    size = len(saved) // len(views)
+    for i, v in enumerate(views):
+        row = saved[size * i : size * (i + 1)]
+        v.value, v.top, v.centre, v.scale, v.dof, v.limit, v.earlier_top, v.earlier_start = row[:8]
+        v.maxima.mean, v.maxima.weight, v.maxima.variance, v.maxima.dof = row[8:]
+
+
 class ViewSet(Stateful):
-    """Some views. Their `numbers` are saved in one row, which is much quicker than a component for each."""
+    """Some views, which are saved as their `numbers`."""
 
     def __init__(self, views: list[View]) -> None:
         self.views = views
 
     @property
     def numbers(self) -> "array[float]":
-        numbers = array("d")
-        for v in self.views:
-            numbers.extend([v.value, v.top, v.centre, v.scale, v.dof, v.limit, v.earlier_top, v.earlier_start])
-            numbers.extend([v.maxima.mean, v.maxima.weight, v.maxima.variance, v.maxima.dof])
-        return numbers
+        return numbers_of(self.views)
 
     @numbers.setter
     def numbers(self, numbers: "array[float]") -> None:
-        saved: list[float] = numbers.tolist()
-        size = len(saved) // len(self.views)
-        for i, v in enumerate(self.views):
-            row = saved[size * i : size * (i + 1)]
-            v.value, v.top, v.centre, v.scale, v.dof, v.limit, v.earlier_top, v.earlier_start = row[:8]
-            v.maxima.mean, v.maxima.weight, v.maxima.variance, v.maxima.dof = row[8:]
+        give_numbers(self.views, numbers)

@@ -1,6 +1,7 @@
 """How widely a series scatters, and how quickly it moves through that range."""
 
 import math
+from collections.abc import Sequence
 from typing import Final
 
 from priorwatch.core.models.normal import Belief
@@ -23,12 +24,12 @@ SD_PER_STEP: Final = 0.2887
 """Rounding to a step is a uniform error, whose sd is this share of the step."""
 
 
-def median(values: list[float]) -> float:
+def median(values: Sequence[float]) -> float:
     """The upper one, where there are two in the middle."""
     return sorted(values)[len(values) // 2]
 
 
-def median_deviation(values: list[float]) -> float:
+def median_deviation(values: Sequence[float]) -> float:
     middle = median(values)
     return median([abs(x - middle) for x in values])
 
@@ -51,7 +52,7 @@ class Spread(Stateful):
         self.sd = 0.0  # It is never less than the rounding.
         self.square_step = 0.0  # The means of the squared steps between readings,
         self.jitter = 0.0  # and of their noise.
-        self._first: list[float] = []
+        self._first: tuple[float, ...] = ()
 
     def is_known(self) -> bool:
         return self.belief.weight > 0.0
@@ -65,11 +66,11 @@ class Spread(Stateful):
         if self.is_known():
             belief.update(x)
         else:
-            self._first.append(x)
+            self._first = (*self._first, x)
             sd = SD_PER_DEVIATION * median_deviation(self._first)
             belief.mean, belief.variance = median(self._first), sd * sd
             if len(self._first) >= self.first_readings:
-                belief.weight, belief.dof, self._first = PRIOR_READINGS, PRIOR_READINGS, []
+                belief.weight, belief.dof, self._first = PRIOR_READINGS, PRIOR_READINGS, ()
         self.sd = max(math.sqrt(belief.variance), SD_PER_STEP * resolution)
 
     def note_movement(self, step: float, jitter: float) -> None:
