@@ -8,8 +8,8 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from priorwatch.daemon.notify.archive import pseudonym
 from priorwatch.daemon.notify.notification import END, Medium
+from priorwatch.daemon.notify.saved import pseudonym
 from priorwatch.engine.events import StateChanged
 from priorwatch.engine.lifecycle import MOST_FAULTS
 from tests.rig import station as rig

@@ -74,7 +74,7 @@ def test_a_curve_keeps_the_extremes_of_its_readings(values, most):
 
 
 def test_many_streams_share_a_budget_but_one_in_alarm_keeps_its_detail(monkeypatch):
-    monkeypatch.setattr(curves, "BUDGET", 200)
+    monkeypatch.setattr(curves, "POINTS_IN_ALL", 200)
     monitors = {"m": {"topic": "s/+", "test": {"above": 5}}}
     engine, seen = (
         Settings.model_validate({"monitors": monitors}, context=Path()).engine(Detail(charts=True)),

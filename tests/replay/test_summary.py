@@ -3,7 +3,7 @@ import random
 import pytest
 
 from priorwatch.core.costs import Costs
-from priorwatch.replay.alarms import MOST_SPANS, Spell
+from priorwatch.replay.alarms import MOST_SPANS, TimeInState
 from priorwatch.replay.labels import Score
 
 START = 1_750_000_000
@@ -126,9 +126,9 @@ def test_streams_are_scored_apart():
 
 
 def test_spans_are_bounded_and_still_cover_every_alarm():
-    spell, starts = Spell(), sorted(random.Random(1).sample(range(0, 10**6, 2), 3000))
+    state, starts = TimeInState(), sorted(random.Random(1).sample(range(0, 10**6, 2), 3000))
     for start in starts:
-        spell.add(start, start + 1)
-    assert (spell.count, spell.seconds) == (3000, 3000)
-    assert len(spell.spans) <= MOST_SPANS
-    assert all(any(left <= start < right for left, right in spell.spans) for start in starts)
+        state.add(start, start + 1)
+    assert (state.count, state.seconds) == (3000, 3000)
+    assert len(state.spans) <= MOST_SPANS
+    assert all(any(left <= start < right for left, right in state.spans) for start in starts)

@@ -10,12 +10,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from priorwatch.config.settings import Settings
-from priorwatch.replay.fit import Fit
 from priorwatch.replay.recording import open_recording
 from priorwatch.replay.table import sheet, sorting
 from priorwatch.replay.table.dates import Order, moment
 from priorwatch.replay.table.layout import needs
 from priorwatch.replay.table.numbers import Numbers
+from priorwatch.replay.table.options import TableOptions
 from priorwatch.replay.table.rows import Table
 from priorwatch.replay.terminal import Terminal
 
@@ -265,7 +265,7 @@ def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
         path.write_text(table(rows=[(1_750_000_000 + i % 999, 1.5) for i in range(rows)]))
         tracemalloc.start()
         with open_recording(path, "utf-8", Terminal()) as recording:
-            batches = Table(recording, needs(engine), engine.zone, Fit()).batches("")
+            batches = Table(recording, needs(engine), engine.zone, TableOptions()).batches("")
             assert sum(len(times) for _, times in batches) == rows
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()

@@ -27,7 +27,7 @@ COMMANDS = [
 ]
 
 
-class Commands(TyperGroup):
+class LazyCommands(TyperGroup):
     """Loads only the command that is asked for, so that the daemon does not carry the others."""
 
     def list_commands(self, ctx: Any) -> list[str]:
@@ -42,7 +42,7 @@ class Commands(TyperGroup):
         return typer.main.get_command(alone)
 
 
-app = typer.Typer(cls=Commands, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(cls=LazyCommands, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
 
 def _print_version(wanted: bool) -> None:

@@ -92,8 +92,7 @@ def _settings(url: str, username: str | None, password_file: Path | None, ca: Pa
     login = {"username": username, "password": _password() if needs_password else None, "password_file": password_file}
     try:
         mqtt = MqttSettings.model_validate({"url": url, "tls": ca and {"ca": ca}, **login}, context=Path.cwd())
-        mqtt.login(address)
-        mqtt.ssl_context(address)
+        mqtt.check_files()
     except ValidationError:
         fail("a password needs its --username")
     except Invalid as error:

@@ -39,15 +39,15 @@ def learn(
     from priorwatch.daemon.state.file import StateError
     from priorwatch.learn.state_copy import state_copy
 
-    fit, terminal, live = recordings.fit_from(context), Terminal(), load_or_fail(config, connects=False)
+    options, terminal, live = recordings.table_options(context), Terminal(), load_or_fail(config, connects=False)
     outcome = f"{live.settings.state} is unchanged."
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        fitted = fit.settings(live.settings)
+        fitted = options.settings(live.settings)
         with state_copy(live) as state:
             teacher = Teacher(state.engine, fitted, replace, terminal)
             with open_recording(file, recordings.codec(encoding), terminal) as recording:
-                teacher.study(recording, fit)
+                teacher.study(recording, options)
             if (problem := recording.problem()) and not skip_broken:
                 raise Unreadable(f"{problem}: mend the file, or pass --skip-broken")
             terminal.say("\n".join(teacher.teach()))

@@ -9,8 +9,8 @@ import typer
 
 from priorwatch.cli.exits import fail
 from priorwatch.engine.decode import paths
-from priorwatch.replay.fit import Fit
 from priorwatch.replay.table.dates import Order
+from priorwatch.replay.table.options import TableOptions
 
 
 class Decimal(StrEnum):
@@ -41,7 +41,7 @@ DecimalOption = Annotated[
 ]
 
 
-def fit_from(context: typer.Context) -> Fit:
+def table_options(context: typer.Context) -> TableOptions:
     """Gather the options above from a command that has them all as parameters."""
     given = context.params
     orders = [order for order in Order if given[order.name.lower()]]
@@ -50,7 +50,7 @@ def fit_from(context: typer.Context) -> Fit:
     conditions = [text.partition("=") for text in given["where"] or ()]
     if not all(column and equals for column, equals, _ in conditions):
         fail("--where: give a column and its text, as in _field=temperature")
-    return Fit(
+    return TableOptions(
         given["monitor"],
         [field(text) for text in given["value"] or ()],
         field(given["time"]) if given["time"] else None,

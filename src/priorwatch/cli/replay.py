@@ -13,10 +13,10 @@ from priorwatch.cli import recordings
 from priorwatch.cli.exits import FAILED, ConfigArgument, fail, load_or_fail
 from priorwatch.engine.output.mqtt import KINDS
 from priorwatch.replay.curves import Curves
-from priorwatch.replay.fit import Fit
 from priorwatch.replay.player import Player
 from priorwatch.replay.recording import Unreadable, open_recording
 from priorwatch.replay.summary import mergers
+from priorwatch.replay.table.options import TableOptions
 from priorwatch.replay.terminal import Terminal
 
 
@@ -49,17 +49,17 @@ def replay(
     decimal: recordings.DecimalOption = None,
 ) -> None:
     """Run a config on recorded data, and print what the daemon would publish."""
-    fit, terminal, curves = recordings.fit_from(context), Terminal(), Curves()
+    options, terminal, curves = recordings.table_options(context), Terminal(), Curves()
     if plot:
         _check_plot(plot)
     try:
-        settings = fit.settings(load_or_fail(config, connects=False).settings)
+        settings = options.settings(load_or_fail(config, connects=False).settings)
     except Unreadable as error:
         fail(error)
     player = Player(
         settings, _kinds(only), terminal, recordings.field(labels) if labels else None, curves if plot else None
     )
-    faults = _play(player, file, recordings.codec(encoding), fit, terminal)
+    faults = _play(player, file, recordings.codec(encoding), options, terminal)
     if plot:
         faults += _draw(plot, "standard input" if str(file) == "-" else file.name, curves, player)
     if player.comparison and not player.comparison.found_labels():
@@ -68,12 +68,12 @@ def replay(
         fail("\n".join(faults))
 
 
-def _play(player: Player, file: Path, encoding: str, fit: Fit, terminal: Terminal) -> list[str]:
+def _play(player: Player, file: Path, encoding: str, options: TableOptions, terminal: Terminal) -> list[str]:
     """Replay and sum up. Return what was wrong with the file, if the rest of it could be used."""
     try:
         with open_recording(file, encoding, terminal) as recording:
             with suppress(KeyboardInterrupt):  # Ctrl-C is the usual way to end a live pipe.
-                player.play(recording, fit)
+                player.play(recording, options)
             terminal.say("\n".join(player.finish()))
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits.

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, tzinfo
 from itertools import islice
 
-from priorwatch.replay.summary import aligned
+from priorwatch.engine.output.columns import aligned
 
 ROWS_AT_ONCE = 100_000
 """A longer table is aligned part by part, so that it need not fit in memory."""

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from priorwatch.config.fields import NEVER, Invalid, as_list, duration_or, is_off, is_on
+from priorwatch.config.fields import Invalid, as_list, is_off, is_on
 from priorwatch.config.signals import signal_of
-from priorwatch.config.sources import SourceSettings
+from priorwatch.config.sources import ShownName, SilentAfter, SourceSettings
 from priorwatch.core.anomaly.scalar import PEERS
 from priorwatch.core.reading import listed
 from priorwatch.engine.circumstances.group import FEWEST
@@ -35,9 +35,9 @@ _NOT_OF_THE_NUMBERS = {
 class GivenSettings(SourceSettings):
     """A signal by which the value is judged. With no `topic`, it comes in the monitor's own messages."""
 
-    name: Annotated[str, Field(min_length=1, max_length=64, pattern=r"^[^\x00-\x1f]*$")] | None = None
+    name: ShownName | None = None
     """What messages and charts call this signal, and its column in a table."""
-    silent_after: Annotated[float, duration_or({"auto": AUTO, "false": NEVER}, zero=False)] = AUTO
+    silent_after: SilentAfter = AUTO
     """How long its last value stands: a duration, `false` for ever, or `auto`: learned from its own gaps."""
 
     @model_validator(mode="after")

@@ -8,7 +8,8 @@ from fnmatch import fnmatchcase
 from priorwatch.config.monitor import MonitorSettings
 from priorwatch.config.notify import DestinationSettings
 from priorwatch.config.settings import Settings
-from priorwatch.core.times import DAY
+from priorwatch.core.reading import listed
+from priorwatch.core.times import DAY, HOUR
 from priorwatch.engine.hours import Hours, Span, gaps
 
 YEAR = 366 * DAY
@@ -63,7 +64,7 @@ class _Coverage:
             if uncovered:
                 by_gap.setdefault(self._when(uncovered) if indexes else "", []).extend(streams)
         for when, streams in by_gap.items():
-            whose = name if len(streams) == len(names) else _listed([_label(name, one, names) for one in streams])
+            whose = name if len(streams) == len(names) else _first_few([_label(name, one, names) for one in streams])
             yield f"No destination covers {whose}{when}."
 
     def _names(self, name: str, monitor: MonitorSettings) -> list[str]:
@@ -79,14 +80,15 @@ class _Coverage:
     def _when(self, uncovered: list[Span]) -> str:
         """The first few in full, and how much they all come to."""
         zone, share = self._settings.zone(), sum(end - start for start, end in uncovered) / YEAR
-        amount = f"{share * 168:.0f} hours a week" if share * 168 >= 1.5 else f"{share * YEAR / 3600:.3g} hours a year"
+        amount = f"{share * 168:.0f} hours a week" if share * 168 >= 1.5 else f"{share * YEAR / HOUR:.3g} hours a year"
         whole = [span for span in uncovered if span[0] > self._year[0]] or uncovered
         shown = []
         for span in whole[:3]:
             start, end = (datetime.fromtimestamp(time, zone) for time in span)
             until = f"{end:%H:%M}" if end.date() == start.date() else f"{end:%a %d %b %H:%M}"
             shown.append(f"{start:%a %d %b %H:%M} to {until}")
-        return f" for about {amount}, next from {_listed(shown)}. Trouble then waits until a destination's hours begin"
+        outcome = "Trouble then waits until a destination's hours begin"
+        return f" for about {amount}, next from {_first_few(shown)}. {outcome}"
 
 
 def _levels(monitor: MonitorSettings) -> tuple[int, int]:
@@ -105,10 +107,10 @@ def _can_match(glob: str, monitor: MonitorSettings) -> bool:
 def _label(monitor: str, stream: str, names: list[str]) -> str:
     if stream != ANY_OTHER:
         return f"{monitor}/{stream}"
-    return f"the streams of {monitor} other than {_listed(names[:-1])}"
+    return f"the streams of {monitor} other than {_first_few(names[:-1])}"
 
 
-def _listed(parts: list[str]) -> str:
+def _first_few(parts: list[str]) -> str:
     if len(parts) > MOST_NAMED:
         parts = [*parts[: MOST_NAMED - 1], f"{len(parts) - MOST_NAMED + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+    return listed(parts)

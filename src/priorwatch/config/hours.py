@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 EXAMPLE = "`22:00-07:00` or `Mo-Fr 08:00-18:00; Sa 09:00-13:00; PH off`"
-LONGEST = 2000
+MOST_CHARACTERS = 2000
 
 _DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 _MONTHS = "January February March April May June July August September October November December"
@@ -51,8 +51,8 @@ def _normal_form(text: str) -> str | None:
 
 
 def _check_hours(text: str) -> str:
-    if len(text) > LONGEST:
-        raise ValueError(f"is over {LONGEST:,} characters long")
+    if len(text) > MOST_CHARACTERS:
+        raise ValueError(f"is over {MOST_CHARACTERS:,} characters long")
     normal = _normal_form(text)
     if normal is None:
         if _normal_form(mended := respelled(text)):

@@ -14,7 +14,7 @@ from priorwatch.config.fingerprints import LearningBasis
 from priorwatch.config.hypotheses import AnyTest
 from priorwatch.config.models import AnyModel, NormalSettings
 from priorwatch.config.pause import PauseList, PauseSettings
-from priorwatch.config.sources import InputSettings, SourceSettings, Words
+from priorwatch.config.sources import InputSettings, SilentAfter, SourceSettings, Words
 from priorwatch.core.errors import BadParameter
 from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.stream import Stream
@@ -27,7 +27,6 @@ from priorwatch.engine.rule import Fingerprints, Rule
 
 Severity = Literal["info", "warning", "critical"]
 AnyKindOfTest = Annotated[AnyTest, Field(discriminator="kind"), of_kind("anomaly")]
-SilentAfter = Annotated[float, duration_or({"auto": AUTO, "false": NEVER}, zero=False)]
 _SECTIONS = ("test", "costs", "alarm")
 _KIND_BY_KEY = {"above": "limit", "below": "limit"} | dict.fromkeys(["to", "not", "contains", "bit"], "equals")
 

@@ -17,6 +17,7 @@ from priorwatch.config.http import Http
 from priorwatch.config.monitor import MonitorSettings
 from priorwatch.config.mqtt import ConfigPath, MqttSettings, Output
 from priorwatch.config.notify import Destinations
+from priorwatch.core.times import DAY
 from priorwatch.engine.decode.times import Zone
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.events import Detail
@@ -53,7 +54,7 @@ class Settings(Section):
     """The address of the status page, metrics and health check; `false`; or `listen` with a password."""
     notify: Destinations = []
     """Who is told of trouble: an Apprise URL, or a list of destinations."""
-    history: Annotated[float, duration_or({"false": 0.0}, zero=False)] = 400 * 86400.0
+    history: Annotated[float, duration_or({"false": 0.0}, zero=False)] = 400 * DAY
     """How long episodes and readings are kept, or `false`."""
     timezone: Annotated[str | None, checked_by(_zone)] = Field(None, validate_default=True)
     """The zone of hours, of the daily cycle and of timestamps that name none. Left out, the machine's zone is used."""

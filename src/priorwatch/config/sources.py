@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from priorwatch.config.fields import (
+    NEVER,
     Duration,
     FieldPath,
     Invalid,
@@ -19,6 +20,7 @@ from priorwatch.config.formats import Format, check_topic, decoder_for, with_for
 from priorwatch.engine.decode.scaling import Scaling
 from priorwatch.engine.decode.source import Source
 from priorwatch.engine.decode.words import StateReader
+from priorwatch.engine.inputs.silence import AUTO
 
 
 def _number_or_word(text: str) -> float | str:
@@ -29,6 +31,8 @@ def _number_or_word(text: str) -> float | str:
 
 
 Scalar = str | float | bool | None
+ShownName = Annotated[str, Field(min_length=1, max_length=64, pattern=r"^[^\x00-\x1f]*$")]
+SilentAfter = Annotated[float, duration_or({"auto": AUTO, "false": NEVER}, zero=False)]
 Words = Annotated[list[str], one_or_more(Scalar)]
 
 
@@ -108,7 +112,7 @@ class SourceSettings(Section):
 class InputSettings(SourceSettings):
     """One component of a vector."""
 
-    name: Annotated[str, Field(min_length=1, max_length=64, pattern=r"^[^\x00-\x1f]*$")] | None = None
+    name: ShownName | None = None
     """What messages and charts call this channel."""
 
     @model_validator(mode="after")

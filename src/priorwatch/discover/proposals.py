@@ -94,7 +94,7 @@ def propose(census: Census, everything: bool = False) -> list[Proposal]:
     fields = [
         f for (topic, each, value), f in census.fields.items() if each or (topic, ".", value) not in census.fields
     ]
-    folded = [proposal for alike in _grouped(chosen(fields, everything), _kind) for proposal in _fold(alike)]
+    folded = [proposal for alike in _grouped(chosen(fields, everything), _likeness) for proposal in _fold(alike)]
     _exclude_strangers(folded, census)
     proposals = []
     for proposal in folded:
@@ -135,7 +135,7 @@ def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     return list(groups.values())
 
 
-def _kind(heard: HeardField) -> Hashable:
+def _likeness(heard: HeardField) -> Hashable:
     depth = heard.topic.count("/")
     if len(heard.topic.encode()) > LONGEST_NAME or depth >= DEEPEST_NAME:
         return id(heard)  # Under wildcards, its stream's name could be too long.

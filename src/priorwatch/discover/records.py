@@ -77,7 +77,7 @@ class SightingFinder:
         for steps, _ in leaves(document, MOST_NODES * 4):
             depth = next((i for i, step in enumerate(steps) if isinstance(step, int)), None)
             if depth is not None:
-                arrays[tuple(steps[:depth])] = _lineage(document, steps)[depth]
+                arrays[tuple(steps[:depth])] = _containers(document, steps)[depth]
         if isinstance(document, list) and document:
             arrays[()] = document
         return [
@@ -100,13 +100,13 @@ class SightingFinder:
         ]
         neighbours = Counter(tuple(steps[:-1]) for steps, _, _, switch in numbers if not switch)
         for steps, leaf, number, switch in numbers:
-            lineage = _lineage(record, steps)
+            containers = _containers(record, steps)
             unit, unit_path = unit_after(leaf), ""
             follows = bool(unit)
             if not unit and not switch and steps and isinstance(steps[-1], str):
                 alone = neighbours[tuple(steps[:-1])] == 1 or names.is_generic(steps[-1])
-                unit, unit_path = unit_beside(steps, lineage[-1], record, alone)
-            time = self._time_path(steps, lineage, bool(each))
+                unit, unit_path = unit_beside(steps, containers[-1], record, alone)
+            time = self._time_path(steps, containers, bool(each))
             keys = tuple(step for step in steps if isinstance(step, str))
             yield Sighting(
                 spell(steps), each, keys, number, switch, unit, follows, unit_path, time, labels, has_quality, radio
@@ -116,12 +116,12 @@ class SightingFinder:
         return names.last_telling([*self._message.topic.split("/"), *(step for step in steps if isinstance(step, str))])
 
     def _is_measured(self, record: Any, steps: Steps, labels: Labels, radio: bool) -> bool:
-        path, lineage, inner = spell(steps), _lineage(record, steps), _envelope(record)
+        path, containers, inner = spell(steps), _containers(record, steps), _envelope(record)
         if len(path) > LONGEST_KEY or path in dict(labels) or (inner and inner not in steps):
             return False
-        if any(isinstance(node, list) and len(node) > LONGEST_ARRAY for node in lineage):
+        if any(isinstance(node, list) and len(node) > LONGEST_ARRAY for node in containers):
             return False
-        if steps and _squashed(steps[-1]) in _TIMES and self._age(lineage[-1][steps[-1]]) < 50 * BEHIND:
+        if steps and _squashed(steps[-1]) in _TIMES and self._age(containers[-1][steps[-1]]) < 50 * BEHIND:
             return False
         keys = [step for step in steps if isinstance(step, str)]
         if not names.last_telling(keys) and not labels:
@@ -146,9 +146,9 @@ class SightingFinder:
         labels = [(spell(steps), str(value)[:80]) for steps, value in found[:8] if _is_label(value)]
         return tuple((path, text) for path, text in labels if in_batch or text not in levels)
 
-    def _time_path(self, steps: Steps, lineage: list[Any], in_batch: bool) -> str:
+    def _time_path(self, steps: Steps, containers: list[Any], in_batch: bool) -> str:
         """The outermost believable timestamp on the way to a number, or ""."""
-        for depth, node in enumerate(lineage):
+        for depth, node in enumerate(containers):
             if key := self._time_key(node, in_batch):
                 return spell([*steps[:depth], key])
         return ""
@@ -165,7 +165,7 @@ class SightingFinder:
         return math.inf if math.isnan(age) else age
 
 
-def _lineage(record: Any, steps: Steps) -> list[Any]:
+def _containers(record: Any, steps: Steps) -> list[Any]:
     """The objects and arrays that a path leads through."""
     nodes = [record]
     for step in steps:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from priorwatch.discover.heard import Census
 from priorwatch.discover.proposals import Proposal, left_out
 from priorwatch.engine.decode.numbers import printable
+from priorwatch.engine.output.columns import aligned
 from priorwatch.engine.output.sentences import counted
 
 MOST_ROWS = 40
@@ -18,9 +19,7 @@ def findings(census: Census, proposals: Sequence[Proposal]) -> str:
     """A table of the monitors, and what they do not cover."""
     rows = [("monitor", "topic", "sensors", "example")]
     rows += [(p.name, p.topic, str(p.sensors()), p.example()) for p in proposals[:MOST_ROWS]]
-    widths = [min(60, max(map(len, column))) for column in zip(*rows, strict=True)]
-    lines = [f"{progress(census)}.", ""]
-    lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    lines = [f"{progress(census)}.", "", *aligned(rows, "<<<<", indent="", widest=60)]
     if len(proposals) > MOST_ROWS:
         lines.append(f"and {len(proposals) - MOST_ROWS:,} more")
     return "\n".join(map(printable, [*lines, "", *_gaps(census, proposals)]))

@@ -18,12 +18,13 @@ from priorwatch.engine.lifecycle import LEARNING
 from priorwatch.engine.messages import Rejected
 from priorwatch.engine.monitor import Monitor
 from priorwatch.engine.output.sentences import counted
+from priorwatch.engine.sampler import AHEAD
 from priorwatch.engine.watched import WatchedStream
 from priorwatch.learn.lessons import Lessons
 from priorwatch.replay.feeding import feed
-from priorwatch.replay.fit import Fit
 from priorwatch.replay.recording import Recording, Unreadable
 from priorwatch.replay.summary import losses, mergers, no_readings
+from priorwatch.replay.table.options import TableOptions
 from priorwatch.replay.terminal import Terminal
 
 RETIRED: Final = 7 * DAY
@@ -32,7 +33,6 @@ RETIRED: Final = 7 * DAY
 CALM_EVERY: Final = 200
 """While a stream is calm, what it has learned is noted after every so many readings."""
 
-AHEAD: Final = 300.0
 MOST_NAMED: Final = 10
 
 
@@ -61,9 +61,9 @@ class Teacher:
                 lessons = self._calm[live.id.label] = Lessons(live, self._live)  # An alarm falls back to this.
                 lessons.pass_to(self._pupil, live.last.time)
 
-    def study(self, recording: Recording, fit: Fit) -> None:
+    def study(self, recording: Recording, options: TableOptions) -> None:
         """Play the recording to the pupil. Raise Unreadable if several sensors were taken for one."""
-        feed(recording, fit, [self._pupil], self._pass_on, for_learning=True)
+        feed(recording, options, [self._pupil], self._pass_on, for_learning=True)
         self._pass_on()
         if merged := mergers(self._pupil):
             raise Unreadable("\n".join(merged) + "\nFor a CSV file, --id and --where do the same.")

@@ -15,7 +15,7 @@ MOST_EPISODES: Final = 20
 
 
 @dataclass
-class Spell:
+class TimeInState:
     """The time that one stream has spent in one state."""
 
     count: int = 0
@@ -38,7 +38,7 @@ class AlarmRecord:
 
     def __init__(self, time: float) -> None:
         self.start = self.end = time
-        self.alarm, self.silence = Spell(), Spell()
+        self.alarm, self.silence = TimeInState(), TimeInState()
 
 
 class AlarmLog:

@@ -12,7 +12,7 @@ from priorwatch.engine.rule import Rule
 MOST_POINTS: Final = 4096
 """One stream keeps at most this many points, which is a few for each pixel."""
 
-BUDGET: Final = 100_000
+POINTS_IN_ALL: Final = 100_000
 """All streams together keep about this many."""
 
 SPARED: Final = 8
@@ -72,7 +72,7 @@ class Curves:
         if rule not in self._charts:
             self._charts[rule] = Chart(rule)
         curve = self.streams[rule.name, stream.name] = Curve(stream.label, self._charts[rule])
-        if self._most > 2 * FEWEST_POINTS and self._most * len(self.streams) > BUDGET:
+        if self._most > 2 * FEWEST_POINTS and self._most * len(self.streams) > POINTS_IN_ALL:
             self._most //= 2
             for other in self.streams.values():
                 self._thin(other)

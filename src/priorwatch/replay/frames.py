@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import tzinfo
 from pathlib import Path
-from typing import Any, Final
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,9 +24,8 @@ from priorwatch.replay.summary import mergers, no_readings
 from priorwatch.replay.table.dates import Order
 from priorwatch.replay.table.header import Header
 from priorwatch.replay.table.layout import ColumnMap, Kind, needs
+from priorwatch.replay.table.sorting import BATCH
 from priorwatch.replay.table.times import TimeColumn
-
-BATCH: Final = 500
 
 
 def replay_frame(

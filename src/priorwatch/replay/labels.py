@@ -14,8 +14,8 @@ from priorwatch.engine.durations import show_duration
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.events import Detail, Event, ReadingJudged
 from priorwatch.engine.messages import Rejected
+from priorwatch.engine.output.columns import aligned
 from priorwatch.engine.output.sentences import counted
-from priorwatch.replay.summary import aligned
 
 MISS_FACTORS: Final = (0.1, 10.0)
 """The recording is also run with a miss costing this many times what the config says."""

@@ -9,10 +9,10 @@ from priorwatch.engine.output.mqtt import MqttEncoder
 from priorwatch.replay.alarms import AlarmLog
 from priorwatch.replay.curves import Curves
 from priorwatch.replay.feeding import feed
-from priorwatch.replay.fit import Fit
 from priorwatch.replay.labels import Comparison
 from priorwatch.replay.recording import Recording
 from priorwatch.replay.summary import episodes, noisiest, summary
+from priorwatch.replay.table.options import TableOptions
 from priorwatch.replay.terminal import Terminal
 
 
@@ -38,9 +38,9 @@ class Player:
         self._consumers: list[Consumer] = [self._print, self.alarms.take]
         self._consumers += [consumer.take for consumer in (self.comparison, curves) if consumer]
 
-    def play(self, recording: Recording, fit: Fit) -> None:
+    def play(self, recording: Recording, options: TableOptions) -> None:
         labels = self.comparison.field if self.comparison else None
-        feed(recording, fit, [self.engine, *self._rivals], self._pass_on, labels)
+        feed(recording, options, [self.engine, *self._rivals], self._pass_on, labels)
 
     def _pass_on(self) -> None:
         events = self.engine.take_events()

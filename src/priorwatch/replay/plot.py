@@ -241,8 +241,8 @@ def _level(ax: Axes, level: float, digits: int = 6) -> None:
 
 def _spans(ax: Axes, record: AlarmRecord) -> None:
     """Shade the alarms and silences. Each has an outline, so that even the briefest shows."""
-    for spell, colour in ((record.silence, SILENT), (record.alarm, ALARM)):
-        spans = [(start / DAY, (end - start) / DAY) for start, end in spell.spans]
+    for state, colour in ((record.silence, SILENT), (record.alarm, ALARM)):
+        spans = [(start / DAY, (end - start) / DAY) for start, end in state.spans]
         paint: dict[str, Any] = {"facecolor": (colour, SPAN_ALPHA), "edgecolor": (colour, 2 * SPAN_ALPHA)}
         ax.broken_barh(spans, (0, 1), transform=ax.get_xaxis_transform(), linewidth=0.6, zorder=1, **paint)
 

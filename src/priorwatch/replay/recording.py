@@ -15,7 +15,7 @@ from typing import Any, Final, TextIO, cast
 from priorwatch.engine.output.sentences import counted
 from priorwatch.replay.terminal import Terminal
 
-LONG: Final = 1 << 20
+LONG_FILE_BYTES: Final = 1 << 20
 """Files of this many bytes get a progress bar."""
 
 _BROKEN: Final = "broken lines"
@@ -64,7 +64,7 @@ class Recording:
         return io.TextIOWrapper(io.BufferedReader(_Reader(read)), self.encoding, errors)
 
     def progress(self, job: str, share: float) -> None:
-        if self.size >= LONG:
+        if self.size >= LONG_FILE_BYTES:
             self._terminal.progress(job, share)
 
     def at(self, line: int) -> str:

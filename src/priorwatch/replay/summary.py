@@ -1,6 +1,6 @@
 """What each monitor made of a recording, in words."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from datetime import datetime, tzinfo
 
 from priorwatch.core.reading import show
@@ -10,6 +10,7 @@ from priorwatch.engine.durations import show_duration
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.lifecycle import ALARM
 from priorwatch.engine.monitor import Monitor
+from priorwatch.engine.output.columns import aligned
 from priorwatch.engine.output.sentences import counted
 from priorwatch.replay.alarms import AlarmLog, AlarmRecord
 
@@ -94,18 +95,10 @@ def noisiest(log: AlarmLog) -> Iterator[str]:
     streams.sort(key=lambda pair: (-pair[1].alarm.count - pair[1].silence.count, -pair[1].alarm.seconds))
     rows = [("stream", "alarms", "in alarm", "silences", "silent")]
     for label, record in streams[:MOST_NOISY]:
-        spells = (record.alarm, record.silence)
-        if any(spell.count for spell in spells):
-            alarm, silence = ((f"{spell.count:,}", show_duration(spell.seconds)) for spell in spells)
+        states = (record.alarm, record.silence)
+        if any(state.count for state in states):
+            alarm, silence = ((f"{state.count:,}", show_duration(state.seconds)) for state in states)
             rows.append((label, *alarm, *silence))
     if len(rows) > 1 and len(streams) > 1:
         yield from ("", "The noisiest streams")
         yield from aligned(rows, "<>>>>")
-
-
-def aligned(rows: Sequence[Sequence[str]], sides: str, indent: str = "  ") -> Iterator[str]:
-    """`sides` has a < or a > for each column."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = (f"{cell:{side}{width}}" for cell, side, width in zip(row, sides, widths, strict=True))
-        yield printable(indent + "  ".join(cells).rstrip())

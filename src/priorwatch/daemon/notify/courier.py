@@ -5,6 +5,7 @@ import contextlib
 import math
 from typing import Protocol
 
+from priorwatch.core.times import HOUR
 from priorwatch.daemon.clock import steady
 from priorwatch.daemon.logs import log
 from priorwatch.daemon.notify.agenda import Agenda
@@ -13,7 +14,7 @@ from priorwatch.daemon.notify.notification import Medium, Notification, Undelive
 
 FIRST_RETRY = 1.0
 LONGEST_RETRY = 60.0
-SHORTEST_GAP = 0.2
+BETWEEN_LOOKS = 0.2
 """The least time between two looks at the agenda. In a storm of alarms it is long, and changes with every commit."""
 
 
@@ -67,9 +68,9 @@ class Courier:
                 await self._deliver(unfinished, is_retry=True)
             else:
                 with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(min(wait, until_retry, 3600.0)):
+                    async with asyncio.timeout(min(wait, until_retry, HOUR)):
                         await self._changed.wait()
-            await asyncio.sleep(SHORTEST_GAP)
+            await asyncio.sleep(BETWEEN_LOOKS)
 
     async def _deliver(self, items: dict[str, Item], is_retry: bool) -> bool:
         """Return whether anybody was reached."""

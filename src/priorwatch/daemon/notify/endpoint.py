@@ -11,15 +11,15 @@ from apprise.plugins import url_to_dict
 from pydantic import SecretStr
 
 from priorwatch.config.notify import apprise_service
-from priorwatch.daemon.notify.archive import pseudonym
 from priorwatch.daemon.notify.causes import NO_REQUEST, TOO_SLOW, Transcript, cause
 from priorwatch.daemon.notify.notification import Notification, Undelivered
+from priorwatch.daemon.notify.saved import pseudonym
 from priorwatch.daemon.notify.services import Dialect
 
 READ_TIMEOUT = 30.0
 """Apprise's own 4 s would take a slow endpoint for a failed one, and send to it again and again."""
 
-PATIENCE = 180.0
+SEND_TIMEOUT = 180.0
 
 _logger = logging.getLogger("apprise")  # `apprise_service` keeps what it says from the log.
 
@@ -43,7 +43,7 @@ class Endpoint:
         recipients = _Recipients(self._service, skip)
         threading.Thread(target=lambda: outcome.set_result(self._try(notification, recipients)), daemon=True).start()
         try:
-            failure = await asyncio.wait_for(asyncio.wrap_future(outcome), PATIENCE)
+            failure = await asyncio.wait_for(asyncio.wrap_future(outcome), SEND_TIMEOUT)
         except TimeoutError:
             failure = Undelivered(TOO_SLOW, frozenset(recipients.reached))
         if failure:

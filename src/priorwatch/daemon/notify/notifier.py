@@ -11,25 +11,25 @@ from pydantic import SecretStr
 
 from priorwatch.daemon.clock import LAPSE, steady
 from priorwatch.daemon.notify.agenda import Agenda
-from priorwatch.daemon.notify.archive import Archive, pseudonym
 from priorwatch.daemon.notify.courier import Courier, Sender
 from priorwatch.daemon.notify.duty import Duty
 from priorwatch.daemon.notify.item import DAEMON, GONE, MONITORING, PUBLISHING, Item
 from priorwatch.daemon.notify.notification import Incident, Medium, Notification
+from priorwatch.daemon.notify.saved import SavedAgendas, pseudonym
 from priorwatch.daemon.notify.wording import compose
 from priorwatch.daemon.service import Service
 from priorwatch.daemon.state.store import Store
 from priorwatch.engine.events import Event, StateChanged, StreamRemoved
 from priorwatch.engine.lifecycle import ALARM, OK, TROUBLE, Status
 
-GRACE = 120.0
+OWN_TROUBLE_GRACE = 120.0
 """The daemon's own trouble is notified once it has lasted this long. A broker's restart wakes nobody."""
 
 DISK_GRACE = 10.0
 RECOVERY = 10.0
 """That trouble is over once all has been well for this long."""
 
-OVERDUE = 120.0
+UNHEARD_AT_MOST = 120.0
 """The daemon is not healthy while some trouble has been due for this long, and has reached nobody."""
 
 
@@ -48,14 +48,14 @@ class Notifier:
         self.couriers: dict[str, Courier] = {}
         self._service = service
         self._store = store
-        self._archive = Archive(store)
+        self._saved_agendas = SavedAgendas(store)
         self._open_endpoint = open_endpoint
         self._offset = service.clock() - steady()
         self._reloaded = asyncio.Event()
         self._uncommitted: list[Event] = []
         self._must_rewrite = False  # Whether the state file may hold agendas that are no longer ours.
         self._own_name = store.fact("client_id")
-        self._configure(self._archive.read(self.now()))
+        self._configure(self._saved_agendas.read(self.now()))
         service.recorders.append(self._record)
         service.consumers.append(self._committed)
         service.after_reload.append(lambda _: self._reloaded.set())
@@ -176,11 +176,11 @@ class Notifier:
 
     def _write(self) -> None:
         if self._must_rewrite:
-            self._archive.rewrite({key: courier.agenda for key, courier in self.couriers.items()})
+            self._saved_agendas.rewrite({key: courier.agenda for key, courier in self.couriers.items()})
         for key, courier in self.couriers.items():
             if courier.agenda.unsaved:
                 courier.wake()
-                self._archive.write(key, courier.agenda, courier.agenda.unsaved)
+                self._saved_agendas.write(key, courier.agenda, courier.agenda.unsaved)
 
     # What it watches for itself.
 
@@ -207,7 +207,7 @@ class Notifier:
             now = steady()
             if problem := health.judging_problem() or health.publishing_problem():
                 began, last_bad = now if began is None else began, now
-                if now - began >= (DISK_GRACE if health.disk_problem else GRACE):
+                if now - began >= (DISK_GRACE if health.disk_problem else OWN_TROUBLE_GRACE):
                     self._update(DAEMON, self._own_alarm(problem, clock() - (now - began)))
             elif now - last_bad >= RECOVERY:
                 began = None
@@ -231,7 +231,7 @@ class Notifier:
         """A sentence, if some trouble is long overdue at a destination that fails, and has reached no other."""
         agendas = self._agendas()
         for courier in self.couriers.values():
-            for label in courier.agenda.overdue(self.now(), OVERDUE) if courier.problem else ():
+            for label in courier.agenda.overdue(self.now(), UNHEARD_AT_MOST) if courier.problem else ():
                 if not any(label in agenda.items and agenda.items[label].arrived for agenda in agendas):
                     return f"some trouble has reached nobody: {courier.problem}"
         return ""

@@ -13,8 +13,7 @@ from priorwatch.engine.record.episode import Episode
 from priorwatch.engine.record.point import Point
 from priorwatch.engine.record.stretches import day_of
 
-SHORTEST_GAP = 60.0
-"""A shorter gap is not listed."""
+SHORTEST_LISTED_GAP = 60.0
 
 
 class Report:
@@ -69,7 +68,7 @@ class StreamReport:
         return [breach for breach in self._timeline.breaches() if self._overlaps(breach.start, breach.end)]
 
     def gaps(self) -> list[tuple[float, float]]:
-        return [gap for gap in self._timeline.gaps(SHORTEST_GAP) if self._overlaps(*gap)]
+        return [gap for gap in self._timeline.gaps(SHORTEST_LISTED_GAP) if self._overlaps(*gap)]
 
     def is_open_ended(self, time: float) -> bool:
         """Whether no reading has come at this time or since."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from html import escape
 
 from priorwatch.daemon.report.content import Report
-from priorwatch.daemon.report.section import SUMMARY_COLUMNS, Section
+from priorwatch.daemon.report.section import SUMMARY_COLUMNS, StreamSection
 from priorwatch.daemon.report.style import POLICY, STYLE
 from priorwatch.daemon.report.tables import table
 from priorwatch.daemon.report.words import moment
@@ -34,7 +34,7 @@ def document(report: Report) -> Iterator[str]:
         f"<style>{STYLE}</style>\n<body>\n"
         f'<header><h1>{title}</h1><p class="soft">{" · ".join(filter(None, facts))}</p></header>\n'
     )
-    sections = [Section(report, stream, number) for number, stream in enumerate(report.streams)]
+    sections = [StreamSection(report, stream, number) for number, stream in enumerate(report.streams)]
     if sections[1:]:
         yield table(SUMMARY_COLUMNS, [section.summary() for section in sections])
     yield f'<p class="soft">{METHOD}</p>\n'

@@ -21,7 +21,7 @@ SUMMARY_COLUMNS = {"Stream": TEXT, "Limit": TEXT} | dict.fromkeys(
 )
 
 
-class Section:
+class StreamSection:
     def __init__(self, report: Report, stream: StreamReport, place: int) -> None:
         self._report = report
         self._stream = stream

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from priorwatch.core.times import DAY
+from priorwatch.core.times import DAY, LATEST
 from priorwatch.daemon.web.cards import card_of
 from priorwatch.daemon.web.charts import bare_chart, fill_in_medians, merged
 from priorwatch.daemon.web.parts import Parts
@@ -86,7 +86,7 @@ def seconds_in(query: Mapping[str, str], key: str, default: float) -> float:
         seconds = float(query.get(key) or default)
     except ValueError:
         seconds = math.nan
-    if not abs(seconds) < 1e11:
+    if not abs(seconds) < LATEST:
         raise ValueError(f"{key} must be a number of seconds")
     return seconds
 

@@ -10,12 +10,12 @@ from typing import Any, Final
 from priorwatch.engine.decode.numbers import BLANKS
 from priorwatch.engine.decode.paths import Path
 from priorwatch.engine.decode.times import Zone
-from priorwatch.replay.fit import Fit
 from priorwatch.replay.recording import Recording, Unreadable
 from priorwatch.replay.table import dates
 from priorwatch.replay.table.layout import ColumnMap, Document, Kind, Need
 from priorwatch.replay.table.means import HourlyMeans
 from priorwatch.replay.table.numbers import Numbers
+from priorwatch.replay.table.options import TableOptions
 from priorwatch.replay.table.sheet import DIGIT, Batch, Report, Sheet
 from priorwatch.replay.table.sorting import Columns, SortedRows, kept_rows
 from priorwatch.replay.table.times import TimeColumn, why_no_time
@@ -31,11 +31,11 @@ class Table:
     It raises Unreadable before any row is given out, if the file as a whole cannot be understood.
     """
 
-    def __init__(self, recording: Recording, wanted: list[Need], zone: Zone, fit: Fit) -> None:
-        self._recording, self._fit = recording, fit
-        self._sheet = Sheet(recording, [need.path for need in fit.needs(wanted)])
+    def __init__(self, recording: Recording, wanted: list[Need], zone: Zone, options: TableOptions) -> None:
+        self._recording, self._options = recording, options
+        self._sheet = Sheet(recording, [need.path for need in options.needs(wanted)])
         self.header = self._sheet.header
-        self._map = ColumnMap(self.header, fit.needs(wanted, self.header), self._sheet.example)
+        self._map = ColumnMap(self.header, options.needs(wanted, self.header), self._sheet.example)
         self._times, self._values = self._map.columns(Kind.TIME), self._map.columns(Kind.VALUE)
         self._values += self._map.columns(Kind.SIGNAL)
         self._halves = self._date_and_time()
@@ -45,7 +45,7 @@ class Table:
         self._clocks = [TimeColumn(zone, order, heading, self._warn, self._sheet.titles) for heading in headings]
         self._last = math.nan
         self._has_warned = False
-        for need in (need for need, _ in fit.assumed if need.kind is Kind.VALUE):
+        for need in (need for need, _ in options.assumed if need.kind is Kind.VALUE):
             self._warn(f"no column {need.path.text!r}, for {need.reader}: no row is paused")
         for warning in self._map.warnings:
             self._warn(warning)
@@ -61,12 +61,12 @@ class Table:
         means = HourlyMeans(names)
         with closing(SortedRows(self._map.kinds)) as rows:
             for lines, cells in self._batches("Reading", self._recording.leave_out):
-                times, columns = self._read(*self._fit.select(self.header, lines, cells))
+                times, columns = self._read(*self._options.select(self.header, lines, cells))
                 rows.add(times, columns, last_first=any(clock.newest_first for clock in self._clocks[:1]))
                 if raw_only:
                     means.see(times, columns)
-            if not rows.count and (self._fit.unmatched or self._fit.where):
-                raise Unreadable(f"{self._recording.name}: {self._fit.why_no_row()}")
+            if not rows.count and (self._options.unmatched or self._options.where):
+                raise Unreadable(f"{self._recording.name}: {self._options.why_no_row()}")
             if left_out := means.settle():
                 self._warn(f"{left_out:,} hourly means are left out, as they are smoother than the readings after them")
             done = ties = 0
@@ -74,7 +74,7 @@ class Table:
                 self._recording.progress(job, done / (rows.count - left_out))
                 done += len(times)
                 ties += len(times) - len(set(zip(times, *(columns[column] for column in names), strict=True)))
-                yield self._fit.completed(self._map.documents(columns)), times
+                yield self._options.completed(self._map.documents(columns)), times
             if ties >= max(FEWEST_TIES, done / 10):
                 self._warn(f"{ties:,} rows repeat the time of another: if they are another sensor's, set `id`")
 
@@ -101,14 +101,14 @@ class Table:
 
     def _survey(self) -> dates.Order:
         """Settle the decimal mark, and return the order of the dates."""
-        survey = dates.DateSurvey(self._fit.order)
+        survey = dates.DateSurvey(self._options.order)
         for lines, cells in self._batches("Checking"):
             for column in self._times:
                 survey.see(cells[column], lines)
             for column in self._values:
                 self._numbers.see(cells[column], lines, self.header.names[column])
         usual = "." if len(self.header.names) == 1 else {",": ".", ";": ","}.get(self._sheet.delimiter)
-        self._numbers.settle(self._fit.decimal, usual, self._recording)
+        self._numbers.settle(self._options.decimal, usual, self._recording)
         return survey.settle(self._recording)
 
     def _read(self, lines: Sequence[int], cells: list[Sequence[str]]) -> tuple[Sequence[float], Columns]:

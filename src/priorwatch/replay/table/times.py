@@ -14,7 +14,7 @@ from priorwatch.engine.decode.times import Zone
 from priorwatch.replay.table import dates
 from priorwatch.replay.table.numbers import Numbers
 
-JITTER: Final = 60.0
+OUT_OF_ORDER_SECONDS: Final = 60.0
 """A step back this small is rows out of order, not the clocks going back."""
 
 SPREADSHEET_DAYS: Final = [36526.0, 54789.0]
@@ -137,7 +137,8 @@ class TimeColumn:
         last = next((time for time in reversed(self._recent) if not math.isnan(time)), math.nan)
         if last == sooner:  # For hourly rows, it has passed once this hour has as many rows as the one before.
             return 0 < self._recent.count(2 * sooner - later) <= self._recent.count(sooner)
-        return JITTER < (sooner - last if self.newest_first else last - sooner) <= abs(later - sooner) + JITTER
+        step_back = sooner - last if self.newest_first else last - sooner
+        return OUT_OF_ORDER_SECONDS < step_back <= abs(later - sooner) + OUT_OF_ORDER_SECONDS
 
 
 def _steps(times: list[float]) -> tuple[int, int]:

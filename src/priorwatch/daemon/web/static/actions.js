@@ -18,21 +18,21 @@ const DONE = { ack: "Acknowledged", note: "Added a note on", mute: "Muted", unmu
 
 const DOUBLE_TAP_SECONDS = 0.7;
 
-let fading, resting;
+let outcomeTimer, doubleTapTimer;
 
 /** A tap may put another button under the finger, so for a moment after it no button acts. */
 export function offer(button, action) {
   button.classList.add("acts");
-  button.ariaDisabled = Boolean(resting);
+  button.ariaDisabled = Boolean(doubleTapTimer);
   button.onclick = () => {
-    if (resting) return;
-    rest(setTimeout(() => rest(undefined), DOUBLE_TAP_SECONDS * 1000));
+    if (doubleTapTimer) return;
+    holdButtons(setTimeout(() => holdButtons(undefined), DOUBLE_TAP_SECONDS * 1000));
     action();
   };
 }
 
-function rest(timer) {
-  resting = timer;
+function holdButtons(timer) {
+  doubleTapTimer = timer;
   for (const button of document.querySelectorAll(".acts")) button.ariaDisabled = Boolean(timer);
 }
 
@@ -79,7 +79,7 @@ async function send(labels, action, done) {
     outcome = "The daemon did not answer, so that may not have been done.";
   }
   writeSentence(byId("outcome"), outcome);
-  clearTimeout(fading);
-  fading = setTimeout(() => writeSentence(byId("outcome"), ""), outcome === done ? 3000 : 10000);
+  clearTimeout(outcomeTimer);
+  outcomeTimer = setTimeout(() => writeSentence(byId("outcome"), ""), outcome === done ? 3000 : 10000);
   dispatchEvent(new Event("acted"));
 }

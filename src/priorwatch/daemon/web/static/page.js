@@ -39,12 +39,13 @@ function show(status, view) {
 /** Put the eye and the keyboard's focus where the view has changed. */
 function lookAtWhatIsNew(before) {
   const links = [...document.querySelectorAll("#streams h3 a")];
-  if (query.stream && query.stream !== before.stream) {
-    scrollTo(0, 0);
-    byId("back").focus();
-    if (query.from) byId("one").querySelector(".chart").scrollIntoView({ block: "nearest" });
-  } else if (query.stream) {
-    byId("one").querySelector(".chart").scrollIntoView({ block: "nearest" });
+  if (query.stream) {
+    const isAnother = query.stream !== before.stream;
+    if (isAnother) {
+      scrollTo(0, 0);
+      byId("back").focus();
+    }
+    if (!isAnother || query.from) byId("one").querySelector(".chart").scrollIntoView({ block: "nearest" });
   } else if (before.stream) {
     scrollTo(0, history.state?.scrolled ?? 0);
     (links.find((link) => link.hash === linkTo({ stream: before.stream })) ?? links[0] ?? byId("search")).focus();

@@ -93,7 +93,8 @@ export class Panel {
     };
     over.onpointermove = (event) => {
       onPoint(timeAt(xOf(event)));
-      if (from !== undefined) select(Math.min(from, xOf(event)), Math.abs(xOf(event) - from));
+      const [left, right] = dragged(event);
+      if (from !== undefined) select(left, right - left);
     };
     over.onpointerup = over.onpointercancel = (event) => {
       const [left, right] = dragged(event);

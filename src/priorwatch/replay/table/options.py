@@ -25,7 +25,7 @@ MOST_LEVELS: Final = 8
 
 
 @dataclass
-class Fit:
+class TableOptions:
     """The options given for a table. Call `settings` first. The methods raise Unreadable if the options cannot work."""
 
     monitor: str | None = None

@@ -24,7 +24,7 @@ def pseudonym(secret: str) -> str:
     return hashlib.pbkdf2_hmac("sha256", secret.encode(errors="replace"), b"notify", 20_000, 4).hex()
 
 
-class Archive:
+class SavedAgendas:
     """Each agenda is filed under the pseudonym of its URL. The caller holds the transaction."""
 
     def __init__(self, store: Store) -> None:
