@@ -3,6 +3,8 @@
 import math
 from typing import Any, Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.costs import Costs
 from priorwatch.core.state import Layout, Saved, Stateful
 
@@ -19,6 +21,7 @@ FIRST_BACK_OFF: Final = 1800.0
 """The most calm that an alarm waits for after one relapse. Each further relapse allows four times as much."""
 
 
+@mypyc_attr(serializable=True, acyclic=True)
 class Alarm(Stateful):
     """Flips once staying as it is has cost enough: Page's CUSUM, on regret.
 

@@ -4,10 +4,13 @@ import math
 from functools import cache, lru_cache
 from typing import Any
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.copyable import Copyable
 from priorwatch.core.special import Z95, beta_below, logistic, t_quantile95, t_tail
 
 
+@mypyc_attr(acyclic=True)
 class Distribution(Copyable):
     def below(self, x: float) -> float:
         """The mass below x."""
@@ -30,6 +33,7 @@ class Distribution(Copyable):
         return self.estimate(), low, high
 
 
+@mypyc_attr(acyclic=True)
 class StudentT(Distribution):
     """Normal when `dof` is infinite, and a point mass when `scale` is 0.
 

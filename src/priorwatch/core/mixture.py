@@ -3,6 +3,8 @@
 import math
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.copyable import Copyable
 from priorwatch.core.distributions import Distribution
 from priorwatch.core.special import Z95
@@ -11,6 +13,7 @@ TOLERANCE: Final = 9e-4
 """How far, in probability, a quantile may be off."""
 
 
+@mypyc_attr(acyclic=True)
 class Component(Copyable):
     """One part of a mixture. `centre` and `scale` give the normal curve with the same 95% interval."""
 
@@ -22,6 +25,7 @@ class Component(Copyable):
         self.scale = max((high - low) / (2 * Z95), 1e-100)
 
 
+@mypyc_attr(acyclic=True)
 class Mixture(Distribution):
     """The weights sum to 1. Its interval is widened to `low` and `high`, for errors that the parts leave out."""
 

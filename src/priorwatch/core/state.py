@@ -12,20 +12,23 @@ field, or to change its meaning, raise the version and write `upgrade`.
 21.5
 """
 
+import zlib
 from array import array
 from collections.abc import Callable, Iterator
 from operator import attrgetter
 from typing import Any, ClassVar, Final
 
 import msgspec
-
-from priorwatch.core.copyable import Copyable
+from mypy_extensions import mypyc_attr
 
 Layouts = dict[str, tuple[int, list[str]]]
 """For each kind of component, its version and the names of its fields. Many saved streams share one of these."""
 
 _LAYOUTS: Final[Layouts] = {}
 """Those of this release."""
+
+_WINDOW: Final = -10
+"""For zlib: 1 KB, and no header."""
 
 _DOUBLES: Final = 1
 _NUMPY: Final = 2
@@ -74,7 +77,8 @@ class Saved:
         return self._fields
 
 
-class Stateful(Copyable):
+@mypyc_attr(acyclic=True)
+class Stateful:
     """A component with something to save."""
 
     layout: ClassVar[Layout]
@@ -99,7 +103,8 @@ class Packed:
         self.reader = reader
 
 
-class Shelf(Copyable):
+@mypyc_attr(acyclic=True)
+class Shelf:
     """Holds a large component that is seldom needed. While it is closed, it holds only the component's saved form.
 
     That is a fraction of the size, and is saved and loaded with no work. `make` gives one that has learned nothing.
@@ -117,6 +122,9 @@ class Shelf(Copyable):
         self._part: Stateful | None = None
         self._blob = b""
 
+    def __getnewargs__(self) -> tuple[Callable[[], Stateful]]:
+        return (self._make,)
+
     def open(self) -> Any:
         """The component. Whoever keeps it after the shelf is closed has only a copy."""
         if self._part is None:
@@ -128,7 +136,10 @@ class Shelf(Copyable):
             self._part, self._blob = None, self.blob()
 
     def blob(self) -> bytes:
-        return self._blob if self._part is None else _WRITER.dump(self._part)
+        if self._part is None:
+            return self._blob
+        packer = zlib.compressobj(level=1, wbits=_WINDOW, memLevel=4)  # The defaults take long to set up.
+        return packer.compress(_WRITER.dump(self._part)) + packer.flush()
 
     def load(self, packed: Packed) -> None:
         self._part, self._blob = None, packed.blob
@@ -139,7 +150,7 @@ class Shelf(Copyable):
     def _unpack(self, blob: bytes, reader: "Reader") -> None:
         part = self._make()
         if blob:
-            reader.load(part, blob)
+            reader.load(part, zlib.decompress(blob, _WINDOW))
         self._part, self._blob = part, b""
 
 

@@ -3,9 +3,10 @@
 import math
 from typing import Any, Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.alarm import Alarm
 from priorwatch.core.anomaly.odds import Evidence
-from priorwatch.core.copyable import Copyable
 from priorwatch.core.costs import Costs
 from priorwatch.core.hypotheses.base import Coefficients, HypothesisTest
 from priorwatch.core.models.base import NOISE, Model
@@ -23,7 +24,8 @@ MOST_COPIES: Final = 5
 """A radio sends each report several times. After QUIET seconds, the same value again within ECHO confirms nothing."""
 
 
-class Decision(Copyable):
+@mypyc_attr(acyclic=True)
+class Decision:
     """The verdict on one reading. `p_h1` is None while the stream is learning."""
 
     def __init__(self, h1: bool, p_h1: float | None, reason: str | None, accepted: bool) -> None:
@@ -41,10 +43,14 @@ class Decision(Copyable):
         self.coefficients: Coefficients | None = None  # The posterior of how much each of its signals adds.
         self.escalates = False  # With this reading, a standing trouble turned into another or got much worse.
 
+    def __getnewargs__(self) -> tuple[bool, float | None, str | None, bool]:
+        return self.h1, self.p_h1, self.reason, self.accepted
+
     def __repr__(self) -> str:
         return f"Decision(h1={self.h1}, p_h1={self.p_h1}, reason={self.reason!r})"
 
 
+@mypyc_attr(serializable=True, acyclic=True)
 class Stream(Stateful):
     """Takes in readings one at a time, and decides on each.
 

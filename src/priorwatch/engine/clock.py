@@ -4,6 +4,8 @@ import heapq
 import math
 from collections.abc import Callable
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.engine.inputs.pace import BURST, Pace
 
@@ -78,6 +80,7 @@ class Clock:
         self.now = until
 
 
+@mypyc_attr(acyclic=True)
 class StreamClock(Stateful):
     """The one time by which a stream's durations are measured. It never steps with anybody's clock.
 

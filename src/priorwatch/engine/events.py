@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.distributions import Distribution
 from priorwatch.core.models.base import Posterior
 from priorwatch.core.reading import Vector
@@ -12,6 +14,7 @@ from priorwatch.engine.record.episode import Episode
 from priorwatch.engine.rule import Rule
 
 
+@mypyc_attr(acyclic=True)
 class StreamId:
     """Which stream of which monitor. Its `label` is unique, and is how topics and sentences name it."""
 
@@ -21,10 +24,12 @@ class StreamId:
         self.label = f"{rule.name}/{name}" if name else rule.name
 
 
+@mypyc_attr(acyclic=True)
 class Event:
     """One of the classes below."""
 
 
+@mypyc_attr(acyclic=True)
 class ReadingHeard(Event):
     """A reading has come. Unless it is a `ReadingJudged`, it was set aside: it `is_late`, or its stream is paused."""
 
@@ -35,6 +40,7 @@ class ReadingHeard(Event):
         self.is_late = is_late
 
 
+@mypyc_attr(acyclic=True)
 class ReadingJudged(ReadingHeard):
     """A reading was taken in and decided on. `record` is the part of the message that it came in."""
 

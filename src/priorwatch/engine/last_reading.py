@@ -2,10 +2,13 @@
 
 from typing import Any
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.stream import Decision
 
 
+@mypyc_attr(acyclic=True)
 class LastReading(Stateful):
     """`values` are what the model was given, one for each channel. They are empty before the first reading."""
 

@@ -6,6 +6,8 @@ An episode is one unbroken stay in a state. So an alarm goes on through silence 
 
 from typing import Any, Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.state import Layout, Stateful
 
 UNHEARD: Final = "unheard"
@@ -29,6 +31,7 @@ MOST_FAULTS: Final = 6
 """An alarm is told again for no more faults than this, or a text that is never the same would page without end."""
 
 
+@mypyc_attr(acyclic=True)
 class Status(Stateful):
     """What a stream announces. Once it is announced it does not change, so consumers may keep it.
 
@@ -76,6 +79,7 @@ def next_state(state: str, alarmed: bool, quiet: bool, paused: bool, heard: bool
     return PAUSED if paused else OK if judging else LEARNING
 
 
+@mypyc_attr(acyclic=True)
 class LifeCycle(Stateful):
     """One stream's. Its times are wall times, since people read and give them."""
 

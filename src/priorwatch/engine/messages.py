@@ -2,7 +2,10 @@
 
 import math
 
+from mypy_extensions import mypyc_attr
 
+
+@mypyc_attr(acyclic=True)
 class Arrival:
     """How some readings came. `retain` marks a replay on subscribing, and `delayed` a wait in a queue."""
 
@@ -17,6 +20,7 @@ class Arrival:
         return None
 
 
+@mypyc_attr(acyclic=True)
 class Message(Arrival):
     """An MQTT message. One that is on its way out has no `time`."""
 

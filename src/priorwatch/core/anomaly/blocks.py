@@ -2,6 +2,8 @@
 
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.times import DAY
 
@@ -13,6 +15,7 @@ LONGEST_GAP: Final = DAY / 4
 """An outage is no experience, so a longer gap counts as this long."""
 
 
+@mypyc_attr(acyclic=True)
 class Blocks(Stateful):
     """Counts healthy readings. A young stream has short blocks, so that it can soon judge."""
 

@@ -3,6 +3,8 @@
 import math
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.anomaly.blocks import FEWEST_READINGS
 from priorwatch.core.anomaly.finding import Finding
 from priorwatch.core.anomaly.profile import Profile
@@ -19,6 +21,7 @@ FEW_BLOCKS: Final = 8.0
 """Until a series has had this many blocks, its usual peak takes in the open one too."""
 
 
+@mypyc_attr(acyclic=True)
 class Channel(Stateful):
     """Screens each reading by the traits of its series, and shows it to the profile and to the views of runs."""
 

@@ -3,6 +3,8 @@
 import math
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.anomaly.channel import Channel
 from priorwatch.core.anomaly.finding import Finding
 from priorwatch.core.anomaly.profile import Profile
@@ -37,6 +39,7 @@ CATCH_UP: Final = 0.3
 """A series may lag behind its signals. With each reading it is taken to make up this share of a change in them."""
 
 
+@mypyc_attr(serializable=True, acyclic=True)
 class Context(Stateful):
     """Takes the signals' effect off each reading, and keeps a profile of what is left.
 

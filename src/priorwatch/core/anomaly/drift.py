@@ -4,10 +4,10 @@ import math
 from array import array
 from typing import Final
 
-from priorwatch.core.anomaly.hourly import FEW_HOURS, mean_of, push, stayed_beyond
+from priorwatch.core.anomaly.hourly import FEW_HOURS, push, stayed_beyond
 from priorwatch.core.anomaly.view import BLOCKS_REMEMBERED, LASTING, View, ViewKind, ViewSet
 from priorwatch.core.models.normal import Belief
-from priorwatch.core.series.cycle import HOURS
+from priorwatch.core.series.cycle import HOURS, mean_of
 from priorwatch.core.series.spread import median
 from priorwatch.core.state import Layout
 
@@ -53,12 +53,12 @@ class Drift(ViewSet):
         levels: list[float] = self._levels.tolist()
         self.level = mean_of(levels)
         if len(levels) == HOURS and len(self._days) == DAYS_AWAY:
-            middle = median(levels)
             for view in self.views:
                 # A drift has lasted some days, is in most hours of this one, and is over once the last few are back.
                 side = view.kind.side
-                today = min(side * middle, -stayed_beyond(levels, FEW_HOURS, -side))
-                view.value = min(today, stayed_beyond(self._days, DAYS_AWAY, side))
+                view.value = min(stayed_beyond(self._days, DAYS_AWAY, side), -stayed_beyond(levels, FEW_HOURS, -side))
+                if view.value > view.centre:  # Otherwise it is no surprise, and the sorting is saved.
+                    view.value = min(view.value, side * median(levels))
                 self.has_objected = self.has_objected or view.value > view.limit
 
     def has_level(self) -> bool:

@@ -10,7 +10,7 @@ from typing import Final
 
 from priorwatch.core.anomaly.readings import RESOLUTION_FLOOR
 from priorwatch.core.anomaly.view import LASTING, TIMELY, View, ViewKind, ViewSet
-from priorwatch.core.series.cycle import HOURS
+from priorwatch.core.series.cycle import HOURS, mean_of
 from priorwatch.core.series.spread import Spread
 from priorwatch.core.state import Layout
 
@@ -127,13 +127,6 @@ def push(window: "array[float]", x: float) -> None:
     if len(window) == HOURS:
         window.pop()
     window.insert(0, x)
-
-
-def mean_of(window: list[float]) -> float:
-    first, total = window[0], 0.0
-    for x in window:
-        total += x - first
-    return first + total / len(window)
 
 
 def stayed_beyond(window: list[float], count: int, side: int) -> float:

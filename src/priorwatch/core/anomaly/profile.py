@@ -4,6 +4,8 @@ import math
 from functools import partial
 from typing import Any, Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.anomaly.blocks import Blocks
 from priorwatch.core.anomaly.finding import Finding
 from priorwatch.core.anomaly.hourly import ERROR_FLOOR, PLAIN_ERROR
@@ -37,6 +39,7 @@ BLOCKS_IN_DOUBT: Final = 5.0
 """After a move, or a fault so long that the world has moved on, the views' posteriors count for this many blocks."""
 
 
+@mypyc_attr(acyclic=True)
 class Profile(Stateful):
     """It is shown every reading, and told to learn the healthy ones. Its views see readings less the offset."""
 

@@ -2,6 +2,8 @@
 
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.anomaly.view import LASTING, SUDDEN, View, ViewKind, ViewSet
 from priorwatch.core.series.spread import Spread
 from priorwatch.core.state import Layout
@@ -34,6 +36,7 @@ CEILING: Final = 1.5
 """Once the readings are back, an average is at most this many times as far out as its limit."""
 
 
+@mypyc_attr(acyclic=True)
 class ReadingViews(ViewSet):
     """They find what is sudden, and a change that is large enough to show within a few readings."""
 

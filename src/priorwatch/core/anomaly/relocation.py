@@ -3,6 +3,8 @@
 import math
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.anomaly.blocks import FEWEST_READINGS
 from priorwatch.core.series.spread import median, median_deviation
 from priorwatch.core.state import Layout, Stateful
@@ -15,6 +17,7 @@ APART: Final = 3.0
 """Two levels are told apart if they differ by this many sds of a reading."""
 
 
+@mypyc_attr(acyclic=True)
 class Relocation(Stateful):
     """`offset` is how far the series has been moved since it was first heard.
 

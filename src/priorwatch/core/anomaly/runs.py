@@ -4,6 +4,8 @@ import math
 from array import array
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.anomaly.finding import Finding
 from priorwatch.core.anomaly.trouble import Ending
 from priorwatch.core.anomaly.view import FLAT, View, ViewKind, give_numbers, numbers_of
@@ -19,6 +21,7 @@ RUN_FLOOR: Final = 0.15
 """The least sd of the predictive, on that scale."""
 
 
+@mypyc_attr(acyclic=True)
 class Run(Stateful):
     """A run is learned only once it has ended, or one that never ends would become normal a day at a time."""
 
@@ -29,6 +32,9 @@ class Run(Stateful):
         self.repeats = 0.0
         self.seconds = 0.0
         self.is_normal = True  # The stream began with this run, or a person has accepted it.
+
+    def __getnewargs__(self) -> tuple[ViewKind]:
+        return (self.view.kind,)
 
     @property
     def numbers(self) -> "array[float]":

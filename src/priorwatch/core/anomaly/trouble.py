@@ -11,6 +11,8 @@ Nothing is learned while a trouble stands. Its `Ending` says how much of it is l
 from enum import Enum, auto
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.alarm import SLOW
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.times import DAY, HOUR
@@ -58,6 +60,7 @@ def keeps_timetable(apart: float, any_time: bool) -> bool:
     return apart <= (OCCASIONAL if any_time else DAY + LEEWAY) or abs(apart - 7 * DAY) <= LEEWAY
 
 
+@mypyc_attr(acyclic=True)
 class Trouble(Stateful):
     """One stream's. Its times are in seconds for which the stream has been watched."""
 

@@ -10,6 +10,8 @@ import struct
 from array import array
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.anomaly.odds import UNUSUAL, surprise_of, t_at
 from priorwatch.core.anomaly.trouble import Ending, keeps_timetable
 from priorwatch.core.copyable import Copyable
@@ -60,7 +62,8 @@ class ViewKind(Copyable):
         self.hours = hours
 
 
-class View(Copyable):
+@mypyc_attr(acyclic=True)
+class View:
     """One side of one quantity.
 
     >>> view = View(ViewKind("reading", 1, "spike", SUDDEN))
@@ -86,6 +89,9 @@ class View(Copyable):
         self.limit = math.inf  # The value whose surprise is UNUSUAL.
         self.earlier_top = -math.inf  # The top of the last trouble in which it passed its limit,
         self.earlier_start = -math.inf  # and when that trouble began.
+
+    def __getnewargs__(self) -> tuple[ViewKind]:
+        return (self.kind,)
 
     def see(self, value: float) -> None:
         self.value = value
@@ -198,6 +204,7 @@ def give_numbers(views: list[View], numbers: "array[float]") -> None:
         v.maxima.mean, v.maxima.weight, v.maxima.variance, v.maxima.dof = row[8:]
 
 
+@mypyc_attr(acyclic=True)
 class ViewSet(Stateful):
     """Some views, which are saved as their `numbers`."""
 

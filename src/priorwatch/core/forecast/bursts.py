@@ -3,6 +3,8 @@
 import math
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.times import DAY, HOUR
 
@@ -19,6 +21,7 @@ FADES_IN: Final = 7 * DAY  # When another needs its place, an old burst counts f
 FORGOTTEN_AFTER: Final = 22 * DAY
 
 
+@mypyc_attr(serializable=True)
 class Burst(Stateful):
     layout = Layout("burst", 1, "began height high_at lasted")
 

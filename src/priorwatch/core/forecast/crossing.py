@@ -3,6 +3,8 @@
 import math
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.forecast.bins import Bin
 from priorwatch.core.forecast.outlook import STEP, Outlook
 from priorwatch.core.forecast.past import Past
@@ -15,6 +17,7 @@ CLEAR_TREND: Final = 0.5
 QUANTILES: Final = [0.5, 0.025, 0.975]
 
 
+@mypyc_attr(serializable=True)
 class Forecast(Stateful):
     """Follows a stream's trend, and says when it will rise above `above` or fall below `below`.
 

@@ -2,6 +2,8 @@
 
 from typing import Any, Generic
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.anomaly.odds import Evidence
 from priorwatch.core.costs import Costs
 from priorwatch.core.hypotheses.findings import AnyFinding
@@ -13,6 +15,7 @@ Coefficients = dict[str, dict[str, Any]]
 """For each signal, Student's t: its `estimate`, `scale` and `dof`, and its 95% `interval`."""
 
 
+@mypyc_attr(serializable=True)
 class HypothesisTest(Stateful, Generic[X]):
     """Turns readings into the log-odds of H1. It belongs to one stream and knows nothing of costs."""
 

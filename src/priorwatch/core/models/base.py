@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any, Final, Generic
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.copyable import Copyable
 from priorwatch.core.distributions import Distribution
 from priorwatch.core.reading import X
@@ -20,6 +22,7 @@ JUMP: Final = "jump"
 """It is a glitch or a change, and only what follows can tell which."""
 
 
+@mypyc_attr(acyclic=True)
 class Posterior(Copyable):
     """What a model believes now, in plain numbers and lists. What is undefined is None.
 
@@ -37,6 +40,7 @@ class Posterior(Copyable):
         return f"Posterior({self.kind}, n={self.n}, estimate={self.estimate}, interval={self.interval})"
 
 
+@mypyc_attr(serializable=True)
 class Model(Stateful, Generic[X]):
     """A running posterior. Scalar models type their `x` as Any, since mypyc cannot narrow it to a float."""
 

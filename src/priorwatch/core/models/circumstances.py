@@ -3,6 +3,8 @@
 import math
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.distributions import StudentT
 from priorwatch.core.models.baseline import OUTLYING
 from priorwatch.core.models.regression import Regression
@@ -27,6 +29,7 @@ FOREIGN: Final = 12.0
 """A signal that is this many of its usual departures from its cycle is not used."""
 
 
+@mypyc_attr(serializable=True)
 class Circumstances(Stateful):
     """A regression of a series on some signals, beside the hour and the day.
 

@@ -3,6 +3,8 @@
 import math
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.reading import SMALLEST_VARIANCE
 from priorwatch.core.series.resolution import FLOAT_NOISE
 from priorwatch.core.special import LOG_2PI
@@ -36,6 +38,7 @@ def floored(variance: float, level: float) -> float:
     return max(variance, FLOAT_NOISE * FLOAT_NOISE * level * level + SMALLEST_VARIANCE)
 
 
+@mypyc_attr(acyclic=True)
 class Noise(Stateful):
     """The running mean of half the squared step between readings (von Neumann, 1941), clipped.
 

@@ -7,12 +7,15 @@ infinite degrees of freedom.
 import math
 from typing import Any
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.distributions import Distribution, InverseChi, StudentT
 from priorwatch.core.models.base import Model, Of, Posterior
 from priorwatch.core.special import LOG_2PI, t_log_density
 from priorwatch.core.state import Layout, Stateful
 
 
+@mypyc_attr(acyclic=True)
 class Belief(Stateful):
     """The normal-inverse-χ² distribution: μ | σ² ~ N(mean, σ²/weight), and dof·variance/σ² ~ χ²(dof)."""
 
@@ -24,6 +27,9 @@ class Belief(Stateful):
         self.variance = variance
         self.dof = dof
         self.n = n
+
+    def __getnewargs__(self) -> tuple[float, float, float, float]:
+        return self.mean, self.weight, self.variance, self.dof
 
     def update(self, x: float, share: float = 1.0) -> None:
         """Take in a reading, or the share of it that is not a glitch. Updates are about the mean."""

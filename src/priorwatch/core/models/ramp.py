@@ -3,6 +3,8 @@
 import math
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.distributions import StudentT
 from priorwatch.core.models.noise import floored
 from priorwatch.core.series.spread import median
@@ -24,6 +26,7 @@ MOST_EVIDENCE: Final = 2.0
 """The most that one reading can say, since both explanations are rough about glitches and jumps."""
 
 
+@mypyc_attr(acyclic=True)
 class Ramp(Stateful):
     """Expects each reading to be the last one plus the recent step. Bayes' rule weighs that against constant levels."""
 

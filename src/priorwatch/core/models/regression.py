@@ -3,6 +3,8 @@
 import math
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.reading import SMALLEST_VARIANCE
 from priorwatch.core.state import Layout, Stateful
 
@@ -10,6 +12,7 @@ RIDGE: Final = 0.002
 """The prior's precision for a slope, as a share of what the rows say of it. It lets two signals be alike."""
 
 
+@mypyc_attr(serializable=True)
 class Regression(Stateful):
     """y = rowᵀ·β + noise. The posterior is normal-inverse-gamma: β | σ² ~ N(slopes, σ²·inverse/weight).
 

@@ -3,6 +3,8 @@
 import math
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.models.normal import Belief
 from priorwatch.core.state import Layout, Stateful
 
@@ -10,12 +12,16 @@ APART: Final = 25.0
 """Runs whose means are more than this many variances apart, squared, are not averaged."""
 
 
+@mypyc_attr(acyclic=True)
 class Run(Stateful):
     layout = Layout("run", 1, "probability belief")
 
     def __init__(self, probability: float, belief: Belief) -> None:
         self.probability = probability
         self.belief = belief
+
+    def __getnewargs__(self) -> tuple[float, Belief]:
+        return self.probability, self.belief
 
     def cost_of_merging(self, other: "Run") -> float:
         """Roughly the divergence that merging adds: small if either is unlikely, or if they agree."""

@@ -18,6 +18,14 @@ ALIKE_HOURS: Final = 2.0
 """The hours of a day go up and down together, so that chance departures have this many times the variance."""
 
 
+def mean_of(values: list[float]) -> float:
+    """It is exact where they are all the same."""
+    first, total = values[0], 0.0
+    for x in values:
+        total += x - first
+    return first + total / len(values)
+
+
 def cell_of(hour: int) -> int:
     """The hour of the week, from Monday at 00:00. Hour 0 of the epoch began a Thursday.
 
@@ -46,7 +54,8 @@ class Cycle(Stateful):
     def has_seen_like(self, hour: int) -> bool:
         """Whether it has seen this hour on a day like this one. Weekdays are alike until they have shown otherwise."""
         cell = cell_of(hour)
-        if self._like_days[cell] > 0:
+        like_days: int = self._like_days[cell]
+        if like_days > 0:
             return True
         return cell < SATURDAY and any(self._like_days[cell % HOURS : SATURDAY : HOURS])
 
@@ -58,13 +67,9 @@ class Cycle(Stateful):
     def level(self) -> float:
         """The mean over the hours of the day that it has seen. It must have seen one."""
         means: list[float] = self._means.tolist()
-        days: list[int] = self._days.tolist()
-        level = count = 0.0
-        for slot in range(HOURS):
-            if days[slot] > 0:
-                count += 1.0
-                level += (means[slot] - level) / count
-        return level
+        if 0 in self._days:
+            means = [mean for slot, mean in enumerate(means) if self._days[slot] > 0]
+        return mean_of(means)
 
     def trust(self, hour: int, variance: float) -> float:
         """The share of this day's departures that is real, for hours that scatter with this variance.
@@ -88,11 +93,14 @@ class Cycle(Stateful):
         if days == 1.0 or self.has_seen_like(hour):  # The first Saturday says how Saturdays depart, and nothing else.
             self._means[slot] += (x - self.mean(hour, trust)) / days
             self._days[slot] = int(days)
-        departure: float = self._departures[cell]
-        departure += (x - self._means[slot] - departure) / like_days
+        before: float = self._departures[cell]
+        departure: float = before + (x - self._means[slot] - before) / like_days
         self._departures[cell] = min(max(departure, -LARGEST_SINGLE), LARGEST_SINGLE)
         self._like_days[cell] = int(like_days)
-        self._sum_squares(cell // HOURS)
+        day, after = cell // HOURS, float(self._departures[cell])
+        self._squares[day] += after * after - before * before
+        if slot == 0 or self._squares[day] < before * before:  # So that rounding errors neither pile up nor dominate.
+            self._sum_squares(day)
 
     def _sum_squares(self, day: int) -> None:
         departures: list[float] = self._departures[day * HOURS : (day + 1) * HOURS].tolist()

@@ -8,6 +8,8 @@ is a glitch is a part of the published posterior.
 import math
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.times import DAY
 
@@ -34,6 +36,7 @@ def median_of_three(a: float, b: float, c: float) -> float:
     return max(min(a, b), min(max(a, b), c))
 
 
+@mypyc_attr(acyclic=True)
 class Tamer(Stateful):
     """Pulls a lone outlier in to its neighbours. A step comes through one reading late.
 
@@ -112,6 +115,7 @@ class Quarantine(Stateful):
         return max(self._deviation, 0.25 * resolution)  # Rounding alone is a quarter of a step, on average.
 
 
+@mypyc_attr(acyclic=True)
 class Sentinels(Stateful):
     """Knows a sentinel by its coming again with exactly the same wild value. Real bursts differ from each other.
 

@@ -3,6 +3,8 @@
 import math
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.times import HOUR
 
@@ -13,6 +15,7 @@ MOST_UNLEARNED: Final = 72
 """So many hours of a trouble are kept, to be learned if it turns out to have been a routine such as a weekend."""
 
 
+@mypyc_attr(acyclic=True)
 class HourlyMean(Stateful):
     """A value counts for as long as it stood, as some sensors send only changes. An hour with no reading is left out.
 

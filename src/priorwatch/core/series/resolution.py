@@ -3,6 +3,8 @@
 import math
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.state import Layout, Stateful
 
 FLOAT_NOISE: Final = 1e-12
@@ -14,6 +16,7 @@ UNMOVED: Final = 0.01
 SMALLEST_STEP: Final = 1e-50
 
 
+@mypyc_attr(acyclic=True)
 class Resolution(Stateful):
     """The smallest change between two readings in a row. `step` is 0 until there has been one.
 

@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.models.normal import Belief
 from priorwatch.core.series.glitches import REACH
 from priorwatch.core.state import Layout, Stateful
@@ -34,6 +36,7 @@ def median_deviation(values: Sequence[float]) -> float:
     return median([abs(x - middle) for x in values])
 
 
+@mypyc_attr(acyclic=True)
 class Spread(Stateful):
     """A `normal` posterior over the readings, and how they move from one to the next.
 

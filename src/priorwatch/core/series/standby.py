@@ -2,6 +2,8 @@
 
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.state import Layout, Stateful
 
 NEAR_ZERO: Final = 0.08
@@ -17,6 +19,7 @@ STANDBY_SPREAD: Final = 3.0
 """A machine is off while it reads at most this many times its usual standby."""
 
 
+@mypyc_attr(acyclic=True)
 class Standby(Stateful):
     """A pump's power is often near zero and never far below it. A chiller at 0 °C goes as far below zero as above.
 

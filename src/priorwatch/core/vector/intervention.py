@@ -8,6 +8,7 @@ import math
 from typing import Any, Final
 
 import numpy as np
+from mypy_extensions import mypyc_attr
 from scipy.linalg import blas
 
 from priorwatch.core.special import logistic, logit
@@ -38,6 +39,7 @@ def surprise(chi_squared: float, dof: int) -> float:
     return 0.5 * (chi_squared - dof - dof * math.log(chi_squared / dof)) if chi_squared > dof else 0.0
 
 
+@mypyc_attr(serializable=True)
 class Intervention(Stateful):
     """Watches the errors of one model. `present` lists the channels that a reading has."""
 

@@ -3,6 +3,7 @@
 from typing import Any, Final
 
 import numpy as np
+from mypy_extensions import mypyc_attr
 
 from priorwatch.core.state import Layout, Saved, Stateful
 from priorwatch.core.vector.arrays import Array, Transform, whitener
@@ -18,6 +19,7 @@ LARGEST_STEP: Final = 5.0
 """A step this many times the usual is not noise."""
 
 
+@mypyc_attr(serializable=True)
 class NoiseCovariance(Stateful):
     """Half the mean outer product of the steps between readings (von Neumann, 1941), a block at a time.
 

@@ -3,6 +3,8 @@
 import math
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.times import DAY
 from priorwatch.engine.clock import Clock
@@ -18,6 +20,7 @@ GONE_AFTER: Final = 30 * DAY
 """A sensor that has been silent for so long is dropped. If it comes back, it is new."""
 
 
+@mypyc_attr(acyclic=True)
 class Latest(Stateful):
     """It admits samples as a stream's input does, so late ones and repeats are left out, and counters give rates."""
 

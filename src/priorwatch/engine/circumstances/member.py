@@ -3,6 +3,8 @@
 import math
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.series.spread import median_deviation
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.engine.circumstances.latest import Latest
@@ -23,6 +25,7 @@ SEASONED: Final = 3
 """With fewer distances than this, its offset may be that of a fridge that is still cooling down."""
 
 
+@mypyc_attr(acyclic=True)
 class Member(Stateful):
     """Its `level` is its value less its usual `offset` from the group, so all healthy members have about the same."""
 

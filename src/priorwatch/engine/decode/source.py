@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any, Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.reading import Vector
 from priorwatch.engine.decode.decoder import LATE, Decoder
 from priorwatch.engine.decode.numbers import excerpt, to_number, within_range
@@ -28,6 +30,7 @@ INVALID: Final = "listed as invalid"
 UNWANTED: Final = "fails where"
 
 
+@mypyc_attr(acyclic=True)
 class Sample:
     """One record's values, one for each path. `skip` is why it is no reading, and `cause` why it was rejected."""
 

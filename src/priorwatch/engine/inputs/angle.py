@@ -2,9 +2,12 @@
 
 import math
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.state import Layout, Stateful
 
 
+@mypyc_attr(serializable=True)
 class Unwrapper(Stateful):
     """Gives each angle the turn that puts it nearest the last one, but never lets the turns add up.
 

@@ -3,6 +3,8 @@
 import math
 from typing import Any, Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.models.base import FLICKER, NOISE
 from priorwatch.core.state import Layout, Saved, Stateful
 from priorwatch.engine.clock import Clock
@@ -38,6 +40,7 @@ CLOCKS_DIFFER: Final = 5.0
 """Seconds by which a timestamp that is right may be off."""
 
 
+@mypyc_attr(acyclic=True)
 class Input(Stateful):
     layout = Layout(
         "input",

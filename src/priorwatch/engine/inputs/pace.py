@@ -2,6 +2,8 @@
 
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.state import Layout, Stateful
 
 BURST: Final = 5.0
@@ -19,6 +21,7 @@ MOST_SURE: Final = 12
 SPAN: Final = 16.0
 
 
+@mypyc_attr(acyclic=True)
 class Pace(Stateful):
     """The beat is the gap that most reports keep, found by a majority vote (Boyer and Moore).
 

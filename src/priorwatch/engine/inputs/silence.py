@@ -3,6 +3,8 @@
 import math
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.times import DAY
 from priorwatch.engine.inputs.pace import Pace
@@ -31,6 +33,7 @@ SPORADIC: Final = 3600.0
 """An input with no beat whose gaps already vary widely, up to this, reports events. Its long gaps are no dropouts."""
 
 
+@mypyc_attr(acyclic=True)
 class SilenceDetector(Stateful):
     """Its times are on the listening clock. Only readings are signs of life."""
 

@@ -4,6 +4,8 @@ import math
 import struct
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.reading import LARGEST_SINGLE
 
 # A point's flags.
@@ -36,6 +38,7 @@ class Verdict:
         self.channels: list[float] = []  # Those of a vector whose value is a distance, or the signals of a value.
 
 
+@mypyc_attr(acyclic=True)
 class Point:
     """One number of one reading, and the range in which it would have been ordinary. What is undefined is NaN."""
 

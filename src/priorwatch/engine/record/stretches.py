@@ -5,6 +5,8 @@ import struct
 from collections.abc import Callable
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.core.times import DAY
 from priorwatch.engine.decode.times import Zone
 from priorwatch.engine.record.point import BEYOND, INFERRED, Point, without_copies
@@ -24,6 +26,7 @@ DATE_STEP: Final = 900.0
 _STORED: Final = struct.Struct("<iddQQQ?ddddddd")
 
 
+@mypyc_attr(acyclic=True)
 class Stretch:
     """Consecutive readings of one stream on one day. `day` is the local date, in days since 1970.
 

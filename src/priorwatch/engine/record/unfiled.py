@@ -8,6 +8,8 @@ import bisect
 import math
 from typing import Final
 
+from mypy_extensions import mypyc_attr
+
 from priorwatch.engine.decode.times import Zone
 from priorwatch.engine.events import EpisodeChanged, Event, ReadingHeard
 from priorwatch.engine.record.chart import Chart, point_of
@@ -30,6 +32,7 @@ MOST_HELD: Final = 400_000
 """Points, which are 10 MB. If more come than can be filed, each stream is thinned to its share of these."""
 
 
+@mypyc_attr(acyclic=True)
 class Digest:
     """Some readings of one stream: the `points` that are kept of them, packed, and the figures of all."""
 
@@ -41,6 +44,7 @@ class Digest:
         return unpack_stretches(pack_stretches(self.stretches))
 
 
+@mypyc_attr(acyclic=True)
 class Fresh:
     """A stream's readings as they came, and the times at which its episodes started or ended."""
 

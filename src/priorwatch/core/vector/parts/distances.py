@@ -4,6 +4,7 @@ import math
 from typing import Final
 
 import numpy as np
+from mypy_extensions import mypyc_attr
 
 from priorwatch.core.anomaly.view import LASTING, SUDDEN, View, ViewKind, ViewSet
 from priorwatch.core.state import Layout
@@ -25,6 +26,7 @@ TURNED_FILTERS: Final[list[Array]] = [np.roll(FILTERS, newest + 1, axis=1) for n
 """The filters for a ring of rows, by the place of the newest."""
 
 
+@mypyc_attr(serializable=True)
 class Distances(ViewSet):
     """Keeps the latest rows and makes the `sample` of them. A lone row that was far out is left out of the averages."""
 

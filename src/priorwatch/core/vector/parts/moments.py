@@ -3,6 +3,7 @@
 from typing import Final
 
 import numpy as np
+from mypy_extensions import mypyc_attr
 from scipy import linalg
 
 from priorwatch.core.anomaly.blocks import FEWEST_READINGS
@@ -25,6 +26,7 @@ LEVELS: Final = GAINS[:, :, None]
 """The same, for a matrix to each row."""
 
 
+@mypyc_attr(serializable=True)
 class Moments(Stateful):
     """The statistics of a normal-inverse-Wishart posterior for each row of a sample. They are learned in batches.
 

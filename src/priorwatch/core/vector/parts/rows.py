@@ -4,6 +4,7 @@ import math
 from typing import Final
 
 import numpy as np
+from mypy_extensions import mypyc_attr
 
 from priorwatch.core.reading import Vector
 from priorwatch.core.series.resolution import SMALLEST_STEP, UNMOVED
@@ -49,6 +50,7 @@ class Setting(Stateful):
         return max(UNMOVED * abs(self.value), SMALLEST_STEP) if len(self._familiar) == 1 else 0.0
 
 
+@mypyc_attr(serializable=True)
 class Rows(Stateful):
     """What the relations are shown: each channel as its own test has screened it, and what those tests know of it.
 

@@ -4,6 +4,7 @@ import math
 from typing import Final
 
 import numpy as np
+from mypy_extensions import mypyc_attr
 from scipy import linalg
 
 from priorwatch.core.anomaly.view import FEWEST_BLOCKS, PRIOR_DOF
@@ -39,6 +40,7 @@ class Predictive(Copyable):
         return self.power * math.log(1.0 + z * z * self.precision)
 
 
+@mypyc_attr(serializable=True)
 class Yardstick(Stateful):
     """The predictive of a sample, along axes on which both the readings and their steps are uncorrelated.
 
