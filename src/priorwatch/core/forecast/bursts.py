@@ -65,7 +65,7 @@ class Bursts(Stateful):
         off = x - self._level()
         if self.now is not None:
             return self._follow(self.now, off, time)
-        if self._count >= FEWEST_READINGS and abs(off) > AWAY * max(self._deviation, 0.5 * resolution, 1e-100):
+        if self._count >= FEWEST_READINGS and abs(off) > AWAY * max(max(self._deviation, 0.5 * resolution), 1e-100):
             self.now = Burst(self._rested_at, off)
             return None
         self._count += 1

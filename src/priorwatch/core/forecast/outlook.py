@@ -108,20 +108,23 @@ class Outlook(Copyable):
         return earliest
 
     def _reaches(self, level: float, chance: float) -> float:
-        if self._beyond(level, self.sign, 0.0) >= chance:
+        """Brackets the time by doubling, narrows that by halving, and then interpolates."""
+        early, late = 0.0, 1.0 / 16.0
+        before = self._beyond(level, self.sign, early)
+        if before >= chance:
             return self.end
-        early, late = 0.0, 1.0 / 256.0
-        while self._beyond(level, self.sign, late) < chance:
+        while (after := self._beyond(level, self.sign, late)) < chance:
             if late > FARTHEST:
                 return math.inf
-            early, late = late, 2.0 * late
-        for _ in range(12):
+            early, before, late = late, after, 2.0 * late
+        while late - early > max(late, 1.0 / 256.0) / 100.0:
             middle = 0.5 * (early + late)
-            if self._beyond(level, self.sign, middle) < chance:
-                early = middle
+            beyond = self._beyond(level, self.sign, middle)
+            if beyond < chance:
+                early, before = middle, beyond
             else:
-                late = middle
-        return self.end + self.span * 0.5 * (early + late)
+                late, after = middle, beyond
+        return self.end + self.span * (early + (late - early) * (chance - before) / (after - before))
 
     def quantile(self, time: float, chance: float) -> float:
         """The value that the level is under, at this time, with this chance."""

@@ -59,7 +59,7 @@ class Trend(Copyable):
         """The centre and the scale of the level's distribution at `h` after the last point."""
         wander = self.wander
         # A curve goes on along its tangent after a while. One that slows down comes to rest, and does not turn.
-        curving = min(h, CURVES_FOR, -self.v / self.a if self.v * self.a < 0.0 else h)
+        curving = min(min(h, CURVES_FOR), -self.v / self.a if self.v * self.a < 0.0 else h)
         g = curving * (h - 0.5 * curving)
         b = bent = new = 0.0
         if wander.memory < 0.0:

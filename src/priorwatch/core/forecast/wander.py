@@ -41,7 +41,7 @@ class Disturbances:
             width = 0.0 if wander.of_rate else math.sqrt(12.0 * point.time_variance) / wander.memory
             seen = edge = 1.0
             if width > 1e-3:
-                lost = -math.expm1(-width)
+                lost = 1.0 - math.exp(-width)
                 seen = math.sqrt(2.0 * (width - lost)) / width
                 edge = lost / (width * seen)  # The mean's correlation with the wander at the bin's edge.
             gap = (point.time - time) / wander.memory

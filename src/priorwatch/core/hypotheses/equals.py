@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, Final
 
 from priorwatch.core.hypotheses.base import HypothesisTest
@@ -21,7 +22,13 @@ def canonical(value: Any) -> str:
     >>> [canonical(value) for value in (True, "ON", 1.0, " Open ", "3.0")]
     ['1', '1', '1', 'open', '3']
     """
-    text = str(value).strip().casefold()
+    return _spelled(str(value))
+
+
+@lru_cache(maxsize=256)
+def _spelled(state: str) -> str:
+    """A device has few states, and each reading asks several times."""
+    text = state.strip().casefold()
     if text in _TRUTHS:
         return _TRUTHS[text]
     try:

@@ -54,6 +54,7 @@ class Limit(HypothesisTest[Any]):
         self._high = True  # Which side speaks more for H1.
         self.within = within
         self._forecast = Forecast(within, self.above, self.below) if within else None
+        self._ahead = 0.0  # The trend's chance of a crossing, as the last reading left it.
         self._foreseen = False  # Whether the trend speaks more for H1 than the present level does.
         self._headroom = 0.0  # How far the readings usually are from the limit.
         self._told_size = 0.0  # Of a standing trouble, when it began or last escalated,
@@ -129,7 +130,7 @@ class Limit(HypothesisTest[Any]):
         over = unknown.above(above) if above < math.inf and not on_the_limit else 0.0
         under = unknown.below(below) if below > -math.inf and not on_the_limit else 0.0
         self._high = over >= under
-        ahead = 0.0 if self._forecast is None else self._forecast.chance()
+        self._ahead = ahead = 0.0 if self._forecast is None else self._forecast.chance()
         self._foreseen = ahead > 0.0 and over + under < min(ahead, 0.5)
         if self._foreseen and self._forecast is not None:
             self._high = self._forecast.rising()
@@ -141,7 +142,7 @@ class Limit(HypothesisTest[Any]):
             return None
         if not self.below <= observed <= self.above:
             self._high = observed > self.above
-        elif self._forecast is not None and self._forecast.chance() > NO_TREND:
+        elif self._ahead > NO_TREND:
             return None  # Being inside the limit now does not settle it.
         return not self.below + margin <= observed <= self.above - margin
 

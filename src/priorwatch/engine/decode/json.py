@@ -21,13 +21,19 @@ class JsonDecoder(Decoder):
 
     def parse(self, message: Message) -> Any:
         try:
-            document = orjson.loads(message.payload)
+            document = _parse_loosely(message) if _is_word(message.payload) else orjson.loads(message.payload)
         except orjson.JSONDecodeError:
             document = _parse_loosely(message)
         return unwrapped(document) if isinstance(document, str) else document
 
 
 JSON: Final = JsonDecoder()
+
+
+def _is_word(payload: bytes) -> bool:
+    """Whether it starts with a letter, and not as JSON can. The parser's error would cost more than the reading."""
+    is_letter = len(payload) > 0 and 0x61 <= payload[0] | 0x20 <= 0x7A
+    return is_letter and not payload.startswith((b"true", b"false", b"null"))
 
 
 def _parse_loosely(message: Message) -> Any:
