@@ -6,7 +6,7 @@ from priorwatch.config.sources import SourceSettings
 from priorwatch.engine.decode.paths import Path
 from priorwatch.engine.decode.signals import InfluxSignal, SenmlSignal, Signal, SparkplugSignal
 from priorwatch.engine.decode.source import Source
-from priorwatch.engine.decode.sparkplug_topics import NAMESPACE
+from priorwatch.engine.decode.sparkplug_topics import carries_sparkplug
 
 _SIGNALS = {"json": Signal, "senml": SenmlSignal, "influx": InfluxSignal, "sparkplug": SparkplugSignal}
 _SENML_FIELDS = ("v", "vb", "vs", "s", "u", "n")
@@ -42,7 +42,7 @@ def _format(topic: str | None, value: str, own: Format) -> Format:
     """The monitor's own, unless the topic or the path rules that out. Then it is JSON, which includes bare values."""
     if topic is None:
         return own
-    if topic.startswith(f"{NAMESPACE}/") and "/STATE/" not in topic:
+    if carries_sparkplug(topic):
         return "sparkplug"
     return "json" if own == "sparkplug" or (own == "influx" and not _is_influx_path(value)) else own
 

@@ -5,8 +5,8 @@ from typing import Final
 
 from priorwatch.core.forecast.bins import Bin
 
-TURN: Final = 0.3  # The level has turned if it went back by this share of the run.
-CLEAR: Final = 0.05  # A run is past the old extremes when it is past them by this share of its length.
+TURNED_BACK: Final = 0.3  # The level has turned if it went back by this share of the run.
+PAST_EXTREMES: Final = 0.05  # A run is past the old extremes when it is past them by this share of its length.
 RECENT: Final = 2.0  # This many run times before its start hold the last cycle or two.
 
 
@@ -22,11 +22,11 @@ def runaway(bins: list[Bin], sign: float, limit: float) -> list[Bin]:
         level, turned_at = sign * bins[i].value, sign * bins[start].value
         if level < turned_at:
             start = i
-        elif level - turned_at > TURN * (now - turned_at):
+        elif level - turned_at > TURNED_BACK * (now - turned_at):
             break
     else:
         return []
-    margin = CLEAR * (now - sign * bins[start].value)
+    margin = PAST_EXTREMES * (now - sign * bins[start].value)
     since = bins[start].time - RECENT * (bins[-1].time - bins[start].time)
     farthest = lately = -math.inf
     for old in bins[: start + 1]:

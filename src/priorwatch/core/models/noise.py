@@ -22,14 +22,14 @@ MOST_CORRELATION: Final = 0.97
 MOMENTUM: Final = 0.6
 """If more than this share of the steps go the way of the one before, the level moves. Noise turns half back."""
 
-AWAY: Final = 3.0
+REACH_IN_SDS: Final = 3.0
 """A level this many sds from the steady one has left it."""
 
 POSSIBLE: Final = -2.0
 MOST_LOG_ODDS: Final = 6.0
 """Correlated noise is allowed for above these log-odds. Evidence for or against it is kept only up to these."""
 
-ONE_SIDED: Final = 1.645
+Z95_ONE_SIDED: Final = 1.645
 """The normal's 95% point. Bounds that reach from the present level to the steady one can miss only on the far side."""
 
 
@@ -105,7 +105,7 @@ class Noise(Stateful):
     def weigh_correlation(self, before: float, x: float, level: float, rival_density: float) -> None:
         """Weigh AR(1) noise on a steady level against a moving `level`, under which x has `rival_density`."""
         spread = max(self._spread, self.variance)
-        reach = AWAY * math.sqrt(spread)
+        reach = REACH_IN_SDS * math.sqrt(spread)
         is_away = abs(level - self._steady) > reach
         if is_away:
             self._readings /= 2.0
@@ -130,9 +130,9 @@ class Noise(Stateful):
             half = digit / 2.0 - 2.0 * self.variance / digit
         low, high = level - half, level + half
         spread = max(self._spread, self.variance)
-        if self._log_odds > POSSIBLE and abs(level - self._steady) <= AWAY * math.sqrt(spread):
+        if self._log_odds > POSSIBLE and abs(level - self._steady) <= REACH_IN_SDS * math.sqrt(spread):
             worth_one = 2.0 * spread / self.variance - 1.0  # (1 + ρ)/(1 − ρ) readings count as one.
-            half = ONE_SIDED * math.sqrt(spread * worth_one / (worth_one + self._readings))
+            half = Z95_ONE_SIDED * math.sqrt(spread * worth_one / (worth_one + self._readings))
             low, high = min(low, self._steady - half), max(high, self._steady + half)
         return low, high
 

@@ -8,7 +8,7 @@ from mypy_extensions import mypyc_attr
 from priorwatch.core.models.normal import Belief
 from priorwatch.core.state import Layout, Stateful
 
-APART: Final = 25.0
+FARTHEST_MERGED: Final = 25.0
 """Runs whose means are more than this many variances apart, squared, are not averaged."""
 
 
@@ -37,7 +37,7 @@ class Run(Stateful):
         self.probability += other.probability
         share = other.probability / self.probability
         apart = (b.mean - a.mean) * (b.mean - a.mean) / a.variance
-        if apart < APART and a.weight < math.inf and b.variance < 4.0 * a.variance:
+        if apart < FARTHEST_MERGED and a.weight < math.inf and b.variance < 4.0 * a.variance:
             a.mean += share * (b.mean - a.mean)
             a.weight = 1.0 / ((1.0 - share) / a.weight + share / b.weight + share * (1.0 - share) * apart)
 

@@ -7,6 +7,7 @@ import orjson
 
 from priorwatch.engine.decode.decoder import Decoder, as_text
 from priorwatch.engine.decode.paths import unwrapped
+from priorwatch.engine.decode.sparkplug_topics import carries_sparkplug
 from priorwatch.engine.messages import Message, Rejected
 
 # Strings are matched so that they are passed over whole.
@@ -37,7 +38,7 @@ def _is_word(payload: bytes) -> bool:
 
 
 def _parse_loosely(message: Message) -> Any:
-    if message.topic.startswith("spBv1.0/") and "/STATE/" not in message.topic:
+    if carries_sparkplug(message.topic):
         raise Rejected("this is Sparkplug B: set `format: sparkplug`")
     text = as_text(message.payload)
     if not text.startswith(("{", "[", '"')):

@@ -39,7 +39,17 @@ class Scaling:
         half = 1 << (self._bits - 1)
         if not -half <= register < 2 * half:
             raise Rejected(f"{register} does not fit in {self._bits} bits: check `signed`")
-        return float((register + half) % (2 * half) - half)
+        return float(with_sign(register, self._bits))
+
+
+def with_sign(register: int, bits: int) -> int:
+    """Its lowest bits in two's complement.
+
+    >>> with_sign(0xFFEC, 16), with_sign(0xFFFFFFEC, 16), with_sign(20, 16)
+    (-20, -20, 20)
+    """
+    half = 1 << (bits - 1)
+    return (register + half) % (2 * half) - half
 
 
 def _whole(number: float) -> int:

@@ -5,6 +5,7 @@ from typing import Any, Final
 
 from priorwatch.engine.decode.decoder import MOST_RECORDS
 from priorwatch.engine.decode.numbers import excerpt
+from priorwatch.engine.decode.scaling import with_sign
 from priorwatch.engine.decode.sparkplug_births import LONGEST_METRIC_NAME, TOO_LONG, Birth
 from priorwatch.engine.messages import Rejected
 
@@ -123,8 +124,7 @@ def _value(metric: Any, datatype: int) -> Any:
         number: int = metric.int_value or metric.long_value
         if datatype not in _SIGNED_BITS:
             return number
-        half = 1 << (_SIGNED_BITS[datatype] - 1)  # Senders differ in how far they extend the sign.
-        return (number + half) % (2 * half) - half
+        return with_sign(number, _SIGNED_BITS[datatype])  # Senders differ in how far they extend the sign.
     if metric.HasField("boolean_value"):
         return metric.boolean_value
     return metric.string_value.decode(errors="replace") if metric.HasField("string_value") else None

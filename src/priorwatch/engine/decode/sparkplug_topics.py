@@ -52,3 +52,8 @@ def data_topic(sender: list[str]) -> str:
 
 def topic_of(sender: list[str], kind: str) -> str:
     return "/".join([NAMESPACE, sender[0], kind, *sender[1:]])
+
+
+def carries_sparkplug(topic: str) -> bool:
+    """A host's STATE is in the namespace too, but is JSON."""
+    return topic.startswith(f"{NAMESPACE}/") and "/STATE/" not in topic
