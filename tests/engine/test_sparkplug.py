@@ -114,7 +114,7 @@ def test_a_template_cannot_multiply_its_name(length, cause):
     members = wire(*[metric(1, f"{i:x}") for i in range(40_000)])
     bench = Bench(topic="spBv1.0/#", format="sparkplug")
     assert bench.send(wire(metric(members, "n" * length, 1, TEMPLATE)), "spBv1.0/g/NBIRTH/a", NOW) == []
-    assert cause in bench.stats.last_cause and len(bench.engine.saved()) < 1000
+    assert cause in bench.stats.last_cause and len(bench.engine.sparkplug.saved()) < 1000
 
 
 def test_an_oversize_birth_in_older_state_is_dropped_and_the_others_are_kept():
