@@ -66,7 +66,7 @@ async def run(history, streams, together, apart, commits):
 
 
 def main():
-    ledger.MOST_WORK = math.inf  # Else a busy machine would save its streams more often in one run than the other.
+    ledger.MOST_WORK = ledger.ENOUGH_WORK = math.inf  # Else a busy machine would save more often in one run.
     print(f"{'':40}{'bytes a reading':>16}{'history adds':>14}{'to the disk':>13}{'µs a reading':>14}")
     for name, load in LOADS.items():
         if all(word in name for word in sys.argv[1:]):

@@ -69,7 +69,7 @@ def measure(streams, seconds, with_signals=False, **settings):
     with load.stage() as (folder, broker):
         daemon = load.daemon(folder, broker, load.monitors(**settings))
         teach(daemon, streams, with_signals)
-        messages = readings(streams, max(200_000, 10 * streams) + 1, with_signals, seed=3)
+        messages = readings(streams, max(200_000, 40 * streams), with_signals, seed=3)
         try:
             restart = seconds_to_start(daemon)
             load.wait_until_answering(broker.port, daemon)

@@ -1,6 +1,7 @@
 """Crashes and failures at each step of a commit, with no broker."""
 
 import json
+import math
 import random
 import sqlite3
 
@@ -32,6 +33,7 @@ def path(tmp_path):
 def test_crashes_at_any_point_of_a_checkpoint_change_no_output(path, monkeypatch, seed):
     monkeypatch.setattr(ledger_module, "SLICE", 0.0)
     monkeypatch.setattr(checkpoint_module, "AT_ONCE", 1)  # So that most crashes come during a checkpoint.
+    monkeypatch.setattr(ledger_module, "MANY_STREAMS", 0 if seed % 2 else math.inf)  # Whether shelves are closed.
     rng, messages = random.Random(seed), recording()
     for at in rng.sample(range(len(messages)), 30):
         topic = f"priorwatch/command/{rng.choice(list(MONITORS))}/{rng.randrange(2)}"
@@ -68,6 +70,32 @@ def test_a_commit_that_fails_at_any_step_releases_and_saves_nothing(path, monkey
         assert sum("/decision/" in topic for topic, _ in rig.sent) == 20
     rig.restart({"m": LIMIT}, START)
     assert rig.seqs() == dict.fromkeys("01", 10 if then == "retry" else 5)
+
+
+def test_a_checkpoint_rewrites_the_hourly_part_of_a_stream_only_once_an_hour_has_ended(path):
+    rig, rng, start = Rig(path, {"m": {"topic": "s/+"}}), random.Random(1), START - START % 3600 + 3600
+
+    def rewrites_after(minutes):
+        rig.feed([Message("s/a", b"%.2f" % rng.uniform(0, 1), time=start + 60 * minute) for minute in minutes])
+        rig.ledger.commit(checkpoint=True)
+        return rig.store.database.execute("SELECT count(*) FROM rewrites").fetchone()[0]
+
+    rig.store.database.executescript(
+        "CREATE TEMP TABLE rewrites (name); "
+        "CREATE TEMP TRIGGER noted AFTER UPDATE ON shelves BEGIN INSERT INTO rewrites VALUES (new.name); END"
+    )
+    assert [rewrites_after(minutes) for minutes in (range(6005), range(6005, 6010), range(6010, 6065))] == [0, 0, 1]
+
+
+def test_work_alone_calls_for_a_checkpoint_only_once_that_is_worth_its_writes(path, monkeypatch):
+    monkeypatch.setattr(ledger_module, "ENOUGH_WORK", 0.0)
+    rig = Rig(path, {"m": {"topic": "s/+"}})
+    rig.feed([])
+    saved = []
+    for second in range(2 * ledger_module.WORTH_SAVING):
+        rig.feed([Message(f"s/{k}", b"1", time=START + second) for k in range(20)])
+        saved.append(rig.store.database.execute("SELECT max(step) FROM streams").fetchone()[0])
+    assert 1 <= len(set(saved) - {None}) <= 3
 
 
 def test_what_the_broker_never_answered_is_sent_again(path):

@@ -118,6 +118,20 @@ async def test_the_figures_are_exact_across_kills_and_the_end_of_summer_time(sta
         assert_same(reported(station, name), by_pandas(readings[:300]))
 
 
+async def test_a_stream_that_is_forgotten_during_a_checkpoint_has_each_reading_once_after_a_kill(station, monkeypatch):
+    monkeypatch.setattr(ledger, "SLICE", 0.0)
+    monkeypatch.setattr(checkpoints, "AT_ONCE", 1)
+    station.start({"freezer": FREEZER}, **KEPT)
+    for name in "aaabcd":
+        station.send(f"freezer/{name}", -18)
+    station.send("priorwatch/command/freezer/a", b"forget")
+    station.service._ledger._work = 1e9
+    station.send_all([])
+    assert station.service._ledger.is_checkpointing()
+    await station.kill()
+    assert [int(reported(station, name).readings.sum()) for name in "abcd"] == [3, 1, 1, 1]
+
+
 async def test_a_step_of_the_machines_clock_loses_no_reading_and_counts_none_twice(station):
     rng, sent = random.Random(3), []
     station.start({"freezer": FREEZER | {"silent_after": "30d"}}, **KEPT)

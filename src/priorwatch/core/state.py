@@ -12,6 +12,7 @@ field, or to change its meaning, raise the version and write `upgrade`.
 21.5
 """
 
+import math
 import zlib
 from array import array
 from collections.abc import Callable, Iterator
@@ -317,7 +318,7 @@ def _fitted(owner: Stateful, field: str, default: Any, value: Any) -> Any:
         default.load(value)
         return default
     elif isinstance(value, list) and isinstance(default, tuple):
-        return tuple(value)
+        return tuple(_fitted(owner, field, list(default), value))
     elif isinstance(value, list) and isinstance(default, list):
         if not value or not isinstance(value[0], Saved):
             return value
@@ -327,6 +328,8 @@ def _fitted(owner: Stateful, field: str, default: Any, value: Any) -> Any:
         return value
     elif value is None and isinstance(default, Stateful):
         return default  # The settings have gained a part since.
+    elif value is None and isinstance(default, float) and math.isnan(default):
+        return default  # Both say that it is not known.
     elif type(value) is int and type(default) is float:
         return float(value)
     raise BadState(f"`{owner.layout.kind}.{field}` should be {type(default).__name__}, not {type(value).__name__}")

@@ -52,12 +52,16 @@ class Clock:
         self.away += seconds
 
     def set(self, timer: Timer, due: float) -> None:
-        """A deadline that moves later costs nothing: it is looked at again when the earlier one comes."""
+        """A deadline that moves later costs nothing: it is looked at again when the earlier one comes.
+
+        One that moves earlier may do so with each reading, so it is looked at halfway there. Else the queue would grow.
+        """
         timer.due = due
         if due < timer.queued:
-            timer.queued = due
+            is_brought_forward = timer.queued < math.inf and -math.inf < self.now < due
+            timer.queued = (self.now + due) / 2.0 if is_brought_forward else due
             self._serial += 1
-            heapq.heappush(self._timers, (due, self._serial, timer))
+            heapq.heappush(self._timers, (timer.queued, self._serial, timer))
 
     def next_due(self) -> float:
         """The wall time at which a timer is next to be looked at."""

@@ -22,6 +22,9 @@ class StreamId:
         self.rule = rule
         self.name = name
         self.label = f"{rule.name}/{name}" if name else rule.name
+        # For the encoder: the last coefficients and their JSON, since they change only once an hour.
+        self.coefficients: object = None
+        self.coefficients_json: object = None
 
 
 @mypyc_attr(acyclic=True)

@@ -113,6 +113,7 @@ class Context(Stateful):
 
     def close_shelves(self) -> None:
         self.profile.close_shelf()
+        self.circumstances.close_shelf()
 
     def as_read(self, left: float) -> float:
         """The reading that would have left this much under the last signals."""

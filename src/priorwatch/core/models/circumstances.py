@@ -1,18 +1,17 @@
 """The part of a series that other signals explain, such as the load, the weather or the median of its peers."""
 
 import math
-from typing import Final
+from typing import Any, Final
 
 from mypy_extensions import mypyc_attr
 
 from priorwatch.core.distributions import StudentT
 from priorwatch.core.models.baseline import OUTLYING
 from priorwatch.core.models.regression import Regression
+from priorwatch.core.models.regressor import Regressor
 from priorwatch.core.series.cycle import DAYS_REMEMBERED, HOURS, Cycle
-from priorwatch.core.series.glitches import Tamer
 from priorwatch.core.series.hours import MOST_UNLEARNED, NO_HOUR, HourlyMean
-from priorwatch.core.series.spread import Spread
-from priorwatch.core.state import Layout, Stateful
+from priorwatch.core.state import Layout, Saved, Shelf, Stateful, restore
 from priorwatch.core.times import HOUR
 
 SLOPE_DAYS: Final = 30.0
@@ -29,6 +28,18 @@ FOREIGN: Final = 12.0
 """A signal that is this many of its usual departures from its cycle is not used."""
 
 
+class Cycles(Stateful):
+    """The cycle of each signal, and then that of the series itself."""
+
+    layout = Layout("cycles", 1, "each")
+
+    def __init__(self) -> None:
+        self.each: list[Cycle] = []
+
+    def blank(self, field: str) -> Stateful | None:
+        return Cycle()
+
+
 @mypyc_attr(serializable=True)
 class Circumstances(Stateful):
     """A regression of a series on some signals, beside the hour and the day.
@@ -39,24 +50,27 @@ class Circumstances(Stateful):
     """
 
     layout = Layout(
-        "circumstances", 1, "_has_peers regression _cycles _hours _spreads _tamers _unlearned _centres _carried"
+        "circumstances", 2, "_has_peers regression _regressors _hourly _shelf _unlearned _carried _usual_hour"
     )
 
     def __init__(self, signals: int, has_peers: bool = False) -> None:
         self._has_peers = has_peers  # The last signal is the median of series that are like this one.
         self.regression = Regression(signals)
-        # These two have an item for each signal, and then one for the series itself.
-        self._cycles = [Cycle() for _ in range(signals + 1)]
-        self._hours = [HourlyMean() for _ in range(signals + 1)]
-        self._spreads = [Spread() for _ in range(signals)]
-        self._tamers = [Tamer() for _ in range(signals)]
+        self._regressors = [Regressor() for _ in range(signals)]
+        self._hourly = HourlyMean()  # Of the series itself.
+        self._shelf = Shelf(Cycles)
         self._unlearned: list[list[float]] = []  # The means of each hour that waits to be learned, and then the hour.
-        # The effect is measured from the signals' recent means, so that a change of slope does not move it.
-        self._centres: list[float] = []
-        self._carried = 0.0  # The effect at those centres.
+        self._carried = 0.0  # The effect when the signals are at their centres.
         self.revision = 0  # It rises whenever the slopes may have changed.
-        self._usual_hour = NO_HOUR
-        self._usual: list[float] = []
+        self._usual_hour = NO_HOUR  # The one for which the regressors know what is usual.
+
+    def _cycles(self) -> list[Cycle]:
+        cycles: Cycles = self._shelf.open()
+        cycles.each = cycles.each or [Cycle() for _ in range(len(self._regressors) + 1)]
+        return cycles.each
+
+    def close_shelf(self) -> None:
+        self._shelf.close()
 
     def is_ready(self) -> bool:
         """Whether the slopes rest on a whole day."""
@@ -64,32 +78,22 @@ class Circumstances(Stateful):
 
     def add(self, x: float, signals: list[float], local_time: float) -> None:
         """Take in a reading. Its hour is not learned until `learn` is called."""
-        hours = self._hours
-        for i, signal in enumerate(signals):
-            hours[i].add(signal if math.isnan(signal) else self._tamed(i, signal), local_time)
-        if hours[-1].add(x, local_time):
-            self._unlearned.append([hourly.mean for hourly in hours] + [float(hours[-1].hour)])
+        for i, regressor in enumerate(self._regressors):
+            regressor.add(signals[i], local_time)
+        hourly = self._hourly
+        if hourly.add(x, local_time):
+            self._unlearned.append([one.hourly.mean for one in self._regressors] + [hourly.mean, float(hourly.hour)])
             del self._unlearned[:-MOST_UNLEARNED]
-
-    def _tamed(self, i: int, signal: float) -> float:
-        """A signal has glitches as any sensor does, and one 65535 would spoil its slope for months."""
-        spread, tamer = self._spreads[i], self._tamers[i]
-        if not spread.is_known():
-            spread.update(signal, 0.0)
-            tamer.start_at(spread.mean())
-            return spread.mean()
-        tamed = tamer.tame(signal, spread.sd)
-        spread.update(tamed, 0.0)
-        return tamed
 
     def leave_out_foreign(self, signals: list[float], local_time: float) -> None:
         """Make unknown each signal that is so far out that it is likelier to be broken. It must be ready.
 
         The peers' median is no single sensor, and is believed wherever it goes.
         """
-        usual = self._usual_signals(local_time)
+        self._find_usual(local_time)
         for i in range(len(signals) - self._has_peers):
-            if abs(signals[i] - usual[i]) > FOREIGN * self.regression.spread(i) > 0.0:
+            regressor = self._regressors[i]
+            if abs(signals[i] - regressor.usual) > FOREIGN * regressor.usual_departure > 0.0:
                 signals[i] = math.nan
 
     def discard(self) -> None:
@@ -104,23 +108,25 @@ class Circumstances(Stateful):
             self._usual_hour, self.revision = NO_HOUR, self.revision + 1
 
     def _learn_hour(self, hour: int, means: list[float]) -> None:
-        regression, cycles, trust = self.regression, self._cycles, self._trust(hour)
+        regression, cycles, trust = self.regression, self._cycles(), self._trust(hour)
         usual = [cycle.mean(hour, trust) if cycle.has_seen(hour) else math.nan for cycle in cycles]
         departures = [mean - usual[i] for i, mean in enumerate(means)]
         if cycles[-1].has_seen_like(hour) and not math.isnan(sum(departures, 0.0)):
             share = self._share_believed(departures[:-1], departures[-1])
             regression.update([share * d for d in departures[:-1]], share * departures[-1], SLOPE_DAYS * HOURS)
+            self.restored()
             means = [usual[i] + share * departure for i, departure in enumerate(departures)]
         means = [usual[i] if math.isnan(mean) else mean for i, mean in enumerate(means)]
         if math.isnan(sum(means, 0.0)):
             return
         for i, cycle in enumerate(cycles):
             cycle.learn(hour, means[i], trust)
-        self._centres = self._centres or means[:-1]
-        for i, slope in enumerate(regression.slopes):
-            moved = (means[i] - self._centres[i]) / min(regression.weight + HOURS, DAYS_REMEMBERED * HOURS)
-            self._centres[i] += moved
-            self._carried += slope * moved if self.is_ready() else 0.0
+        for i, regressor in enumerate(self._regressors):
+            if math.isnan(regressor.centre):
+                regressor.centre = means[i]
+            moved = (means[i] - regressor.centre) / min(regression.weight + HOURS, DAYS_REMEMBERED * HOURS)
+            regressor.centre += moved
+            self._carried += regressor.slope * moved if self.is_ready() else 0.0
 
     def _share_believed(self, row: list[float], departure: float) -> float:
         """The weight of an hour: 1, unless its error is outlying (Huber) or its signals are (Mallows)."""
@@ -134,33 +140,30 @@ class Circumstances(Stateful):
 
     def _trust(self, hour: int) -> float:
         """All the cycles believe the same share of a weekend's departure, so that their errors cancel."""
-        return self._cycles[-1].trust(hour, self.regression.variance + self.regression.explained())
+        return self._cycles()[-1].trust(hour, self.regression.variance + self.regression.explained())
 
-    def _usual_signals(self, local_time: float) -> list[float]:
+    def _find_usual(self, local_time: float) -> None:
         hour = int(local_time // HOUR)
         if hour != self._usual_hour:
-            trust, self._usual_hour = self._trust(hour), hour
-            self._usual[:] = [
-                self._cycles[i].mean(hour, trust) if self._cycles[i].has_seen(hour) else centre
-                for i, centre in enumerate(self._centres)
-            ]
-        return self._usual
+            cycles, trust, self._usual_hour = self._cycles(), self._trust(hour), hour
+            for i, regressor in enumerate(self._regressors):
+                regressor.usual = cycles[i].mean(hour, trust) if cycles[i].has_seen(hour) else regressor.centre
 
     def effect(self, signals: list[float], local_time: float) -> tuple[float, float]:
         """How much these signals add to the series, and how certain that is. It must be ready.
 
         The certainty is the sd of the error under familiar signals, as a share of its sd under these.
         """
-        regression, usual = self.regression, self._usual_signals(local_time)
-        departures = [0.0 if math.isnan(signal) else signal - usual[i] for i, signal in enumerate(signals)]
+        self._find_usual(local_time)
+        regressors, variance = self._regressors, self.regression.variance
+        departures = [0.0 if math.isnan(x) else x - regressors[i].usual for i, x in enumerate(signals)]
         effect, doubt = self._predict(departures)
         effect += self._carried
-        for i, slope in enumerate(regression.slopes):
-            effect += slope * (usual[i] - self._centres[i])
+        for i, regressor in enumerate(regressors):
+            effect += regressor.slope * (regressor.usual - regressor.centre)
             if math.isnan(signals[i]):
-                unknown = slope * regression.spread(i)
+                unknown = regressor.slope * regressor.usual_departure
                 doubt += unknown * unknown
-        variance = regression.variance
         return effect, math.sqrt(variance / (variance + doubt)) if variance > 0.0 else 1.0
 
     def _predict(self, departures: list[float]) -> tuple[float, float]:
@@ -169,7 +172,8 @@ class Circumstances(Stateful):
         leverage = regression.leverage(departures)
         mean, variance = 0.0, regression.variance * leverage * HOURS_PER_ROW / max(regression.weight, 1.0)
         unfamiliar = 1.0 - FAMILIAR / math.sqrt(leverage) if leverage > FAMILIAR * FAMILIAR else 0.0
-        for i, slope in enumerate(regression.slopes):
+        for i, regressor in enumerate(self._regressors):
+            slope = regressor.slope
             mean += slope * departures[i]
             if unfamiliar > 0.0:
                 beyond = unfamiliar * departures[i]
@@ -184,10 +188,20 @@ class Circumstances(Stateful):
         """The posterior of one signal's slope. It must be ready."""
         regression = self.regression
         rows = regression.weight / HOURS_PER_ROW
-        scale = math.sqrt(max(regression.variance * regression.inverse[i][i], 0.0) / rows)
+        scale = math.sqrt(max(regression.variance * regression.doubt(i), 0.0) / rows)
         return StudentT(regression.slopes[i], scale, rows)
 
     def blank(self, field: str) -> Stateful | None:
-        if field == "cycles":
-            return Cycle()
-        return HourlyMean() if field == "hours" else Spread() if field == "spreads" else Tamer()
+        return Regressor()
+
+    def upgrade(self, saved: Saved) -> dict[str, Any]:
+        old = dict(saved.fields)
+        hours, spreads, tamers, centres = (old.pop(name) for name in ("hours", "spreads", "tamers", "centres"))
+        restore(self._shelf.open(), Saved(Cycles.layout.kind, 1, {"each": old.pop("cycles")}))
+        parts = zip(hours, spreads, tamers, centres or [math.nan] * len(spreads), strict=False)
+        regressors = [dict(zip(("hourly", "spread", "tamer", "centre"), part, strict=True)) for part in parts]
+        return old | {"hourly": hours[-1], "regressors": [Saved(Regressor.layout.kind, 1, one) for one in regressors]}
+
+    def restored(self) -> None:
+        for i, regressor in enumerate(self._regressors):
+            regressor.slope, regressor.usual_departure = self.regression.slopes[i], self.regression.spread(i)

@@ -1,6 +1,7 @@
 """The linear model with unknown variance, for a few regressors, in plain floats."""
 
 import math
+from array import array
 from typing import Final
 
 from mypy_extensions import mypyc_attr
@@ -29,7 +30,7 @@ class Regression(Stateful):
         self.weight = 0.0  # How many rows it rests on.
         self._moments = [[0.0] * (size + 1) for _ in range(size + 1)]  # The mean products of the regressors and y.
         self.slopes = [0.0] * size
-        self.inverse = [[0.0] * size for _ in range(size)]  # Of the regressors' moments.
+        self._inverse = array("d", [0.0] * size * size)  # Of the regressors' moments, row after row.
         self.variance = 0.0  # Of what they leave unexplained.
 
     def update(self, row: list[float], y: float, memory: float) -> None:
@@ -56,22 +57,22 @@ class Regression(Stateful):
             for i in range(size + 1):
                 a[i][k] = a[k][i] = column[i] / pivot
             a[k][k] = -1.0 / pivot
-        if len(self.slopes) != size:  # It has been restored with other regressors than it was made for.
-            self.slopes, self.inverse = [0.0] * size, [[0.0] * size for _ in range(size)]
-        for i in range(size):  # In place, as new lists for each of many streams keep the cycle collector busy.
-            self.slopes[i] = a[size][i]
-            for j in range(size):
-                self.inverse[i][j] = -a[i][j]
+        self.slopes[:] = a[size][:size]  # In place, as new lists for many streams keep the cycle collector busy.
+        self._inverse = array("d", [-a[i][j] for i in range(size) for j in range(size)])
         self.variance = max(a[size][size], 0.0)
 
     def leverage(self, row: list[float]) -> float:
         """The squared Mahalanobis distance of a row from those that it has learned."""
-        total = 0.0
-        for i in range(len(row)):
-            inverse = self.inverse[i]
-            for j in range(len(row)):
-                total += row[i] * inverse[j] * row[j]
+        total, size = 0.0, len(row)
+        inverse: list[float] = self._inverse.tolist()
+        for i in range(size):
+            for j in range(size):
+                total += row[i] * inverse[size * i + j] * row[j]
         return max(total, 0.0)
+
+    def doubt(self, i: int) -> float:
+        """The variance of one slope, as a share of that of the noise, if it rested on one row."""
+        return float(self._inverse[(len(self.slopes) + 1) * i])
 
     def spread(self, i: int) -> float:
         """The root mean square of one regressor."""

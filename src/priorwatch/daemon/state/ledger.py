@@ -34,14 +34,15 @@ from priorwatch.engine.sparkplug_host import rebirth_requests
 from priorwatch.engine.succession import hand_over
 
 # A checkpoint is due when the journal holds this many seconds of the engine's work, bytes, or seconds of time.
-MOST_WORK = 1.5
+MOST_WORK = 20.0
 MOST_BYTES = 128 << 20
 MOST_AGE = 3600.0
 
+ENOUGH_WORK = 1.5
 WORTH_SAVING = 24
-"""Work alone calls for a checkpoint only at so many events for each stream that it would save.
+"""It is due after so many seconds of work already, if there have been so many events for each stream to be saved.
 
-Playing fewer again after a crash takes no longer than loading the streams does, and is far less to write.
+After a crash, fewer events take about as long to play again as the streams take to load. They are far less to write.
 """
 
 SLICE = 0.015
@@ -251,7 +252,8 @@ class Ledger:
             consume(events)
 
     def _is_checkpoint_due(self) -> bool:
-        if self._work > MOST_WORK and self._journalled >= WORTH_SAVING * self.engine.change_count():
+        is_worth_it = self._journalled >= WORTH_SAVING * self.engine.change_count()
+        if self._work > (ENOUGH_WORK if is_worth_it else MOST_WORK):
             return True
         return self._bytes > MOST_BYTES or self.engine.clock.now - self._checkpointed > MOST_AGE
 

@@ -64,7 +64,7 @@ class Input(Stateful):
         self._lateness: Lateness | None = None
         self._late_message = 0
         self._positions: Positions | None = None
-        self._counters = [Counter(source.rate) for _ in source.values if source.rate]
+        self._counters = tuple([Counter(source.rate) for _ in source.values if source.rate])
 
     def heard_on(self, topic: str | None) -> None:
         self.topic = self.topic or topic

@@ -1,5 +1,6 @@
 """How often an input reports, and whether it keeps to a beat."""
 
+import math
 from typing import Final
 
 from mypy_extensions import mypyc_attr
@@ -41,14 +42,14 @@ class Pace(Stateful):
         self._jitter = 0.0  # How far the gaps that match the beat are from it, on average.
         self._gap = 0.0
         self._gaps = 0
-        self._heard: float | None = None
+        self._heard = math.nan
 
     def hear(self, now: float) -> None:
         heard = self._heard
-        if heard is not None and now - heard < BURST:
+        if now - heard < BURST:
             return
         self._heard = now
-        if heard is None:
+        if math.isnan(heard):
             return
         gap = self._gap = now - heard
         self._gaps += 1

@@ -60,10 +60,12 @@ class Rest(Stateful):
         return abs(math.remainder(start - self._start, self._period)) <= self._leeway()
 
 
-def learn_rest(rests: list[Rest], start: float, length: float) -> bool:
-    """Take in a silence that has ended. Return whether it was one of these rests: two daily ones, and a weekly one."""
-    if not rests:
-        rests += [Rest(DAY), Rest(DAY), Rest(WEEK)]
+def possible_rests() -> tuple[Rest, ...]:
+    return Rest(DAY), Rest(DAY), Rest(WEEK)
+
+
+def learn_rest(rests: tuple[Rest, ...], start: float, length: float) -> bool:
+    """Take in a silence that has ended. Return whether it was one of these `possible_rests`."""
     if any(rest.repeats(start, length) for rest in rests):
         return True
     if not rests[0].suppose(start, length):

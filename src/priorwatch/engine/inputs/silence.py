@@ -8,7 +8,7 @@ from mypy_extensions import mypyc_attr
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.times import DAY
 from priorwatch.engine.inputs.pace import Pace
-from priorwatch.engine.inputs.rest import Rest, learn_rest
+from priorwatch.engine.inputs.rest import Rest, learn_rest, possible_rests
 
 AUTO: Final = -1.0
 """As `silent_after`: learn it from the gaps."""
@@ -49,14 +49,14 @@ class SilenceDetector(Stateful):
         self._on_change = on_change
         self.pace = Pace()
         self.heard = now  # Until the first sign of life, when the wait for it began.
-        self._heard_at: float | None = None  # The same as a wall time, which an outage does not move.
+        self._heard_at = math.nan  # The same as a wall time, which an outage does not move.
         self.ever_heard = False
         self.silent = False
         self.gap = 0.0  # The latest.
         self._longest = 0.0
         self._gaps = 0.0
         self._since_silence = HABIT + 1
-        self._rests: list[Rest] = []
+        self._rests: tuple[Rest, ...] = ()
         self._resting = 0.0  # How long a rest may last that began with the last reading.
         self._excused = -math.inf  # When its stream's last pause ended, or infinity during one.
         self._hours_end = -math.inf  # When the hours end that have paused it.
@@ -90,6 +90,7 @@ class SilenceDetector(Stateful):
         if gap > self._learned() and self._excused > self.heard:
             learned = 0.0
         elif gap > self._learned() and not self._on_change:
+            self._rests = self._rests or possible_rests()
             rested = learn_rest(self._rests, wall - gap, gap)
             habit = self._since_silence <= (HABIT_ON_A_BEAT if regular else HABIT)
             if rested or not (habit or (not regular and self._longest >= max(SPORADIC, 2.5 * pace.mean))):
@@ -126,7 +127,9 @@ class SilenceDetector(Stateful):
 
     def last_heard(self, away: float) -> float | None:
         """The wall time of the last sign of life. State that was saved without it gives the best guess."""
-        return self._heard_at or (self.heard + away if self.ever_heard else None)
+        if not self.ever_heard:
+            return None
+        return self.heard + away if math.isnan(self._heard_at) else self._heard_at
 
     def longest_gap(self) -> float:
         return self._longest

@@ -108,8 +108,10 @@ class MqttEncoder:
             params = params | {"cov": self._matrices.encoded(stream.label, params["cov"])}
         kind, n, estimate, interval = posterior.kind, posterior.n, posterior.estimate, posterior.interval
         payload = PosteriorPayload(stream.rule.name, stream.name, time, event.seq, kind, n, params, estimate, interval)
-        if event.decision.coefficients is not None:
-            payload.coefficients = event.decision.coefficients
+        if (coefficients := event.decision.coefficients) is not None:
+            if coefficients is not stream.coefficients:
+                stream.coefficients, stream.coefficients_json = coefficients, msgspec.Raw(_encode(coefficients))
+            payload.coefficients = stream.coefficients_json
         return payload
 
     def _retained(self, stream: StreamId, status: Status, introduce: bool) -> list[Message]:

@@ -22,7 +22,7 @@ class PosteriorPayload(Payload):
     params: dict[str, Any]
     estimate: Any
     interval: Any
-    coefficients: dict[str, dict[str, Any]] | UnsetType = UNSET
+    coefficients: Any = UNSET
 
 
 class Risk(Struct, gc=False):
