@@ -36,7 +36,7 @@ class Series:
 
 def run(options: Options) -> Iterator[Figure]:
     folder = options.data / "motes"
-    motes = [_load(path) for path in sorted(folder.glob("Node*"))]
+    motes = [load(path) for path in sorted(folder.glob("Node*"))]
     if not motes:
         raise FileNotFoundError(f"no Node* files in {folder}")
     climate = [mote[column] for column in ("temperature", "humidity") for mote in motes]
@@ -50,7 +50,7 @@ def run(options: Options) -> Iterator[Figure]:
     yield from _planted_faults(climate, options)
 
 
-def _load(path: Path) -> dict[str, Series]:
+def load(path: Path) -> dict[str, Series]:
     rows = [row for row in map(str.split, read_lines(path)) if len(row) > COLUMNS["humidity"]]
     times = np.array([seconds(f"{row[0]} {row[1][:8]}") for row in rows])
     table = {
