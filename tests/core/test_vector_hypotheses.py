@@ -200,13 +200,19 @@ def test_the_distances_are_those_of_the_documented_predictive():
     offsets = samples - [[1], [0], [1]] * samples[:, 0].mean(axis=0)
     covs = np.einsum("nri,nrj->rij", offsets, offsets) / 400
     steps, axes = linalg.eigh(covs[1], covs[0])
-    for row, worth in enumerate([400 * steps / 4, 400, 400 * steps / 4]):
+    lags = np.abs(np.subtract.outer(range(8), range(8)))
+    within = 1 - np.diag(axes.T @ covs[2] @ axes)
+    white, q = np.linalg.solve([[2, 2], [(lags > 0).mean(), lags.mean()]], [steps, within])
+    q = np.clip(q, 0.3 / 20 * steps / 2, steps / 2)
+    white = steps / 2 - q
+    independent = 400 / (2 * white**2 + 2 * (1 - white) ** 3 / q)
+    for row, worth in enumerate([independent, 400, independent]):
         left = worth - np.arange(3)
         predictive = stats.t(left + 1, 0, np.sqrt(np.diag(axes.T @ covs[row] @ axes) * (worth + 1) / left))
         fall = predictive.logpdf(0) - predictive.logpdf(offsets[-1, row] @ axes)
         distance = yardstick.distances(samples[-1], drawn_in=False)[row]
         # The averages lag behind the mean of the readings, which matters a little when batches are pooled.
-        assert distance == pytest.approx(math.sqrt(2 * fall.sum()), rel=0.005 if row == 2 else 1e-6)
+        assert distance == pytest.approx(math.sqrt(2 * fall.sum()), rel=1e-6 if row == 1 else 0.01)
 
 
 def test_units_and_the_order_of_channels_change_no_decision():

@@ -116,6 +116,15 @@ class TestTheFirstDay:
         played = Played(t, x)
         assert played.is_quiet(12 * HOUR, 2.3 * DAY) and played.stands(2.31 * DAY)
 
+    @pytest.mark.parametrize(("age", "size", "stands"), [(1.1, 7, False), (1.1, 40, True), (2.5, 10, True)])
+    def test_the_longer_the_history_the_smaller_the_step_that_stands(self, rng, age, size, stands):
+        t = days(3 * age, 10 * MINUTE)
+        x = rng.normal(size=(len(t), 8))
+        x[t >= age * DAY, 0] += size
+        played = Played(t, x)
+        assert played.stands((age + 0.05) * DAY, 1.9 * age * DAY)
+        assert played.stands(2 * age * DAY) if stands else played.is_quiet(2.2 * age * DAY)
+
 
 class TestWhatRecursIsLearned:
     def test_a_setting_is_not_stuck_and_its_levels_are_learned(self, rng):
@@ -155,12 +164,28 @@ class TestTheLifeCycleOfScalars:
         played = Played(t, x.T)
         assert len(played.accepted) == 1 and played.is_quiet(11 * DAY, 15 * DAY) and played.stands(15 * DAY)
 
+    def test_a_battery_that_sags_under_its_last_digit_does_not_hold_the_alarm(self, rng):
+        t = days(9, MINUTE)
+        room = twins(rng, t)[:, 0]
+        sag = np.interp(t / DAY, [0, 1, 2, 3, 4, 9], [0, 1.5, -1.5, 0, -10, -10])
+        played = Played(t, np.c_[room, 15 * room + sag + rng.normal(0, 1, len(t))])
+        assert played.is_quiet(6 * DAY)
+
     def test_a_gross_change_is_accepted_only_if_the_user_says_when(self, rng):
         t = days(12, 10 * MINUTE)
         x = (rng.normal(size=(2, len(t))) + 30 * (t >= 3 * DAY)).T
         assert Played(t, x).stands(3 * DAY)
         told = Played(t, x, accept_readings=0, accept_seconds=DAY)
         assert told.accepted == [4 * DAY] and told.is_quiet(4 * DAY, 10 * DAY)
+
+    def test_a_sentinel_in_a_trouble_does_not_undo_its_acceptance(self, rng):
+        t = days(9, 10 * MINUTE)
+        x = twins(rng, t)
+        x[:, 1] += rng.normal(0, 0.3, len(t)) * (t >= 4 * DAY)
+        x[between(t, 4.2 * DAY, 4.21 * DAY), 1] = 65535
+        x[t >= 8 * DAY, 1] += 4
+        played = Played(t, x, accept_readings=0, accept_seconds=DAY)
+        assert len(played.accepted) == 1 and played.is_quiet(5.1 * DAY, 8 * DAY) and played.stands(8.1 * DAY)
 
     def test_the_way_back_from_an_accepted_change_is_no_alarm(self, rng):
         t = days(9, 10 * MINUTE)

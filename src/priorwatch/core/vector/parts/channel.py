@@ -5,6 +5,7 @@ from typing import Final
 from priorwatch.core.anomaly.odds import toll_among
 from priorwatch.core.anomaly.scalar import Anomaly
 from priorwatch.core.anomaly.view import View
+from priorwatch.core.series.glitches import WILD
 from priorwatch.core.state import Layout
 from priorwatch.core.vector.parts.plateau import Plateau
 
@@ -44,6 +45,12 @@ class ChannelTest(Anomaly):
                 self.note_view(view)
         else:
             super().note_surprises()
+
+    def reads_wild(self) -> bool:
+        """Whether the last reading may have been a sentinel."""
+        profile = self.channel.profile
+        is_far = abs(profile.reading - profile.spread.mean()) > WILD * profile.spread.sd
+        return is_far and self.trouble.stands() and self.is_wild()
 
     def note_trouble(self) -> None:
         super().note_trouble()

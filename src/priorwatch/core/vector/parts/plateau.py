@@ -1,4 +1,4 @@
-"""When the first hours of a stream have no better claim to be normal than the level that followed them."""
+"""When a short history has no better claim to be normal than the level that followed it."""
 
 import math
 from typing import Any, Final
@@ -18,9 +18,10 @@ FALL: Final = 0.5
 class Plateau(Stateful):
     """How long a trouble has held still.
 
-    A history says little of changes that last longer than it does: beside such a change it is all one block. Among
-    many channels some will step to another level within hours, as a flow does when a valve is set, and each would
-    hold the alarm for days. A thaw differs from these in that it goes on rising, and in how far it goes.
+    A young view has many short blocks, and so can tell that a level is new. It cannot tell that so long a stay there
+    is rare: for that, its history is worth a block for each day, and the first day is one block however little of it
+    has passed. Among many channels some will step to another level, as a flow does when a valve is set, and each would
+    hold the alarm for good. A thaw differs from these in that it goes on rising, and in how far it goes.
     """
 
     layout = Layout("plateau", 1, "_size _readings _seconds")
@@ -39,20 +40,21 @@ class Plateau(Stateful):
     def has_outlived(self, test: AnomalyTest[Any], age: float) -> bool:
         """Whether the trouble has lasted the test's healthy `age`, held still for half of that, and is moderate.
 
-        It is moderate if it would not be unusual beside a history of one block.
+        It is moderate if it would be usual beside a history of one block a day.
 
         While the test is learning, the user has said that the stream is healthy, so a block of readings is enough.
         """
         trouble = test.trouble
-        if age > DAY or not trouble.is_lasting() or trouble.readings - self._readings < FEWEST_READINGS:
+        if not trouble.is_lasting() or trouble.readings - self._readings < FEWEST_READINGS:
             return False
         outlasts = trouble.seconds >= age and trouble.seconds - self._seconds >= age / 2.0
         if test.judging and (test.accepts_gross or not outlasts):
             return False
         holding = [view for view in test.views() if view.holds()]
-        return bool(holding) and not any(_surprises_one_block(view) for view in holding)
+        return bool(holding) and not any(_is_unusual(view, max(age / DAY, 1.0)) for view in holding)
 
 
-def _surprises_one_block(view: View) -> bool:
-    reach = math.sqrt(2.0) * view.scale * t_at(UNUSUAL + view.toll, 1.0 + PRIOR_DOF)
+def _is_unusual(view: View, blocks: float) -> bool:
+    """Whether a view would still be so if its predictive rested on only so many blocks."""
+    reach = math.sqrt(1.0 + 1.0 / blocks) * view.scale * t_at(UNUSUAL + view.toll, blocks + PRIOR_DOF)
     return view.kind.rank == FLAT or view.value > view.centre + reach

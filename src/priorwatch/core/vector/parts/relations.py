@@ -1,7 +1,7 @@
 """H1: the channels of a vector do not go together as they did."""
 
 import math
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from priorwatch.core.anomaly.trouble import Ending, keeps_timetable
 from priorwatch.core.anomaly.view import ALIKE, BLOCKS_REMEMBERED, View
 from priorwatch.core.models.base import Model
 from priorwatch.core.reading import Reading, Vector
-from priorwatch.core.state import Layout
+from priorwatch.core.state import Layout, Saved
 from priorwatch.core.vector.arrays import Array
 from priorwatch.core.vector.parts.distances import Distances
 from priorwatch.core.vector.parts.moments import AVERAGE, GAINS, READING, STEP, WINDOW, Moments
@@ -39,9 +39,9 @@ class RelationTest(AnomalyTest[Vector]):
 
     layout = Layout(
         "relation test",
-        1,
-        SHARED_FIELDS + " rows distances moments yardstick blocks _episode _plateau _sound _lesson _wild _former"
-        " _earlier_extent _earlier_start",
+        2,
+        SHARED_FIELDS + " rows distances moments yardstick blocks _episode _plateau _sound _lesson _wild _wild_for"
+        " _former _earlier_extent _earlier_start",
     )
 
     def __init__(
@@ -65,9 +65,14 @@ class RelationTest(AnomalyTest[Vector]):
         self._sound = 0  # How many of the window's latest rows are fit to learn from.
         self._lesson = 0  # What is left of one.
         self._wild = False  # A channel may have sent a sentinel in this trouble.
+        self._wild_for = 0  # For so many more rows, the window may hold a sentinel.
         self._former: list[float] = []  # The mean before the last move.
         self._earlier_extent = 0.0  # How far out the last trouble that passed was,
         self._earlier_start = -math.inf  # and when it began.
+
+    def upgrade(self, saved: Saved) -> dict[str, Any]:
+        """Version 1 left sentinels in the episode."""
+        return {name: value for name, value in saved.fields.items() if name != "episode" or not saved.fields["wild"]}
 
     # Judging.
 
@@ -141,25 +146,28 @@ class RelationTest(AnomalyTest[Vector]):
             self.distances.fit()
 
     def note_trouble(self) -> None:
-        self._episode.add(self.distances.sample)
+        """A sentinel is never learned. The rest may be, or a trouble that had one could never be accepted."""
+        is_wild = self.rows.is_wild()
+        self._wild, self._wild_for = self._wild or is_wild, WINDOW if is_wild else max(self._wild_for - 1, 0)
         self._plateau.note(self)
-        self._wild = self._wild or self.rows.has_been_wild()
+        if self._wild_for == 0:
+            self._episode.add(self.distances.sample)
 
     def end_trouble(self, ending: Ending) -> None:
         episode = self._episode
         episode.catch_up()
-        belief = self._belief(ending)
-        if belief > 0.0 and episode.weight > 0.0:
+        belief = self._belief(ending) if episode.weight > 0.0 else 0.0
+        if belief > 0.0:
             self.moments.catch_up()
             self.moments.widen(episode, belief)
             self._fit()
-        self._episode, self._wild = Moments(self._size), False
+        self._episode, self._wild, self._wild_for = Moments(self._size), False, 0
         self.distances.settle()
 
     def _belief(self, ending: Ending) -> float:
         """How much of the trouble is learned. A routine is, up to ALIKE times its extent of the time before."""
         if ending is not Ending.PASSED:
-            return 1.0 if ending is Ending.ACCEPTED and not self._wild else 0.0
+            return 1.0 if ending is Ending.ACCEPTED else 0.0
         extent, start = self.yardstick.extent(self._episode), self.trouble.start
         earlier, is_routine = self._earlier_extent, keeps_timetable(start - self._earlier_start, any_time=False)
         self._earlier_extent, self._earlier_start = extent, start

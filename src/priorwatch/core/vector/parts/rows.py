@@ -116,8 +116,9 @@ class Rows(Stateful):
         for i in self._held if row else []:
             self._settings[i].take(row[i])
 
-    def has_been_wild(self) -> bool:
-        return any(test.trouble.stands() and test.is_wild() for test in self._tests)
+    def is_wild(self) -> bool:
+        """Whether the row may have a sentinel in it."""
+        return any(test.reads_wild() for test in self._tests)
 
     def rounding(self) -> Array:
         """For each channel, the variance of the error that its resolution makes."""

@@ -12,10 +12,17 @@ from priorwatch.core.copyable import Copyable
 from priorwatch.core.reading import SMALLEST_VARIANCE
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.vector.arrays import RIDGE, Array, squared, whitener
-from priorwatch.core.vector.parts.moments import AVERAGE, FILTERS, GAINS, READING, STEP, Moments
+from priorwatch.core.vector.parts.moments import AVERAGE, FILTERS, GAINS, READING, STEP, WINDOW, Moments
 
 LEAST_VARIANCES: Final = np.array([[1.0], [0.05], [0.06]])
 """Along any axis, the variance of a reading, a step and an average is at least this share of a reading's."""
+
+WHITE_SHARE: Final = 1.0 - 1.0 / WINDOW
+MEAN_LAG: Final = (WINDOW - 1.0 / WINDOW) / 3.0
+"""Of the pairs of readings in a window, this share are two different ones, and they are this far apart on average."""
+
+SAMPLING_ERROR: Final = 0.3
+"""n readings measure the steps of a wander to about this over √n of the noise. None is taken to be slower than that."""
 
 LONE_EXCESS: Final = 3.0
 """A channel's familiar range is as far as it can go alone without adding more than this to the usual distance, √d."""
@@ -76,8 +83,7 @@ class Yardstick(Stateful):
         whiten = whitener(covs[READING], moments.mean)
         axes = whiten.T @ linalg.eigh(whiten @ covs[STEP] @ whiten.T, check_finite=False)[1]
         variances = ((covs @ axes) * axes).sum(axis=1)
-        # With a correlation ρ between neighbours a step's variance is 2·(1 − ρ), and n readings are worth n·(1 − ρ)/2.
-        independent = np.tile(np.clip(weight * variances[STEP] / 4.0, FEWEST_BLOCKS, weight), (len(FILTERS), 1))
+        independent = np.tile(np.clip(_independent(weight, variances), FEWEST_BLOCKS, weight), (len(FILTERS), 1))
         independent[STEP] = weight
         # Each axis is what is left after a regression on the slower ones, which each take a degree of freedom.
         left = np.maximum(independent - np.arange(channels), FEWEST_BLOCKS)
@@ -162,6 +168,21 @@ class Yardstick(Stateful):
     def _whitener(self, row: int) -> Array:
         """It turns a small offset of this row into its surprises."""
         return np.asarray(self._axes * np.sqrt(self._powers[row] * self._precisions[row]))
+
+
+def _independent(weight: float, variances: Array) -> Array:
+    """How many independent readings each axis has had, taking it for white noise on top of a wander.
+
+    Let the noise have the variance w, and the wander 1 − w with steps whose variance is 2·q. Then a step has the
+    variance 2·(w + q), and a reading differs from its window's average by WHITE_SHARE·w + MEAN_LAG·q. The steps alone
+    would take the drift of a battery, under the noise of its last digit, for thousands of independent readings.
+    """
+    half_step, within = variances[STEP] / 2.0, variances[READING] - variances[AVERAGE]
+    q = (within - WHITE_SHARE * half_step) / (MEAN_LAG - WHITE_SHARE)
+    q = np.maximum(np.clip(q, half_step * (SAMPLING_ERROR / math.sqrt(weight)), half_step), RIDGE)
+    white = half_step - q
+    # With a correlation ρ between neighbours, n readings are worth n·(1 − ρ)/2. Each part counts by its share squared.
+    return np.asarray(weight / 2.0 / (white**2 + np.maximum(1.0 - white, 0.0) ** 3 / q))
 
 
 def _unit_rows(rows: Array) -> Array:
