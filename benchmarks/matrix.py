@@ -175,7 +175,7 @@ def through_api(daemon):
     return len(values) / (time.perf_counter() - start)
 
 
-def through_replay(daemon, lines, suffix=".jsonl", header="", python=sys.executable):
+def through_replay(daemon, lines, suffix=".jsonl", header=""):
     """Lines a second, less the time to start."""
 
     def seconds(count):
@@ -183,7 +183,7 @@ def through_replay(daemon, lines, suffix=".jsonl", header="", python=sys.executa
         path.write_text(header + "".join(lines[:count]))
         start, command = (
             time.perf_counter(),
-            ["taskset", "-c", str(load.CORES[-1]), python, "-m", "priorwatch", "replay"],
+            ["taskset", "-c", str(load.CORES[-1]), sys.executable, "-m", "priorwatch", "replay"],
         )
         subprocess.run([*command, daemon.config, path], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
         return time.perf_counter() - start

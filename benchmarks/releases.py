@@ -1,36 +1,83 @@
-"""This build beside another release, in one run: `replay` and the daemon, in readings a second."""
+"""This build beside another release, in one run, in readings a second.
+
+`replay`, `learn` and `backtest` are given ten sensors that report once a minute, at a usual size and at ten times that.
+The two commands are timed whole, with their start.
+"""
 
 import argparse
+import json
 import statistics
+import subprocess
 import sys
+import time
+from datetime import UTC, datetime
 
 from benchmarks import load, matrix
 
-CASES = {"normal, anomaly": 200_000, "normal, limit": 200_000, "multivariate, anomaly, 8 channels": 50_000}
+CASES = {"normal, anomaly": 50_000, "normal, limit": 50_000, "multivariate, anomaly, 8 channels": 15_000}
+STREAMS, GAP = 10, 60
+
+BACKTEST = """
+import json, sys, time
+import pandas as pd, priorwatch
+rows = [json.loads(json.loads(line)["payload"]) for line in open(sys.argv[1])]
+frame = pd.DataFrame(rows, pd.date_range("2026-01-01", periods=len(rows), freq="min"))
+config = {"monitors": {"m": json.loads(sys.argv[2])}}
+priorwatch.backtest(config, frame[:10])
+start = time.perf_counter()
+priorwatch.backtest(config, frame)
+print(time.perf_counter() - start)
+"""
+
+
+def recording(payload, count):
+    """As mosquitto_sub writes it."""
+    start = time.time() - count * GAP / STREAMS
+    for i in range(count):
+        moment = datetime.fromtimestamp(start + i * GAP / STREAMS, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ+0000")
+        yield json.dumps({"tst": moment, "topic": f"bench/s/{i % STREAMS}", "payload": payload(i)}) + "\n"
+
+
+def seconds_of(python, *arguments):
+    start, command = time.perf_counter(), ["taskset", "-c", str(load.CORES[-1]), python, "-m", "priorwatch"]
+    subprocess.run([*command, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+    return time.perf_counter() - start
 
 
 def measure(python, case):
-    settings, payload = matrix.CASES[case]
-    messages = [(f"bench/s/{i % matrix.STREAMS}", payload(i).encode()) for i in range(CASES[case])]
+    (settings, payload), rates = matrix.CASES[case], {}
     with load.stage() as (folder, broker):
-        daemon = load.daemon(folder, broker, load.monitors(**settings))
+        daemon, path = load.daemon(folder, broker, load.monitors(**settings)), folder / "recording.jsonl"
         daemon.command[daemon.command.index(sys.executable)] = python
-        replayed = matrix.through_replay(daemon, matrix.recorded(messages), python=python)
         with daemon:
             load.wait_until_answering(broker.port, daemon)
-            return replayed, load.throughput(broker.port, messages, qos=0, seconds=2)[0]
+            messages = [(f"bench/s/{i % STREAMS}", payload(i).encode()) for i in range(CASES[case])]
+            rates["daemon"] = load.throughput(broker.port, messages, qos=0, seconds=2)[0]
+        for count in (CASES[case], 10 * CASES[case]):
+            path.write_text("".join(recording(payload, count)))
+            for state in daemon.state.parent.glob(f"{daemon.state.name}*"):
+                state.unlink()
+            for command in ("replay", "learn"):
+                rates[f"{command}, {count:,}"] = count / seconds_of(python, command, daemon.config, path)
+            monitor = json.dumps({"value": "v", **settings})
+            rates[f"backtest, {count:,}"] = count / float(
+                subprocess.check_output([python, "-c", BACKTEST, path, monitor])
+            )
+    return rates
 
 
 def main():
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.releases", description=__doc__)
-    parser.add_argument("python", help="the interpreter of an environment that has the other release")
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.releases", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("python", help="the interpreter of an environment that has the other release, and pandas")
     parser.add_argument("--rounds", type=int, default=3, help="the median is shown")
     args = parser.parse_args()
     for case in CASES:
-        rounds = [(*measure(sys.executable, case), *measure(args.python, case)) for _ in range(args.rounds)]
-        replay, live, other_replay, other_live = map(statistics.median, zip(*rounds, strict=True))
-        print(f"{case:36} replay {replay:8,.0f} ({replay / other_replay:.2f}x)", end="")
-        print(f"   daemon {live:8,.0f} ({live / other_live:.2f}x)", flush=True)
+        rounds = [(measure(sys.executable, case), measure(args.python, case)) for _ in range(args.rounds)]
+        for name in rounds[0][0]:
+            own, other = (statistics.median(one[side][name] for one in rounds) for side in (0, 1))
+            print(f"{case:36}{name:20}{own:10,.0f}{own / other:7.2f}x", flush=True)
 
 
 if __name__ == "__main__":

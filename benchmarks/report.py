@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 from priorwatch.engine.record.point import BEYOND, Point, pack_points
-from priorwatch.engine.record.stretches import stretches_of
+from priorwatch.engine.record.stretches import pack_stretches, stretches_of
 from priorwatch.engine.record.unfiled import Digest
 from tests.rig.bench import NOW
 from tests.rig.daemons import PRIORWATCH
@@ -30,7 +30,7 @@ def month(rng, end, zone):
         level = -5.0 if rng.random() < 0.0005 else level - 0.3 * (level + 18.0)
         value = round(rng.gauss(level, 0.3), 1)
         points.append(Point(end - EVERY * n, value, flags=BEYOND * (value > -15)))
-    return pack_points(points), stretches_of(points, zone, -float("inf"), -15.0)
+    return pack_points(points), pack_stretches(stretches_of(points, zone, -float("inf"), -15.0))
 
 
 async def fill(folder, streams):

@@ -14,7 +14,7 @@ from priorwatch.engine.events import EpisodeChanged
 from priorwatch.engine.record import unfiled
 from priorwatch.engine.record.episode import Episode
 from priorwatch.engine.record.point import AFTER_GAP, Point, pack_points, unpack_points
-from priorwatch.engine.record.stretches import stretches_of
+from priorwatch.engine.record.stretches import pack_stretches, stretches_of
 from priorwatch.engine.record.thinning import fair_share, thin
 from tests.rig import station as rig
 from tests.rig.bench import NOW
@@ -203,9 +203,10 @@ async def test_too_many_episodes_push_out_the_oldest_that_have_ended(station, mo
 
 
 async def file_points(station, points_by_label):
+    zone = station.service.engine.zone
     station.service.digests.unfiled.hold(
         {
-            label: unfiled.Digest(pack_points(points), stretches_of(points, station.service.engine.zone, 0.0, 1.0))
+            label: unfiled.Digest(pack_points(points), pack_stretches(stretches_of(points, zone, 0.0, 1.0)))
             for label, points in points_by_label.items()
         }
     )

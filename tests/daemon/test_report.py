@@ -21,7 +21,7 @@ from priorwatch.daemon.state import checkpoint as checkpoints
 from priorwatch.daemon.state import ledger
 from priorwatch.daemon.web.cards import card_of
 from priorwatch.engine.decode.times import Zone
-from priorwatch.engine.record.days import Calendar, Timeline
+from priorwatch.engine.record.days import LocalDays, Timeline
 from priorwatch.engine.record.point import BEYOND, LATE, Point
 from priorwatch.engine.record.stretches import extend, in_order, stretches_of
 from tests.rig import station as rig
@@ -176,7 +176,7 @@ def test_stretches_add_up_in_any_order(readings):
     for number in range(4):
         extend(stretches, stretches_of(points(lambda _, batch, number=number: batch == number), zone, -99.0, -15.0))
     ordered = in_order(stretches, zone, lambda start, end: points(lambda time, _: start <= time <= end))
-    calendar = Calendar(zone.info)
+    calendar = LocalDays(zone.info)
     found = {
         str(calendar.date_of(day.day)): [day.readings, day.mean(), day.beyond_limit, day.longest_gap]
         for day in Timeline(ordered).days(calendar, 0, 10**6)

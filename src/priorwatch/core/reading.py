@@ -1,5 +1,6 @@
 """One observation of a sensor, and how numbers and names are shown to people."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, Final, Generic, TypeVar
 
@@ -16,6 +17,9 @@ LARGEST_SINGLE: Final = 3e38
 """What a float of single precision can hold."""
 
 SMALLEST_VARIANCE: Final = 1e-100
+
+TRUTHS: Final = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
+"""The words in which devices say yes or no, in lower case."""
 
 
 class Reading(Generic[X]):
@@ -47,6 +51,10 @@ def listed(items: list[str]) -> str:
     ('flow', 'flow, power and heat')
     """
     return " and ".join([", ".join(items[:-1]), items[-1]]) if len(items) > 1 else "".join(items)
+
+
+def or_nan(number: float | None) -> float:
+    return math.nan if number is None else number
 
 
 def checked(value: Any) -> Any:

@@ -7,6 +7,9 @@ from typing import Any, Final
 HOUR: Final = 3600.0
 DAY: Final = 24 * HOUR
 
+ZONE_STEP: Final = HOUR / 4
+"""In every time zone, the offset and the date change only on a quarter of an hour."""
+
 LATEST: Final = 1e11
 """Epoch numbers beyond this, the year 5138, are in ms, µs or ns."""
 

@@ -5,14 +5,15 @@ import asyncio
 from priorwatch.daemon.clock import steady
 from priorwatch.daemon.health import NOT_CONNECTED, Health
 from priorwatch.daemon.link import until_one_ends
-from priorwatch.daemon.mqtt.connection import Connection, Packet, hollow_out
+from priorwatch.daemon.mqtt.client_internals import hollow_out
+from priorwatch.daemon.mqtt.connection import Connection, Packet
 from priorwatch.daemon.mqtt.inbox import Inbox
 from priorwatch.daemon.mqtt.outbox import Outbox
 from priorwatch.daemon.mqtt.subscriptions import Subscriptions
 from priorwatch.daemon.publisher import Publisher
 from priorwatch.daemon.state.ledger import Ledger
 from priorwatch.engine.messages import Message
-from priorwatch.engine.routing.own import DISCOVERY_START, is_birth
+from priorwatch.engine.routing.own import DISCOVERY_START, is_home_assistant_start
 
 BROKER = "the output broker"
 TICK = 0.25
@@ -50,7 +51,7 @@ class OutputSession:
         if packet.retain or packet.topic == self._publisher.presence.topic:
             self._publisher.presence.hear(packet)
         message = Message(packet.topic, packet.payload, retain=packet.retain, delayed=not self._caught_up)
-        self._owes_discovery |= is_birth(message)
+        self._owes_discovery |= is_home_assistant_start(message)
         if packet.qos or message.topic.startswith(self._ledger.engine.topics.commands):
             hollow_out(packet)
             self._ledger.commands.put(message, packet if packet.qos else None)

@@ -7,7 +7,7 @@ from priorwatch.daemon.clock import steady
 from priorwatch.daemon.mqtt.outbox import Outbox
 from priorwatch.daemon.state.ledger import Ledger
 
-CATCH_UP = 5.0
+LONGEST_WAIT = 5.0
 """Seconds after which a backlog of readings holds up the retained messages no longer."""
 
 FIRST_RESEND, LONGEST_RESEND = 2.0, 30.0
@@ -28,7 +28,7 @@ class Restorer:
         outbox.await_restore()
 
     def is_overdue(self) -> bool:
-        return steady() - self._began > CATCH_UP
+        return steady() - self._began > LONGEST_WAIT
 
     def restore(self) -> None:
         self._outbox.restore(self._ledger.to_restore())

@@ -9,7 +9,8 @@ import time
 import orjson
 
 from priorwatch.core.times import HOUR
-from priorwatch.daemon.mqtt.connection import Connection, Parcel
+from priorwatch.daemon.mqtt.connection import Connection
+from priorwatch.daemon.mqtt.parcel import Parcel
 from priorwatch.engine.messages import Message
 
 PER_SECOND = 10

@@ -17,7 +17,7 @@ class Context:
         self.clock = Clock()
         self.detail = detail
         self.streams = 0  # How many there are,
-        self.roomy_up_to = math.inf  # and beyond how many they save memory at the cost of some time.
+        self.shelve_beyond = math.inf  # and beyond how many they keep their shelves closed.
         self._refusing = ""  # The last monitor to refuse a new stream,
         self._refused = math.nan  # and when it did.
         self._events: list[Event] = []
@@ -31,9 +31,6 @@ class Context:
         if not self.clock.now - self._refused < REFUSAL_LASTS:
             return ""
         return f"{self._refusing} is refusing new streams: raise its max_streams, or exclude topics"
-
-    def want(self, detail: Detail) -> None:
-        self.detail = detail
 
     def emit(self, event: Event) -> None:
         self._events.append(event)

@@ -20,7 +20,7 @@ from priorwatch.engine.lifecycle import UNHEARD
 from priorwatch.engine.messages import Arrival, Message, Rejected
 from priorwatch.engine.monitor import Monitor
 from priorwatch.engine.routes import ReadingsFollower, Route, SignalFollower, SignalRoute
-from priorwatch.engine.routing.own import BIRTH_TOPIC, OwnTopics, is_birth
+from priorwatch.engine.routing.own import HOME_ASSISTANT_STATUS, OwnTopics, is_home_assistant_start
 from priorwatch.engine.routing.subscriptions import covers, disjoint
 from priorwatch.engine.routing.topics import LONGEST_NAME, Router
 from priorwatch.engine.rule import Rule
@@ -75,11 +75,11 @@ class Engine:
 
     def want(self, detail: Detail) -> None:
         """Change how much the events say of each reading. Decisions and states do not depend on it."""
-        self._context.want(detail)
+        self._context.detail = detail
 
     def save_memory(self, beyond: float) -> None:
         """While there are more streams than this, let each take less memory, and more time when an hour ends."""
-        self._context.roomy_up_to = beyond
+        self._context.shelve_beyond = beyond
 
     def take_events(self) -> list[Event]:
         """What has happened since the last call, in order."""
@@ -119,7 +119,7 @@ class Engine:
         topics = self.topics
         if topics.include(message.topic):
             return message.topic.startswith(topics.commands) and self._command(message)
-        if topics.homeassistant and is_birth(message):
+        if topics.homeassistant and is_home_assistant_start(message):
             self._context.emit(HomeAssistantStarted([stream.id for stream in self.announced()]))
 
         changed = bool(self._signal_routes) and self._signal(message)
@@ -235,7 +235,7 @@ class Engine:
         wanted += self._feeds.filters
         if not with_own:
             return disjoint(wanted)
-        filters = disjoint([*wanted, BIRTH_TOPIC] if self.topics.homeassistant else wanted)
+        filters = disjoint([*wanted, HOME_ASSISTANT_STATUS] if self.topics.homeassistant else wanted)
         # Widening a filter to keep clear of the commands could bring in all the broker's traffic.
         commands = self.topics.all_commands
         return filters if any(covers(text, commands) for text in filters) else [*filters, commands]

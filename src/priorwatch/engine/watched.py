@@ -83,7 +83,7 @@ class WatchedStream(Stateful):
         if decision is not None and decision.without != without:
             self.life.announce_again()
         self._review(sample.time, decision is not None and decision.accepted)
-        if self._context.streams > self._context.roomy_up_to:
+        if self._context.streams > self._context.shelve_beyond:
             self.maths.test.close_shelves()
         return WHILE_PAUSED if decision is None else ""
 

@@ -17,7 +17,7 @@ from priorwatch.core.anomaly.view import FLAT, LASTING, TIMELY, View
 from priorwatch.core.distributions import StudentT
 from priorwatch.core.hypotheses.base import Coefficients
 from priorwatch.core.models.base import Model
-from priorwatch.core.reading import Reading, Vector
+from priorwatch.core.reading import Reading, Vector, or_nan
 from priorwatch.core.series.spread import FIRST_READINGS
 from priorwatch.core.state import Layout, Saved, Stateful
 from priorwatch.core.times import HOUR
@@ -90,7 +90,7 @@ class Anomaly(AnomalyTest[float]):
         context = self.context
         if context is None:
             return
-        used = [_or_nan(signals[i]) for i in self._places]
+        used = [or_nan(signals[i]) for i in self._places]
         context.see(self.channel, used, local_time, troubled)
         for k, i in enumerate(self._places):
             if math.isnan(used[k]) and signals[i] is not None:
@@ -270,10 +270,6 @@ class Anomaly(AnomalyTest[float]):
             self._drop_context()
         self._unknown = tuple([name for name in self._unknown if name in self._names])
         super().restored()
-
-
-def _or_nan(signal: float | None) -> float:
-    return math.nan if signal is None else signal
 
 
 def _summary(slope: StudentT) -> dict[str, Any]:

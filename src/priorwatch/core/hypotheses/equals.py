@@ -9,10 +9,9 @@ from typing import Any, Final
 from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.hypotheses.findings import AnyFinding, EqualsFinding, Matching
 from priorwatch.core.models.base import Model
-from priorwatch.core.reading import Reading
+from priorwatch.core.reading import TRUTHS, Reading
 from priorwatch.core.state import Layout
 
-_TRUTHS: Final = {"true": "1", "on": "1", "yes": "1", "false": "0", "off": "0", "no": "0"}
 _NUMBER: Final = re.compile(r"-?\d+(?:\.\d+)?")
 
 
@@ -29,8 +28,8 @@ def canonical(value: Any) -> str:
 def _spelled(state: str) -> str:
     """A device has few states, and each reading asks several times."""
     text = state.strip().casefold()
-    if text in _TRUTHS:
-        return _TRUTHS[text]
+    if text in TRUTHS:
+        return "1" if TRUTHS[text] else "0"
     try:
         return text if text.isdecimal() and not text.startswith("0") else f"{float(text) + 0.0:.15g}"
     except ValueError:

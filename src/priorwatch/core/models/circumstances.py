@@ -20,7 +20,7 @@ SLOPE_DAYS: Final = 30.0
 HOURS_PER_ROW: Final = 6.0
 """The errors of neighbouring hours are alike, so that this many hours are worth one independent row."""
 
-FAMILIAR: Final = 2.5
+FAMILIAR_DISTANCE: Final = 2.5
 BEND: Final = 0.3
 """Beyond the familiar Mahalanobis distance of the signals the line may bend: its slope is uncertain by this share."""
 
@@ -171,7 +171,7 @@ class Circumstances(Stateful):
         regression = self.regression
         leverage = regression.leverage(departures)
         mean, variance = 0.0, regression.variance * leverage * HOURS_PER_ROW / max(regression.weight, 1.0)
-        unfamiliar = 1.0 - FAMILIAR / math.sqrt(leverage) if leverage > FAMILIAR * FAMILIAR else 0.0
+        unfamiliar = 1.0 - FAMILIAR_DISTANCE / max(math.sqrt(leverage), FAMILIAR_DISTANCE)
         for i, regressor in enumerate(self._regressors):
             slope = regressor.slope
             mean += slope * departures[i]

@@ -3,8 +3,8 @@
 import math
 import sqlite3
 
-from priorwatch.daemon.history.blocks import BLOCK_POINTS, Blocks
-from priorwatch.daemon.history.days import Days
+from priorwatch.daemon.history.blocks import BLOCK_POINTS, BlockTable
+from priorwatch.daemon.history.days import DayTable
 from priorwatch.daemon.history.digests import DigestLog
 from priorwatch.daemon.history.episodes import Episodes
 from priorwatch.daemon.history.tables import key_of
@@ -17,8 +17,8 @@ from priorwatch.engine.record.thinning import thin
 class Archive:
     def __init__(self, database: sqlite3.Connection, log: DigestLog) -> None:
         self.episodes = Episodes(database)
-        self.blocks = Blocks(database)
-        self.days = Days(database)
+        self.blocks = BlockTable(database)
+        self.days = DayTable(database)
         self._execute = database.execute
         self._log = log
 
@@ -49,16 +49,17 @@ class Archive:
         def kept(start: float, end: float) -> list[Point]:
             return unpack_points(self.blocks.between(label, start, end) + held.points, start, end)
 
-        return in_order(filed + held.copy_of_stretches(), zone, kept)
+        return in_order(filed + held.stretches(), zone, kept)
 
     def file(self, label: str, zone: Zone, now: float) -> None:
         """Within a transaction, put what is held of a stream into its own rows. `now` is on the listening clock."""
         held = self._log.unfiled.held[label]
-        self.days.replace(label, self._with_held(label, self.days.on(label, list(by_day(held.stretches))), zone), now)
+        stretches = held.stretches()
+        self.days.replace(label, self._with_held(label, self.days.on(label, list(by_day(stretches))), zone), now)
         points = unpack_points(held.points)
         if late := [point.time for point in points if point.has(LATE)]:
             points = without_copies(points, unpack_points(self.blocks.between(label, late[0], late[-1])))
-        readings, grown = sum(stretch.readings for stretch in held.stretches), self.blocks.add(label, points, now)
+        readings, grown = sum(stretch.readings for stretch in stretches), self.blocks.add(label, points, now)
         self._execute(
             "INSERT INTO recorded_streams VALUES (?1, ?2, ?3, ?4, ?5, ?6) "
             "ON CONFLICT (key) DO UPDATE SET step = ?3, written = ?4, readings = readings + ?5, size = size + ?6",

@@ -28,7 +28,7 @@ class Block(NamedTuple):
     written: int
 
 
-class Blocks:
+class BlockTable:
     """Methods that change the table return the bytes by which it has grown."""
 
     def __init__(self, database: sqlite3.Connection) -> None:

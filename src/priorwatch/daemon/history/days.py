@@ -8,7 +8,7 @@ from priorwatch.engine.record.stretches import Stretch, by_day, pack_stretches, 
 _SIZE = size_on_disk("28 + length(stretches)", "20")
 
 
-class Days:
+class DayTable:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._execute = database.execute
 

@@ -12,7 +12,6 @@ from priorwatch.daemon.history.tables import key_of
 from priorwatch.daemon.state.store import Store
 from priorwatch.engine.decode.times import Zone
 from priorwatch.engine.events import Event
-from priorwatch.engine.record.stretches import pack_stretches, unpack_stretches
 from priorwatch.engine.record.unfiled import Digest, Unfiled
 
 LONGEST_LOG = 20 << 20
@@ -84,7 +83,7 @@ class DigestLog:
 
 
 def pack_digests(digests: dict[str, Digest]) -> bytes:
-    packed = {label: (digest.points, pack_stretches(digest.stretches)) for label, digest in digests.items()}
+    packed = {label: (digest.points, digest.figures) for label, digest in digests.items()}
     return zlib.compress(msgspec.msgpack.encode(packed), 1)
 
 
@@ -94,4 +93,4 @@ def _unpacked(blob: bytes) -> dict[str, Digest]:
         packed = _decode(zlib.decompress(blob))
     except (zlib.error, msgspec.DecodeError):
         return {}
-    return {label: Digest(points, unpack_stretches(stretches)) for label, (points, stretches) in packed.items()}
+    return {label: Digest(points, figures) for label, (points, figures) in packed.items()}

@@ -70,7 +70,7 @@ class History:
         self._log.enable(bool(keep))
         self.keep, self._stale, self._made_room = keep, False, -math.inf
 
-    def _record(self, store: Store, events: list[Event]) -> None:
+    def _record(self, events: list[Event]) -> None:
         if self.keep:
             self.archive.episodes.record(events, self._service.engine)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from priorwatch.core.times import DAY
 from priorwatch.daemon.history.archive import Archive
-from priorwatch.daemon.history.days import Days
+from priorwatch.daemon.history.days import DayTable
 from priorwatch.daemon.history.episodes import Episodes
 from priorwatch.daemon.history.tables import PAGE_SIZE
 from priorwatch.engine.record.thinning import fair_share
@@ -127,7 +127,7 @@ def _total(streams: list[Recorded]) -> int:
     return sum(stream.size for stream in streams)
 
 
-def _drop_oldest(table: Days | Episodes, room: int) -> Generator[None, None, int]:
+def _drop_oldest(table: DayTable | Episodes, room: int) -> Generator[None, None, int]:
     """Return the size of what is left."""
     while True:
         count, size = table.size()

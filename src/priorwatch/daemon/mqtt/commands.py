@@ -19,7 +19,7 @@ KEPT = 256
 """Receipts. Commands come one at a time, from people."""
 
 
-class Saved(msgspec.Struct, frozen=True):
+class SavedSession(msgspec.Struct, frozen=True):
     """What we know of our session on the output broker."""
 
     receipts: tuple[int, ...] = ()
@@ -30,7 +30,7 @@ class Commands:
     """Like a reading, each is acknowledged only once it is committed, and a second copy of it does not count."""
 
     def __init__(self, saved: bytes | None) -> None:
-        self._saved = msgspec.msgpack.decode(saved, type=Saved) if saved else Saved()
+        self._saved = msgspec.msgpack.decode(saved, type=SavedSession) if saved else SavedSession()
         self.subscriptions = self._saved.subscriptions
         self.has_committed = asyncio.Event()
         self._kept = deque(self._saved.receipts, KEPT)
@@ -92,5 +92,5 @@ class Commands:
         committed, self._committed = self._committed, []
         return committed
 
-    def _state(self) -> Saved:
-        return Saved(tuple(self._kept), self.subscriptions)
+    def _state(self) -> SavedSession:
+        return SavedSession(tuple(self._kept), self.subscriptions)

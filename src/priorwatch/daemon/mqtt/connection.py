@@ -16,12 +16,12 @@ from mqttium.api import Message as Packet
 from priorwatch.config.fields import Invalid
 from priorwatch.config.mqtt import Address, BrokerSettings
 from priorwatch.daemon.mqtt import reasons
-from priorwatch.daemon.mqtt.client_internals import HollowStore, hollow_out, tolerate_bad_messages
+from priorwatch.daemon.mqtt.client_internals import HollowStore, tolerate_bad_messages
 from priorwatch.daemon.mqtt.parcel import Parcel, Refusal
 from priorwatch.daemon.mqtt.reasons import SESSION_EXPIRY, Offer
 from priorwatch.engine.messages import Message
 
-__all__ = ["BrokerError", "Connection", "Packet", "Parcel", "hollow_out"]
+__all__ = ["BrokerError", "Connection", "Packet"]  # Others need the client's message only as a type.
 
 KEEPALIVE = 15
 PATIENCE = 10.0

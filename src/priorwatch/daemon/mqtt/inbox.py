@@ -11,7 +11,8 @@ from typing import Final
 from priorwatch.daemon.clock import LAPSE, Lapse, LapseDetector, WallClock, steady
 from priorwatch.daemon.health import Health
 from priorwatch.daemon.logs import Seldom
-from priorwatch.daemon.mqtt.connection import Packet, hollow_out
+from priorwatch.daemon.mqtt.client_internals import hollow_out
+from priorwatch.daemon.mqtt.connection import Packet
 from priorwatch.daemon.mqtt.packet_ids import PacketIds
 from priorwatch.daemon.mqtt.spool import Spool, Spooled
 from priorwatch.engine.decode.decoder import LARGEST_PAYLOAD

@@ -140,7 +140,7 @@ class Notifier:
 
     # Saving.
 
-    def _record(self, store: Store, events: list[Event]) -> None:
+    def _record(self, events: list[Event]) -> None:
         """If the commit fails, the agendas are ahead of the disk: an alarm is sent though it cannot be saved."""
         if not self.couriers:
             return

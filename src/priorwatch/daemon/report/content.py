@@ -8,7 +8,7 @@ from priorwatch.core.times import LATEST
 from priorwatch.daemon.history.snapshot import Selection, Snapshot
 from priorwatch.engine.decode.times import Zone
 from priorwatch.engine.record.chronicle import UNKNOWN_WORDS
-from priorwatch.engine.record.days import Breach, Calendar, Day, Timeline
+from priorwatch.engine.record.days import Breach, Day, LocalDays, Timeline
 from priorwatch.engine.record.episode import Episode
 from priorwatch.engine.record.point import Point
 from priorwatch.engine.record.stretches import day_of
@@ -22,7 +22,7 @@ class Report:
     def __init__(self, snapshot: Snapshot, selection: Selection, zone: tzinfo) -> None:
         self.snapshot = snapshot
         self.zone = Zone(zone)
-        self.calendar = Calendar(zone)
+        self.calendar = LocalDays(zone)
         self.first, self.last = (day_of(min(max(time, 0.0), LATEST), self.zone) for time in selection[:2])
         self.start, self.end = self.calendar.start_of(self.first), self.calendar.start_of(self.last + 1)
         episodes = defaultdict(list)

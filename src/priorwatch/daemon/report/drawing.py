@@ -8,7 +8,7 @@ from html import escape
 
 from priorwatch.core.reading import show
 from priorwatch.core.times import DAY, HOUR
-from priorwatch.engine.record.days import Calendar
+from priorwatch.engine.record.days import LocalDays
 from priorwatch.engine.record.point import AFTER_GAP, Point
 
 WIDTH, HEIGHT = 720, 190
@@ -63,7 +63,7 @@ class Drawing:
             yield f'<path class="grid" d="M{LEFT},{y:.1f}H{WIDTH - RIGHT}"/>'
             yield f'<text x="{LEFT - 6}" y="{y + 3.5:.1f}" text-anchor="end">{escape(text)}</text>'
 
-    def time_axis(self, calendar: Calendar, zone: tzinfo, first: int) -> Iterator[str]:
+    def time_axis(self, calendar: LocalDays, zone: tzinfo, first: int) -> Iterator[str]:
         """`first` is the day that it starts with."""
         days = round((self._end - self._start) / DAY)
         if days <= 2:

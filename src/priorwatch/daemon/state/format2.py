@@ -80,7 +80,7 @@ def _convert_points(database: sqlite3.Connection) -> None:
             for label, marks in msgspec.msgpack.decode(zlib.decompress(blob), type=dict[str, bytes]).items():
                 logged[label] = logged.get(label, b"") + marks
     execute("DROP TABLE reading_log")
-    digests = {label: Digest(pack_points(_points(marks)), []) for label, marks in logged.items()}
+    digests = {label: Digest(pack_points(_points(marks)), b"") for label, marks in logged.items()}
     execute("INSERT INTO digests VALUES (0, ?)", (pack_digests(digests),))
 
     database.create_function("outlined", 1, lambda marks: pack_block(_points(marks)))

@@ -62,7 +62,7 @@ DOUBT_EVERY = 60.0
 LOST_SESSION = "the broker has lost our session, and with it whatever was published while we were away"
 LOST_COMMITS = "the state file lacks its last commits: its -wal file was damaged or deleted, or a backup was restored"
 
-Recorder = Callable[[Store, list[Event]], None]
+Recorder = Callable[[list[Event]], None]
 """Writes events into the transaction that commits them. If that fails, it is given them again with the next one."""
 
 
@@ -275,7 +275,7 @@ class Ledger:
                 self._store.set_fact("commands", commands)
             finished = self._write_step(math.inf if whole else SLICE)
             for record in self.recorders:
-                record(self._store, self._events)
+                record(self._events)
             for first_row, last_row, left in rewrites:
                 self._store.rewrite_outbox(first_row, last_row, left)
             if delivered > self._trimmed:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from priorwatch.daemon.logs import Seldom
-from priorwatch.daemon.state.store import SavedStream, Store
+from priorwatch.daemon.state.store import Store
 from priorwatch.engine.engine import Engine
 from priorwatch.engine.events import Detail, Event
 from priorwatch.engine.messages import Message
@@ -31,8 +31,8 @@ def advance(engine: Engine, time: float) -> None:
         _faults.warn("a fault in priorwatch lost a timer", exc_info=True)
 
 
-def load_streams(engine: Engine, store: Store, step: float = math.inf) -> dict[int, list[tuple[Monitor, SavedStream]]]:
-    """Restore the streams saved by this step, and start. Return the others, by the step at which they were saved."""
+def load_streams(engine: Engine, store: Store, step: float = math.inf) -> dict[int, list[tuple[Monitor, str]]]:
+    """Restore the streams saved by this step, and start. Name the others, by the step at which they were saved."""
     if shared := store.fact("engine"):
         engine.restore(shared)
     later = defaultdict(list)
@@ -40,7 +40,7 @@ def load_streams(engine: Engine, store: Store, step: float = math.inf) -> dict[i
         for saved in store.streams(monitor.rule):
             if saved.step > step:
                 monitor.reserve(saved.name)
-                later[saved.step].append((monitor, saved))
+                later[saved.step].append((monitor, saved.name))
             else:
                 unwatched = 0.0 if saved.removed is None else engine.clock.now - saved.removed
                 monitor.restore(saved.name, saved.state(), unwatched)
@@ -63,8 +63,9 @@ def recover(engine: Engine, store: Store, now: float, replayed: Callable[[int, l
         for message in step.messages:
             receive(engine, message)
         advance(engine, step.now + step.away)
-        for monitor, saved in later.pop(number, ()):
-            monitor.restore(saved.name, saved.state())
+        for monitor, name in later.pop(number, ()):  # They are read again, as holding them all would take much memory.
+            [saved] = store.streams(monitor.rule, name)
+            monitor.restore(name, saved.state())
         replayed(number, engine.take_events())
     clock.resume(now)
     clock.advance(now)

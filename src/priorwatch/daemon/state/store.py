@@ -145,15 +145,18 @@ class Store:
     def trim_outbox(self, delivered: int) -> None:
         self.database.execute("DELETE FROM outbox WHERE id <= ?", (delivered,))
 
-    def streams(self, rule: Rule) -> Iterator[SavedStream]:
-        """The streams that a monitor with this name and identity had when it last ran."""
+    def streams(self, rule: Rule, name: str | None = None) -> Iterator[SavedStream]:
+        """The streams that a monitor with this name and identity had when it last ran, or the one with this `name`."""
+        which, key = ("", ()) if name is None else (" AND name = ?", (name,))
         query = (  # Only the row ids are sorted. Sorting the rows would copy every stream to a temporary file.
             "SELECT streams.name, step, removed, layouts, state, content "
             "FROM streams LEFT JOIN shelves USING (monitor, name) CROSS JOIN monitors ON streams.monitor = id "
-            f"WHERE streams.rowid IN (SELECT rowid FROM streams WHERE monitor = {_MONITOR}) ORDER BY streams.rowid"
+            f"WHERE streams.rowid IN (SELECT rowid FROM streams WHERE monitor = {_MONITOR}{which}) "
+            "ORDER BY streams.rowid"
         )
-        for name, step, removed, layouts, state, shelves in self.database.execute(query, (rule.name, rule.identity)):
-            yield SavedStream(name, step, removed, self._reader(layouts), unseal(state), unseal(shelves or _NOTHING))
+        rows = self.database.execute(query, (rule.name, rule.identity, *key))
+        for found, step, removed, layouts, state, shelves in rows:
+            yield SavedStream(found, step, removed, self._reader(layouts), unseal(state), unseal(shelves or _NOTHING))
 
     def _reader(self, key: int) -> Reader:
         if key not in self._readers:

@@ -1,8 +1,9 @@
 """One of a monitor's `given` signals: its last value for each stream, or for each branch of streams."""
 
 import math
-from typing import Any, Final
+from typing import Any
 
+from priorwatch.core.reading import TRUTHS
 from priorwatch.core.state import Reader, Writer
 from priorwatch.core.times import DAY
 from priorwatch.engine.circumstances.latest import SAME_TIME, Latest
@@ -12,8 +13,6 @@ from priorwatch.engine.decode.source import ABSENT, UNWANTED, Sample, Source
 from priorwatch.engine.messages import Arrival, Rejected
 from priorwatch.engine.routing.branches import STEM, Branches, above
 from priorwatch.engine.routing.topics import LONGEST_NAME
-
-_SWITCH: Final = {"true": 1.0, "on": 1.0, "false": 0.0, "off": 0.0}
 
 
 class Given:
@@ -34,8 +33,8 @@ class Given:
             return source.sample(record, name)
         except Rejected as cause:
             field = source.values[0].find(record)
-            if isinstance(field, (bool, str)) and str(field).lower() in _SWITCH:
-                return Sample(record, name, [_SWITCH[str(field).lower()]], "")
+            if isinstance(field, (bool, str)) and str(field).lower() in TRUTHS:
+                return Sample(record, name, [float(TRUTHS[str(field).lower()])], "")
             raise self.unreadable(name, cause) from None
 
     def unreadable(self, name: str, cause: Rejected) -> Rejected:

@@ -13,7 +13,7 @@ from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.times import HOUR
 from priorwatch.engine.circumstances.latest import SAME_TIME
 from priorwatch.engine.circumstances.medians import RunningMedian, middle, middle_of_others
-from priorwatch.engine.circumstances.member import OVERDUE, Member
+from priorwatch.engine.circumstances.member import COUNTS_FOR, Member
 from priorwatch.engine.clock import Clock, Timer
 from priorwatch.engine.decode.source import Sample
 from priorwatch.engine.inputs.pace import BURST
@@ -24,7 +24,7 @@ FEWEST: Final = 3
 FOUNDING: Final = 10
 """For so many rounds, while the members are still turning up, the group's level is their plain median."""
 
-LATE: Final = 0.25
+STRAGGLING: Final = 0.25
 """Once most members have reported, a round waits for the rest until they are late by this share of the usual gap."""
 
 LONGEST_ROUND: Final = 1.5
@@ -40,7 +40,7 @@ YOUNG_SURVEYS: Final = 8.0
 """A young group is surveyed sooner: each time that it has aged by one part in so many."""
 
 ANCHOR_SLACK: Final = 2.0
-APART: Final = 8.0
+LEVELS_DIFFER: Final = 8.0
 """By chance, an offset wanders by up to the first number of scatters, and two levels differ by up to the second."""
 
 
@@ -142,7 +142,7 @@ class Group(Stateful):
         if self._heard == self._voters > 0:
             self._end_round()
         elif self._gap > 0.0:
-            late = max(self._expected + LATE * self._gap, now + BURST) if self._is_quorate() else math.inf
+            late = max(self._expected + STRAGGLING * self._gap, now + BURST) if self._is_quorate() else math.inf
             self._set_due(min(self._opened + LONGEST_ROUND * self._gap, late))
 
     def excuse(self, member: Member) -> None:
@@ -158,7 +158,7 @@ class Group(Stateful):
 
     def _tolerance(self) -> float:
         """How far a timestamp may be from the group's, for the two to be compared."""
-        return max(OVERDUE * max(self._gap, self._stamp_gap), SAME_TIME)
+        return max(COUNTS_FOR * max(self._gap, self._stamp_gap), SAME_TIME)
 
     def _is_quorate(self) -> bool:
         return 2 * self._heard > self._voters if self._voters else self._heard >= FEWEST
@@ -236,7 +236,7 @@ class Group(Stateful):
             member.beside = self._median
         for member in voters:
             member.votes = True
-            member.others = member.beside = middle_of_others(levels, member.level(), APART * self._scatter)
+            member.others = member.beside = middle_of_others(levels, member.level(), LEVELS_DIFFER * self._scatter)
         return levels
 
     def _place_newcomers(self, live: list[Member], voters: list[Member]) -> None:

@@ -15,7 +15,7 @@ from priorwatch.engine.inputs.pause import PauseRule
 from priorwatch.engine.inputs.pauses import Pauses
 from priorwatch.engine.inputs.silence import AUTO
 
-OVERDUE: Final = 2.5
+COUNTS_FOR: Final = 2.5
 """A member's value counts for this many of its usual gaps, so one message may be lost."""
 
 DISTANCES: Final = 15
@@ -71,7 +71,7 @@ class Member(Stateful):
         pace = silence.pace
         gap = pace.beat if pace.is_regular() else max(pace.mean, silence.longest_gap())
         gap = gap if pace.mean > 0.0 else group_gap
-        return min(silent, silence.heard + OVERDUE * gap) if gap > 0.0 else silent
+        return min(silent, silence.heard + COUNTS_FOR * gap) if gap > 0.0 else silent
 
     def stand_down(self) -> None:
         """It has no place in the group until the end of the round gives it one."""

@@ -4,7 +4,7 @@ import math
 import re
 from typing import Any, Final
 
-from priorwatch.core.reading import LARGEST
+from priorwatch.core.reading import LARGEST, TRUTHS
 from priorwatch.engine.decode.paths import leaves, spell
 from priorwatch.engine.decode.units import power_between
 from priorwatch.engine.messages import Rejected
@@ -62,7 +62,7 @@ def _from_text(text: str, unit: str) -> float | None:
         return None
     if _INFLUX.match(text):
         raise Rejected("this is Influx line protocol: set `format: influx`")
-    if text.lower() in ("true", "false", "on", "off"):
+    if text.lower() in TRUTHS:
         raise Rejected(f"{excerpt(text)} is a boolean, not a number")
     if start and number[start.end()] not in ".,'’:-/" and not number[-1].isdigit():
         remedy = f"it is not the monitor's unit, {unit}" if unit else "if it is the unit, set `unit`"

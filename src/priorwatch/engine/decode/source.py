@@ -6,7 +6,7 @@ from typing import Any, Final
 
 from mypy_extensions import mypyc_attr
 
-from priorwatch.core.reading import Vector
+from priorwatch.core.reading import TRUTHS, Vector
 from priorwatch.engine.decode.decoder import LATE, Decoder
 from priorwatch.engine.decode.numbers import excerpt, to_number, within_range
 from priorwatch.engine.decode.paths import Path, unwrapped
@@ -232,7 +232,7 @@ def _same(found: Any, wanted: str | None) -> bool:
     if isinstance(found, (dict, list)):
         return False
     if isinstance(found, bool):
-        return wanted.lower() in (("true", "yes", "on") if found else ("false", "no", "off"))
+        return TRUTHS.get(wanted.lower()) is found
     if wanted.lower() in ("true", "false"):
         return _text(found).lower() == wanted.lower()
     if isinstance(found, str):

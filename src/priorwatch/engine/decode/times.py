@@ -5,7 +5,7 @@ import re
 from datetime import datetime, tzinfo
 from typing import Any, Final
 
-from priorwatch.core.times import LATEST, from_epoch
+from priorwatch.core.times import LATEST, ZONE_STEP, from_epoch
 
 _LONGEST_TIMESTAMP: Final = 80
 # What follows or splits an offset: Go's "+0200 CEST", Java's "[Europe/Zurich]" and "UTC+0200".
@@ -21,11 +21,11 @@ class Zone:
         self._from = self._until = self._offset = 0.0
 
     def utc_offset(self, time: float) -> float:
-        if not self._from <= time < self._until:  # Offsets change only on the quarter of an hour.
+        if not self._from <= time < self._until:
             offset = datetime.fromtimestamp(time, self.info).utcoffset()
             self._offset = offset.total_seconds() if offset else 0.0
-            self._from = time - time % 900.0
-            self._until = self._from + 900.0
+            self._from = time - time % ZONE_STEP
+            self._until = self._from + ZONE_STEP
         return self._offset
 
     def timestamp(self, value: Any, near: float) -> float:

@@ -9,7 +9,7 @@ STEPPED_BACK: Final = 60.0
 """When only late readings have come for this long, all equally late, it is the sender's clock that moved."""
 
 JITTER: Final = 2.0
-DRIFT: Final = 0.25
+SLIPPAGE: Final = 0.25
 """Two readings are equally late to within so many seconds, and this share of the time between their arrivals."""
 
 
@@ -25,6 +25,6 @@ class Lateness(Stateful):
     def is_clock_step(self, stamp: float, now: float) -> bool:
         """Take the first timestamp of one more late message. A clock that has stopped counts as one that stepped."""
         passed, claimed = now - self._since, stamp - self._stamp
-        if claimed != 0.0 and math.fabs(claimed - passed) > JITTER + DRIFT * passed:
+        if claimed != 0.0 and math.fabs(claimed - passed) > JITTER + SLIPPAGE * passed:
             self._since, self._stamp = now, stamp
         return now - self._since >= STEPPED_BACK

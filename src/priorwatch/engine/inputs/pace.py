@@ -10,7 +10,7 @@ from priorwatch.core.state import Layout, Stateful
 BURST: Final = 5.0
 """Messages within this many seconds of one another are one report."""
 
-ALIKE: Final = 0.25
+ON_THE_BEAT: Final = 0.25
 """A gap within this share of the beat speaks for it."""
 
 EXACT: Final = 0.02
@@ -19,7 +19,7 @@ SURE: Final = 6
 MOST_SURE: Final = 12
 """How far the gaps that match the beat must outnumber the others, and how far they are counted."""
 
-SPAN: Final = 16.0
+GAPS_AVERAGED: Final = 16.0
 
 
 @mypyc_attr(acyclic=True)
@@ -53,8 +53,8 @@ class Pace(Stateful):
             return
         gap = self._gap = now - heard
         self._gaps += 1
-        self.mean += (gap - self.mean) / min(float(self._gaps), SPAN)
-        if abs(gap - self.beat) <= ALIKE * self.beat:
+        self.mean += (gap - self.mean) / min(float(self._gaps), GAPS_AVERAGED)
+        if abs(gap - self.beat) <= ON_THE_BEAT * self.beat:
             self.votes = min(self.votes + 1, MOST_SURE)
             self._jitter += (abs(gap - self.beat) - self._jitter) / self.votes
             self.beat += (gap - self.beat) / (self.votes + 1)

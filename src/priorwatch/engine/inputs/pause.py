@@ -18,7 +18,7 @@ REMEMBERED: Final = 8
 FAR_LONGER: Final = 4.0
 """A pause that lasts this many times as long as any before it is taken to be stuck."""
 
-ALIKE: Final = 1.25
+SAME_LENGTH: Final = 1.25
 """Two stuck pauses whose lengths are within this ratio were a routine, such as the weekend, and no fault."""
 
 FIRST_PATIENCE: Final = 36 * 3600.0
@@ -129,7 +129,7 @@ class Pause(Stateful):
 
     def end(self, wall: float) -> None:
         lasted = self.due() - self.began
-        if not self.is_stuck or self._stuck_for / ALIKE <= lasted <= self._stuck_for * ALIKE:
+        if not self.is_stuck or self._stuck_for / SAME_LENGTH <= lasted <= self._stuck_for * SAME_LENGTH:
             self.longest = max(self.longest, lasted)
         if self.is_stuck:
             self.is_stuck, self._stuck_for = False, lasted

@@ -25,10 +25,10 @@ MOST_SENSORS: Final = 16
 """A longer array is a batch, even if it repeats itself as a waveform does."""
 
 APART: Final = 4.0
-SURE: Final = 10
+CONCLUSIVE: Final = 10
 """It takes this many more messages that show several sensors than messages that do not."""
 
-STUCK: Final = 20
+UNMOVED_FOR: Final = 20
 """A position is a dead sensor's once it has kept its value through so many messages that changed half of them all."""
 
 
@@ -45,7 +45,7 @@ class Positions(Stateful):
     def __init__(self) -> None:
         self._last: list[float | None] = []
         self._most = 0  # The most readings that one message has held.
-        self._stood: list[int] = []  # For each position, the messages that have counted towards STUCK.
+        self._stood: list[int] = []  # For each position, the messages that have counted towards UNMOVED_FOR.
         self._evidence = 0
         self._length = 0  # That of the array with all its sensors,
         self._longer = 0  # and how many messages in a row have been longer.
@@ -69,17 +69,17 @@ class Positions(Stateful):
         if self._most < 2:
             return False  # The other records are about something else, such as another measurement.
         if len(last) == len(values) and (self._has_stuck(last, values) or _keep_apart(last, values)):
-            self._evidence = min(self._evidence + 1, 2 * SURE)
+            self._evidence = min(self._evidence + 1, 2 * CONCLUSIVE)
         else:
             self._evidence = max(self._evidence - 1, 0)
-        return self._evidence >= SURE
+        return self._evidence >= CONCLUSIVE
 
     def _has_stuck(self, last: list[float | None], values: list[float | None]) -> bool:
         changed = [old != new for old, new in zip(last, values, strict=True)]
         counts = int(2 * changed.count(True) >= len(changed))
         stood = self._stood if len(self._stood) == len(values) else [0] * len(values)
-        self._stood = [0 if changed[i] else min(stood[i] + counts, STUCK) for i in range(len(values))]
-        return STUCK in self._stood
+        self._stood = [0 if changed[i] else min(stood[i] + counts, UNMOVED_FOR) for i in range(len(values))]
+        return UNMOVED_FOR in self._stood
 
 
 def _keep_apart(last: list[float | None], values: list[float | None]) -> bool:

@@ -8,7 +8,7 @@ from priorwatch.core.times import DAY
 
 WEEK: Final = 7 * DAY
 
-LEEWAY: Final = 2 * 3600.0
+START_VARIES: Final = 2 * 3600.0
 """How much earlier or later a rest may begin than the last time, if it lasts long enough for that to be little."""
 
 REPEATS: Final = 2
@@ -39,7 +39,7 @@ class Rest(Stateful):
 
     def suppose(self, start: float, length: float) -> bool:
         """Take this silence for a first rest, unless it is still waiting for a likelier one. Return whether it did."""
-        overdue = start - self._start > self._period + LEEWAY
+        overdue = start - self._start > self._period + START_VARIES
         if self.is_learned(start) or length >= self._period or not (overdue or length > 2.0 * self._length):
             return False
         self._start, self._length, self._repeats = start, length, 0
@@ -54,7 +54,7 @@ class Rest(Stateful):
         return 1.1 * self._length + 2.0 * self._leeway() if applies else 0.0
 
     def _leeway(self) -> float:
-        return min(LEEWAY, self._length / 4)
+        return min(START_VARIES, self._length / 4)
 
     def _is_its_time(self, start: float) -> bool:
         return abs(math.remainder(start - self._start, self._period)) <= self._leeway()

@@ -22,7 +22,7 @@ SURE_REFRESH: Final = 5
 STOPPED: Final = 4.0
 """A counter that has not moved for this many of its usual ticks has stopped."""
 
-OVERDUE: Final = 2.0
+UNVOUCHED: Final = 2.0
 """A flow is no longer vouched for by its latest waits once the counter has stood for so many times the longest."""
 
 FIRST_WAIT: Final = 1800.0
@@ -83,7 +83,7 @@ class Ticks(Stateful):
         if len(self._waits) < TICKS or min(self._ended_by) > SINGLE * self.step:
             return 0.0
         longest, idle = max(self._waits), time - self._moved_at
-        return self.step / max(longest, idle) if idle < OVERDUE * longest else 0.0
+        return self.step / max(longest, idle) if idle < UNVOUCHED * longest else 0.0
 
     def _standing(self, time: float) -> float:
         self._still = time

@@ -12,7 +12,7 @@ from priorwatch.engine.last_reading import LastReading
 from priorwatch.engine.lifecycle import ALARM, LEARNING, PAUSED
 from priorwatch.engine.output import findings, hypotheses, sentences
 
-SURE: Final = 0.9
+WITHOUT_HEDGE: Final = 0.9
 """Below this chance, a sentence says "may be"."""
 
 
@@ -108,4 +108,4 @@ class Narrator:
 
 def is_tentative(maths: Stream, last: LastReading) -> bool:
     """Whether all that speaks for a limit's alarm is a suspicion."""
-    return last.p_h1 is not None and last.p_h1 < SURE and maths.test.subject() is not None
+    return last.p_h1 is not None and last.p_h1 < WITHOUT_HEDGE and maths.test.subject() is not None

@@ -3,6 +3,7 @@
 import math
 
 from priorwatch.core.hypotheses.equals import Equals
+from priorwatch.core.reading import or_nan
 from priorwatch.engine.events import ReadingHeard, ReadingJudged
 from priorwatch.engine.output.hypotheses import expected, quantity
 from priorwatch.engine.record.point import INFERRED, LATE, Point, Verdict
@@ -108,10 +109,6 @@ def channels_of(event: ReadingHeard) -> list[float]:
         return [or_nan(value) for value in event.values]
     signals = event.signals if isinstance(event, ReadingJudged) else ()
     return [or_nan(signal) for signal in signals] or [math.nan] * channel_count(rule)
-
-
-def or_nan(number: float | None) -> float:
-    return math.nan if number is None else number
 
 
 def with_unit(label: str, unit: str) -> str:

@@ -4,13 +4,14 @@ import math
 from typing import Final
 
 from priorwatch.core.alarm import Alarm
+from priorwatch.core.reading import or_nan
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.stream import Decision
 from priorwatch.engine.context import Context
 from priorwatch.engine.events import EpisodeChanged, StreamId
 from priorwatch.engine.lifecycle import ALARM, TROUBLE, Status
 from priorwatch.engine.output.sentences import as_sent, moment
-from priorwatch.engine.record.chart import Chart, or_nan, value_of
+from priorwatch.engine.record.chart import Chart, value_of
 from priorwatch.engine.record.episode import NO_NAME, WRONG_CLOCK, Episode
 from priorwatch.engine.record.excursion import Excursion
 

@@ -9,7 +9,7 @@ from priorwatch.engine.record.stretches import UNUSUAL_GAP, Stretch
 _EPOCH: Final = date(1970, 1, 1)
 
 
-class Calendar:
+class LocalDays:
     """Days since 1970, in one zone."""
 
     def __init__(self, zone: tzinfo) -> None:
@@ -89,7 +89,7 @@ class Timeline:
     def _next_reading(self, index: int) -> float:
         return self.stretches[index + 1].first if index + 1 < len(self.stretches) else self.end
 
-    def days(self, calendar: Calendar, first: int, last: int) -> list[Day]:
+    def days(self, calendar: LocalDays, first: int, last: int) -> list[Day]:
         """Those from `first` to `last` on which it is known, even if they have no reading."""
         days: dict[int, Day] = {}
         for index, stretch in enumerate(self.stretches):

@@ -7,7 +7,7 @@ from typing import Final
 
 from mypy_extensions import mypyc_attr
 
-from priorwatch.core.times import DAY
+from priorwatch.core.times import DAY, ZONE_STEP
 from priorwatch.engine.decode.times import Zone
 from priorwatch.engine.record.point import BEYOND, INFERRED, Point, without_copies
 
@@ -17,11 +17,8 @@ MOST_A_DAY: Final = 64
 UNUSUAL_GAP: Final = 3.5
 """A gap this many times the mean of a stretch ends it, so that late readings can fill the gap,"""
 
-SHORTEST_GAP: Final = 5.0
+SHORTEST_BREAK: Final = 5.0
 """if it has at least so many seconds."""
-
-DATE_STEP: Final = 900.0
-"""In every zone, the date changes only on a quarter of an hour."""
 
 _STORED: Final = struct.Struct("<iddQQQ?ddddddd")
 
@@ -74,7 +71,7 @@ class Stretch:
         gap = time - self.last
         if day != self.day or is_beyond != self.ends_beyond or gap < 0.0:
             return False
-        return gap < SHORTEST_GAP or gap <= UNUSUAL_GAP * pace
+        return gap < SHORTEST_BREAK or gap <= UNUSUAL_GAP * pace
 
     def pace(self) -> float:
         """The mean gap between its readings, or 0 if it has only one."""
@@ -149,9 +146,9 @@ def stretches_of(points: list[Point], zone: Zone, below: float, above: float) ->
         if flags & INFERRED:
             continue
         if time >= same_day_until:
-            day, same_day_until = day_of(time, zone), time - time % DATE_STEP + DATE_STEP
+            day, same_day_until = day_of(time, zone), time - time % ZONE_STEP + ZONE_STEP
         is_beyond = flags & BEYOND != 0
-        pace = _pace(stretches) if stretches and time - stretches[-1].last >= SHORTEST_GAP else 0.0
+        pace = _pace(stretches) if stretches and time - stretches[-1].last >= SHORTEST_BREAK else 0.0
         if not stretches or not stretches[-1].goes_on_with(day, time, is_beyond, pace):
             stretches.append(Stretch(day, time, below, above))
         stretches[-1].add(time, point.value, is_beyond)

@@ -34,14 +34,19 @@ MOST_HELD: Final = 400_000
 
 @mypyc_attr(acyclic=True)
 class Digest:
-    """Some readings of one stream: the `points` that are kept of them, packed, and the figures of all."""
+    """Some readings of one stream: the `points` that are kept of them, and the figures of all. Both are packed."""
 
-    def __init__(self, points: bytes, stretches: list[Stretch]) -> None:
+    def __init__(self, points: bytes, figures: bytes) -> None:
         self.points = points
-        self.stretches = stretches
+        self.figures = figures
 
-    def copy_of_stretches(self) -> list[Stretch]:
-        return unpack_stretches(pack_stretches(self.stretches))
+    def stretches(self) -> list[Stretch]:
+        return unpack_stretches(self.figures)
+
+    def add(self, later: "Digest") -> None:
+        stretches = self.stretches()
+        extend(stretches, later.stretches())
+        self.points, self.figures = self.points + later.points, pack_stretches(stretches)
 
 
 @mypyc_attr(acyclic=True)
@@ -107,7 +112,7 @@ class Unfiled:
             most = FEWEST_POINTS + spare + 2 * math.ceil((points[-1].time - points[0].time) / FINEST_SPAN)
             if len(points) > most:
                 points = thin(points, most, _near(points, fresh.edges or [], around))
-            digests[label] = Digest(pack_points(points), stretches)
+            digests[label] = Digest(pack_points(points), pack_stretches(stretches))
         return digests
 
     def hold(self, digests: dict[str, Digest]) -> None:
@@ -120,10 +125,9 @@ class Unfiled:
             held = self.held.setdefault(label, digest)
             self.held_points += len(digest.points) // POINT_SIZE
             if held is not digest:
-                held.points += digest.points
-                extend(held.stretches, digest.stretches)
+                held.add(digest)
             count = len(held.points) // POINT_SIZE
-            if self.held_points > 2 * MOST_HELD and count > 3 * share:
+            if self.held_points > MOST_HELD and count > 2 * share:
                 held.points = pack_points(thin(unpack_points(held.points), share))
                 self.held_points -= count - len(held.points) // POINT_SIZE
 

@@ -4,15 +4,15 @@ from typing import Final
 
 from priorwatch.engine.messages import Message
 
-BIRTH_TOPIC: Final = "homeassistant/status"
+HOME_ASSISTANT_STATUS: Final = "homeassistant/status"
 DISCOVERY_START: Final = "homeassistant/device/priorwatch_"
 
 _UNDER_PREFIX: Final = ("posterior", "decision", "alarm", "error", "command", "status")
 
 
-def is_birth(message: Message) -> bool:
+def is_home_assistant_start(message: Message) -> bool:
     """Whether Home Assistant says that it has just started."""
-    return message.topic == BIRTH_TOPIC and message.payload == b"online" and not message.retain
+    return message.topic == HOME_ASSISTANT_STATUS and message.payload == b"online" and not message.retain
 
 
 class OwnTopics:
@@ -28,7 +28,7 @@ class OwnTopics:
 
     def subscriptions(self) -> list[str]:
         """What the daemon listens to on the broker that it publishes to."""
-        return [self.all_commands, BIRTH_TOPIC] if self.homeassistant else [self.all_commands]
+        return [self.all_commands, HOME_ASSISTANT_STATUS] if self.homeassistant else [self.all_commands]
 
     def include(self, topic: str) -> bool:
         """Whether a topic belongs to this daemon, or to another with the same prefix."""
