@@ -159,3 +159,16 @@ def test_the_distance_is_that_of_the_published_posterior(channels):
     assert model.distance(x.tolist()) ** 2 == pytest.approx(offset @ np.linalg.solve(scale, offset), rel=1e-6)
     with pytest.raises(ValueError, match=f"has {channels} channels, but the reading has 2"):
         model.update([1.0, 2.0])
+
+
+def test_a_channel_that_seldom_ticks_over_is_as_noisy_as_its_rounding():
+    rng, model, distances = np.random.default_rng(4), Multivariate(3, **RATES), []
+    room = 21 + np.sin(np.arange(1500) / 200)
+    readings = np.c_[room.round(1), rng.normal(size=1500), np.full(1500, 20.0)]
+    readings[30, 2] = 65535
+    for x in readings.tolist():
+        distances.append(model.distance(x))
+        model.update(x)
+    assert max(distances[100:]) < 7
+    sds = np.sqrt(model.posterior().params["cov"].diagonal())
+    assert sds == pytest.approx([0.1 / 12**0.5, 1, 0], rel=0.1)

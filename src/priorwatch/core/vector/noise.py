@@ -5,6 +5,8 @@ from typing import Any, Final
 import numpy as np
 from mypy_extensions import mypyc_attr
 
+from priorwatch.core.series.resolution import Resolution
+from priorwatch.core.series.spread import SD_PER_STEP
 from priorwatch.core.state import Layout, Saved, Stateful
 from priorwatch.core.vector.arrays import Array, Transform, whitener
 
@@ -18,6 +20,9 @@ MEMORY: Final = 500.0
 LARGEST_STEP: Final = 5.0
 """A step this many times the usual is not noise."""
 
+COARSEST: Final = 0.1
+"""A smallest step of over this share of the value is a jump or a glitch, and not the sensor's last digit."""
+
 
 @mypyc_attr(serializable=True)
 class NoiseCovariance(Stateful):
@@ -26,13 +31,14 @@ class NoiseCovariance(Stateful):
     `scatter` is `dof` times the covariance. The arguments are the prior's.
     """
 
-    layout = Layout("noise covariance", 2, "scatter dof _closed _closed_dof _level readings")
+    layout = Layout("noise covariance", 2, "scatter dof _closed _closed_dof _level readings _resolutions")
 
     def __init__(self, scatter: Array, dof: float) -> None:
         self.scatter, self.dof = scatter, dof
         self.readings: list[list[float]] = []  # The open block.
         self._closed, self._closed_dof = scatter, dof
         self._level: Array = np.zeros(len(scatter))
+        self._resolutions = [Resolution() for _ in range(len(scatter))]
         self._whiten: Transform | None = None
 
     def upgrade(self, saved: Saved) -> dict[str, Any]:
@@ -40,6 +46,8 @@ class NoiseCovariance(Stateful):
 
     def update(self, x: list[float]) -> None:
         self.readings.append(x)
+        for i, resolution in enumerate(self._resolutions):
+            resolution.update(x[i])
         full = len(self.readings) > BLOCK
         if not full and (self._closed_dof >= 2 * BLOCK or len(self.readings) < WARM_UP):
             return
@@ -56,6 +64,8 @@ class NoiseCovariance(Stateful):
         self._level, self._whiten = np.array(x), None
         if full:
             self._forget(known > LARGEST_STEP * ranked[-1], added.diagonal() / BLOCK)
+        self._allow_for_rounding(x)
+        if full:
             self._closed, self._closed_dof, self.readings = self.scatter, self.dof, [x]
 
     def _forget(self, calmed: Array, variances: Array) -> None:
@@ -66,6 +76,14 @@ class NoiseCovariance(Stateful):
         memory = MEMORY + 10.0 * len(variances)
         if self.dof > memory:
             self.scatter, self.dof = self.scatter * (memory / self.dof), memory
+
+    def _allow_for_rounding(self, x: list[float]) -> None:
+        """A channel that seldom ticks over has no usual step, but its noise is no less than its rounding."""
+        sums: list[float] = self.scatter.diagonal().tolist()
+        for i, resolution in enumerate(self._resolutions):
+            least = self.dof * (SD_PER_STEP * resolution.step) ** 2
+            if sums[i] < least and resolution.step <= COARSEST * abs(x[i]):
+                self.scatter[i, i] = least
 
     def whiten(self) -> Transform:
         """The inverse root of the covariance. Correlations are played down while they rest on little."""
