@@ -64,6 +64,30 @@ class TestFaultsStandUntilTheRepair:
         played = Played(t, freezer(rng, t) + 15 * (np.isin(t // DAY, [10, 15, 19, 25]) | (t >= 28 * DAY)))
         assert played.raises() == 5 and played.stands(28 * DAY)
 
+    @pytest.mark.parametrize("wander", [0, 0.1])
+    def test_a_dead_freezer_is_never_accepted_however_long_it_is_left(self, rng, wander):
+        t = days(365, HOUR)
+        x = np.where(t < 7 * DAY, -18, 20) + rng.normal(0, 0.2, len(t))
+        played = Played(t, (x + lfilter([wander], [1, -0.96], rng.normal(size=len(t)))).round(1))
+        assert played.stands(7 * DAY) and not played.accepted
+
+    def test_nor_is_one_that_died_young_and_follows_the_kitchen(self, rng):
+        t = days(120, HOUR)
+        kitchen = 20 + lfilter([0.15], [1, -0.99], rng.normal(size=len(t))) + np.sin(2 * np.pi * t / DAY)
+        played = Played(t, np.where(t < 6 * DAY, rng.normal(-18, 0.2, len(t)), kitchen).round(1))
+        assert played.stands(6 * DAY) and not played.accepted
+
+    def test_but_a_room_that_was_first_heard_in_an_empty_house_is_accepted(self, rng):
+        t = days(40, 10 * MINUTE)
+        lived_in = 19 + lfilter([0.06], [1, -0.997], rng.normal(size=len(t))) + np.sin(2 * np.pi * t / DAY) / 2
+        played = Played(t, np.where(t < 3 * DAY, rng.normal(16.5, 0.05, len(t)), lived_in).round(1))
+        assert played.stands(3.1 * DAY, 10 * DAY) and played.accepted[0] < 25 * DAY
+
+    def test_a_fault_that_hides_now_and_then_is_not_accepted(self, rng):
+        t = days(30, 15 * MINUTE)
+        played = Played(t, rng.normal(-18, 0.2, len(t)) + 15 * ((t >= 3 * DAY) & (t % (4 * HOUR) < 3 * HOUR)))
+        assert played.stands(3 * DAY) and not played.accepted
+
     def test_an_inverter_dies(self, rng):
         t = days(30, 15 * MINUTE)
         played = Played(t, sunshine(rng, t) * ~between(t, 20 * DAY, 27 * DAY))
@@ -127,6 +151,18 @@ class TestTheFirstDays:
         played = Played(t, np.maximum(x, standby * rng.normal(3, 1, len(t))).round(1))
         assert played.is_quiet(0, dies * DAY) and played.stands((dies + 3.1) * DAY)
 
+    @pytest.mark.parametrize(("hour", "dies"), [(0, 2), (4, 2), (8, 1), (12, 1), (12, 2), (16, 2)])
+    def test_an_inverter_dies_after_a_day_or_two(self, rng, hour, dies):
+        t = np.arange(hour * HOUR, 12 * DAY, 10 * MINUTE)
+        played = Played(t, sunshine(rng, t) * (t < dies * DAY))
+        assert played.stands((dies + 2.8) * DAY)
+
+    @pytest.mark.parametrize("dies", [0.2, 0.5, 0.9])
+    def test_a_fridge_dies_on_its_first_day(self, rng, dies):
+        t = days(6, 2 * MINUTE)
+        played = Played(t, np.round((t % HOUR < 20 * MINUTE) * (t < dies * DAY) * rng.normal(90, 3, len(t))))
+        assert played.stands((dies + 3.01) * DAY)
+
     def test_a_pump_dies_at_once_and_a_washing_machine_may_wait(self, rng):
         t = days(5, 5 * MINUTE)
         standby, running = rng.normal(2, 0.3, len(t)), rng.normal(450, 8, len(t))
@@ -173,6 +209,13 @@ class TestWhatRecursIsLearned:
         played = Played(t, rng.normal(50, 0.5, len(t)) + 20 * between(t % (7 * DAY), 4 * DAY, 4.1 * DAY))
         assert played.raises() == 2
 
+    @pytest.mark.parametrize(("period", "on_days"), [(7, [0, 3]), (7, [0, 2, 4]), (2, [0]), (3, [0]), (5, [0])])
+    def test_a_defrost_comes_every_few_days(self, rng, period, on_days):
+        t = days(42, 15 * MINUTE)
+        defrost = np.isin(t // DAY % period, on_days) & between(t % DAY, 2 * HOUR, 3 * HOUR) & (t > 3 * DAY)
+        played = Played(t, rng.normal(-18, 0.2, len(t)) + 10 * defrost + 10 * (t >= 40.5 * DAY))
+        assert 3 <= played.raises(0, 40.5 * DAY) <= 4 and played.stands(40.8 * DAY)
+
     def test_a_lamp_always_reads_the_same_when_it_is_on(self, rng):
         t = days(4, 2 * MINUTE)
         played = Played(t, np.where(t % (6 * HOUR) < 4 * HOUR, rng.integers(0, 2, len(t)), 60))
@@ -196,6 +239,22 @@ class TestHowATroubleEnds:
         x = rng.normal(size=len(t)) + 1.7 * between(t, 8 * DAY, 13 * DAY) + 20 * (t >= 15 * DAY)
         played = Played(t, x)
         assert len(played.accepted) == 1 and played.is_quiet(11 * DAY, 15 * DAY) and played.stands(15 * DAY)
+
+    @pytest.mark.parametrize(("hours", "wear"), [(6, 2), (12, 2), (12, -2), (18, 2), (18, 6)])
+    def test_a_machine_that_stops_is_well_once_its_wear_is_repaired(self, rng, hours, wear):
+        t = days(75, 30 * MINUTE)
+        running = between(t % DAY, 3 * HOUR, (3 + hours) * HOUR)
+        worn = rng.normal(20, 0.2, len(t)) + wear * np.clip((t / DAY - 20) / 40, 0, 1) * (t < 60 * DAY)
+        assert Played(t, running * worn).is_quiet(60.5 * DAY)
+        assert Played(t, running * (worn - 2 * wear * (t >= 60 * DAY))).stands(60.5 * DAY)
+
+    def test_a_repair_vouches_neither_for_the_breakdown_before_it_nor_for_one_after_it(self, rng):
+        t = days(66, 30 * MINUTE)
+        x = rng.normal(20, 0.2, len(t)) + 2 * np.clip((t / DAY - 20) / 40, 0, 1) * (t < 60 * DAY)
+        x += 10 * (between(t, 58 * DAY, 60 * DAY) | (t >= 62.5 * DAY))
+        played = Played(t, x * between(t % DAY, 6 * HOUR, 18 * HOUR))
+        assert played.stands(58.4 * DAY, 60 * DAY) and played.is_quiet(61 * DAY, 62.5 * DAY)
+        assert played.stands(62.7 * DAY)
 
     def test_a_gross_change_is_accepted_only_if_the_user_says_when(self, rng):
         t = days(12, 10 * MINUTE)

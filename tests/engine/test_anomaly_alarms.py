@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from tests.rig.stories import DAY, HOUR, MINUTE, Story, noise, sent
+from tests.rig.stories import DAY, HOUR, MINUTE, Story, every, noise, sent
 from tests.rig.timelines import days
 
 PAIR = {"value": ["[0]", "[1]"]}
@@ -119,3 +119,10 @@ def test_twins_say_what_difference_was_expected(rng, tracking):
     story = Story({**PAIR, "model": {"kind": "difference", "tracking": tracking}}, sent(MINUTE * np.arange(150), pairs))
     decision = story.payloads("decision")[-1]
     assert decision["decision"] == "H1" and -0.5 < decision["expected"][0] < 1 < decision["expected"][1] < 2.5
+
+
+@pytest.mark.parametrize("spike", [-5, -31])
+def test_one_spike_does_not_last_for_a_hold(rng, spike):
+    x = noise(rng, -18, 0.2, 1440)
+    x[1240] = spike
+    assert Story({"alarm": {"for": "15m"}}, every(10 * MINUTE, x)).raises() == 0

@@ -12,7 +12,6 @@ from priorwatch.config.monitor import MonitorSettings
 from priorwatch.config.rehearsal import AlarmWaits, Wait, alarm_waits, silence_waits, views_ready
 from priorwatch.core.alarm import FIRST_BACK_OFF, RELAPSE
 from priorwatch.core.anomaly.base import HARMLESS_FOR
-from priorwatch.core.anomaly.trouble import NEGLECTED, OUTLIVED
 from priorwatch.core.reading import listed, show
 from priorwatch.core.times import DAY
 from priorwatch.engine.durations import show_duration
@@ -59,10 +58,7 @@ def _acceptance(rule: Rule, every: float) -> str:
     elif test.accepts_gross:
         said = f"Any change becomes normal after {show_duration(wait)}."
     else:
-        said = (
-            f"A mild change becomes normal after {show_duration(wait)} or more. A larger one needs `accept`, unless it"
-            f" has lasted {show_duration(NEGLECTED)} and {OUTLIVED:g} times as long as the sensor was healthy."
-        )
+        said = f"A mild change becomes normal after {show_duration(wait)} or more. A larger one needs `accept`."
     harmless = f" A move the harmless way becomes normal after {show_duration(HARMLESS_FOR)}." if test.direction else ""
     return said + harmless
 

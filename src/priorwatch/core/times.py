@@ -6,6 +6,7 @@ from typing import Any, Final
 
 HOUR: Final = 3600.0
 DAY: Final = 24 * HOUR
+WEEK: Final = 7 * DAY
 
 ZONE_STEP: Final = HOUR / 4
 """In every time zone, the offset and the date change only on a quarter of an hour."""

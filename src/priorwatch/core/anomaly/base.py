@@ -189,7 +189,7 @@ class AnomalyTest(HypothesisTest[X]):
     def _follow_trouble(self, unusual: bool) -> None:
         trouble = self.trouble
         self.note_trouble()
-        if unusual and self.return_if_home():
+        if (unusual or trouble.is_lasting()) and self.return_if_home():
             self._end(Ending.REPAIRED)
             return
         if unusual and any(view.kind.rank > SUDDEN and view.value > view.limit for view in self.views()):

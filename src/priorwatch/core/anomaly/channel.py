@@ -13,7 +13,7 @@ from priorwatch.core.anomaly.trouble import Ending, Trouble
 from priorwatch.core.anomaly.view import View
 from priorwatch.core.series.glitches import LONGEST_BURST, WILD, Sentinels
 from priorwatch.core.series.resolution import Resolution
-from priorwatch.core.series.standby import Standby
+from priorwatch.core.series.standby import MOSTLY, Standby
 from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.times import DAY
 
@@ -107,6 +107,17 @@ class Channel(Stateful):
             self.stuck.close_block()
         if closed_day:
             self.off.close_block()  # Each of its blocks must hold a whole night.
+            self._expect_start(0.0)
+
+    def _expect_start(self, routine: float) -> None:
+        """A machine that has stopped is expected back soon, if it ran for a fair part of its time before.
+
+        The standby is not shown a trouble's readings, so a `routine` that has just run for these seconds counts too.
+        """
+        readings, stop = self.profile.spread.belief.weight, self.off.repeats
+        ran_often = routine > (1.0 - MOSTLY) * DAY or (stop < readings and self.standby.ran_often(stop / readings))
+        if ran_often and self.standby.zero_means_off and self.gap > 0.0:
+            self.off.expect_soon(self.gap)
 
     def step(self) -> float:
         """The sensor's resolution."""
@@ -126,11 +137,23 @@ class Channel(Stateful):
 
     def end_trouble(self, ending: Ending, trouble: Trouble) -> None:
         any_time = self.standby.runs_seldom()
-        self.profile.end_trouble(ending, trouble, any_time, self.has_been_wild())
-        self.stuck.end_trouble(ending, trouble.start, any_time)
-        self.off.end_trouble(ending, trouble.start, any_time)
+        is_normal = self.profile.end_trouble(ending, trouble, any_time, self.has_been_wild())
+        self.stuck.end_trouble(ending, trouble, any_time)
+        self.off.end_trouble(ending, trouble, any_time)
+        self._expect_start(trouble.seconds - self.off.seconds if is_normal else 0.0)
         self.resolution.interrupt()
         self._sent_sentinel = False
+
+    def can_be_moved(self) -> bool:
+        """Whether an offset can take it to another level. That would move a machine's zero too."""
+        return not self.standby.zero_means_off
+
+    def running_share(self) -> float:
+        """The share of its time that the views of drift see, as they leave a machine's stops out."""
+        return 1.0 - self.standby.share if self.starts_and_stops else 1.0
+
+    def has_not_run_in(self, trouble: Trouble) -> bool:
+        return self.stopped and self.off.repeats > trouble.readings
 
     def is_flat(self) -> bool:
         return self.stuck.view.holds() or self.off.view.holds()

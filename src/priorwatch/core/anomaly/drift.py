@@ -8,7 +8,7 @@ from priorwatch.core.anomaly.hourly import FEW_HOURS, push, stayed_beyond
 from priorwatch.core.anomaly.view import BLOCKS_REMEMBERED, LASTING, View, ViewKind, ViewSet
 from priorwatch.core.models.normal import Belief
 from priorwatch.core.series.cycle import HOURS, mean_of
-from priorwatch.core.series.spread import median
+from priorwatch.core.series.spread import SD_PER_DEVIATION, median
 from priorwatch.core.state import Layout
 
 UP: Final = ViewKind("drift", 1, "level up", LASTING, HOURS)
@@ -73,7 +73,7 @@ class Drift(ViewSet):
         if len(self._days) >= 2:
             self._bends.forget(BLOCKS_REMEMBERED)
             self._bends.update(self.level - 2.0 * self._days[0] + self._days[1])
-        if self._bends.weight >= FEWEST_STEPS:
+        if self.knows_wander():
             self._lowest, self._highest = min(self._lowest, usual_level), max(self._highest, usual_level)
         self._days.insert(0, self.level)
         del self._days[DAYS_AWAY:]
@@ -82,9 +82,12 @@ class Drift(ViewSet):
         """The variance of a day's step. It is taken from the bends, to which a steady drift adds nothing."""
         return self._bends.variance / 2.0
 
+    def knows_wander(self) -> bool:
+        return self._bends.weight >= FEWEST_STEPS
+
     def fit(self, width: float, resolution: float) -> None:
         """`width` is the range of a usual day's readings, apart from its stops."""
-        if self._bends.weight >= FEWEST_STEPS:
+        if self.knows_wander():
             floor = max(DRIFT_FLOOR * width, DRIFT_RESOLUTION_FLOOR * resolution)
             scale = math.sqrt(self.wander() * min(self.home.weight, BLOCKS_REMEMBERED) + floor * floor)
             for view in self.views:
@@ -95,11 +98,21 @@ class Drift(ViewSet):
         ways = [self._lowest - self._days[0], self._highest - self._days[0]] if self._days else []
         return [way for way in ways if STRAYED * self.views[0].scale < abs(way) < math.inf]
 
-    def is_repaired(self) -> bool:
-        """Whether a drift has ended with a whole day at the level from which it began."""
-        if not self.has_objected or len(self._levels) < HOURS:
-            return False
-        return any(abs(self.level - self._days[0] - way) < self.views[0].scale for way in self.ways_back())
+    def way_gone_back(self, usual_level: float, running: float) -> float:
+        """How far it is to a level that was long normal, if a machine has run there for the last hours, or else NaN.
+
+        `usual_level` is the baseline's. That is a mean over all hours, so a change in how the machine runs moves it
+        only by the share of its time for which it is `running`.
+        """
+        latest: list[float] = self._levels[:FEW_HOURS].tolist()
+        if len(latest) < FEW_HOURS:
+            return math.nan
+        scale = self.views[0].scale
+        for way in (self._lowest - usual_level, self._highest - usual_level):
+            missed = max([abs(running * (level - usual_level) - way) for level in latest])
+            if STRAYED * scale * running < abs(way) and missed < min(scale, abs(way) / 2.0):
+                return way / running
+        return math.nan
 
     def go_back(self, way: float) -> None:
         """The series is about to be moved this way. That is its home from now on."""
@@ -109,3 +122,14 @@ class Drift(ViewSet):
         self._levels, self.level, self.has_objected = array("d"), math.nan, False
         for view in self.views:
             view.skip()
+
+
+def wander_of(levels: list[float]) -> float:
+    """The variance of a day's step among these daily levels, or 0 if they are too few. A jump or two add nothing.
+
+    >>> round(wander_of([0.0, 20.0, 30.0, 31.0, 30.0, 31.0, 30.0, 31.0, 30.0]), 1)
+    4.4
+    """
+    bends = [abs(levels[i] - 2.0 * levels[i + 1] + levels[i + 2]) for i in range(len(levels) - 2)]
+    sd = SD_PER_DEVIATION * median(bends) if len(bends) >= FEWEST_STEPS else 0.0
+    return sd * sd / 2.0

@@ -2,10 +2,11 @@
 
 import math
 
-from priorwatch.core.anomaly.drift import Drift
+from priorwatch.core.anomaly.drift import Drift, wander_of
 from priorwatch.core.anomaly.hourly import HourlyViews
-from priorwatch.core.anomaly.view import View
+from priorwatch.core.anomaly.view import BLOCKS_REMEMBERED, View
 from priorwatch.core.models.baseline import Baseline
+from priorwatch.core.series.cycle import HOURS, mean_of
 from priorwatch.core.series.hours import MOST_UNLEARNED
 from priorwatch.core.state import Layout, Stateful
 
@@ -13,7 +14,7 @@ from priorwatch.core.state import Layout, Stateful
 class HourlyProfile(Stateful):
     """The baseline, and the views of hourly means and of drift. Each of those pays this `toll`."""
 
-    layout = Layout("hourly profile", 1, "baseline hourly drift _unlearned")
+    layout = Layout("hourly profile", 1, "baseline hourly drift _unlearned _hours_waited _unlearned_days")
 
     def __init__(self, toll: float = 0.0) -> None:
         self.baseline = Baseline()
@@ -23,6 +24,8 @@ class HourlyProfile(Stateful):
         for view in self.views:
             view.toll = toll
         self._unlearned: list[float] = []  # Each hour that waits to be learned, and then its mean.
+        self._hours_waited = 0
+        self._unlearned_days: list[float] = []  # The daily levels of a young stream's trouble.
 
     def see(self, hour: int, mean: float, least_variance: float, stopped: bool) -> None:
         """Take the mean of an hour that has ended."""
@@ -32,6 +35,14 @@ class HourlyProfile(Stateful):
             self.drift.see(mean - expected + self.baseline.level())
         self._unlearned += (float(hour), mean)
         del self._unlearned[: -2 * MOST_UNLEARNED]
+        self._hours_waited += 1
+        if self._hours_waited % HOURS == 0 and not self.drift.knows_wander():
+            self._unlearned_days.append(mean_of(self.hourly.means.tolist()))
+            del self._unlearned_days[: -int(BLOCKS_REMEMBERED)]
+
+    def wander_in_trouble(self) -> float:
+        """The variance of a day's step in the trouble, where the healthy days were too few to show it, or else 0."""
+        return wander_of(self._unlearned_days)
 
     def surprise(self, side: int) -> float:
         """That of the view on this side which is furthest out."""
@@ -58,6 +69,8 @@ class HourlyProfile(Stateful):
     def discard(self) -> None:
         """Learn nothing from the hours that wait."""
         self._unlearned.clear()
+        self._unlearned_days.clear()
+        self._hours_waited = 0
 
     def settle(self) -> None:
         """What is left of a trouble in the windows must not begin another."""

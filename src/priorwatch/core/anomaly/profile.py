@@ -12,7 +12,7 @@ from priorwatch.core.anomaly.hourly import ERROR_FLOOR, PLAIN_ERROR
 from priorwatch.core.anomaly.hourly_profile import HourlyProfile
 from priorwatch.core.anomaly.readings import JITTERS, ReadingViews
 from priorwatch.core.anomaly.relocation import Relocation
-from priorwatch.core.anomaly.trouble import LONGEST_ROUTINE, NEGLECTED, Ending, Trouble
+from priorwatch.core.anomaly.trouble import LONGEST_ROUTINE, Ending, Trouble
 from priorwatch.core.anomaly.view import BLOCKS_REMEMBERED, TIMELY, View
 from priorwatch.core.series.cycle import HOURS
 from priorwatch.core.series.glitches import WILD, Tamer
@@ -163,16 +163,23 @@ class Profile(Stateful):
         A random walk with daily steps of σ has the variance σ²·d after d days. A season also gives it a slope, which
         adds σ²·d³/D, where D is SEASON_DAYS or its age if that is less. It may also shift the level by an amount that
         is lost in the noise. `seasonal` is the share of that variance which this series has.
+
+        Seasons turn, so neither term grows beyond what it is at d = D = SEASON_DAYS. Otherwise every fault would be
+        mild in the end.
+
+        A room that was first heard in an empty house has had no healthy days to show its σ, so the trouble's own days
+        do. They may be a fault's, so they are allowed no season, and only the 95% range of the walk.
         """
         drift, baseline, readings = self.hours().drift, self.hours().baseline, self.readings
-        is_noisy = readings.noise.excess() > GROSS_NOISE * (1.0 + seconds / NEGLECTED)
+        is_noisy = readings.noise.excess() > GROSS_NOISE * (1.0 + min(seconds / DAY / SEASON_DAYS, 1.0))
         if is_noisy or any(view.holds() for view in drift.views):
             return False
         shift = drift.level - baseline.level() if drift.has_level() else self._mean_error(HOURS)
-        days = seconds / max(DAY, HOURS * usual_gap)  # A slow stream has longer days.
+        days = min(seconds / max(DAY, HOURS * usual_gap), SEASON_DAYS)  # A slow stream has longer days.
         known, noise = min(max(self.blocks.age / DAY, 1.0), SEASON_DAYS), JITTERS * self.spread.jitter
-        of_season = drift.wander() * days * days * days / known + noise * noise
-        return shift * shift <= drift.wander() * days + seasonal * of_season + self._resolution * self._resolution
+        of_season = drift.wander() * min(days * days * days / known, SEASON_DAYS * SEASON_DAYS) + noise * noise
+        of_walk = max(drift.wander(), Z95 * Z95 * self.hours().wander_in_trouble()) * days
+        return shift * shift <= of_walk + seasonal * of_season + self._resolution * self._resolution
 
     # Learning.
 
@@ -210,22 +217,23 @@ class Profile(Stateful):
         hours.drift.fit(self.readings.running_width(), self._resolution)
         self.note_hours()
 
-    def end_trouble(self, ending: Ending, trouble: Trouble, any_time: bool, was_wild: bool) -> None:
-        """Learn as much of a trouble as its ending allows. A routine may come at `any_time`, or keep a timetable."""
+    def end_trouble(self, ending: Ending, trouble: Trouble, any_time: bool, was_wild: bool) -> bool:
+        """Learn as much of a trouble as its ending allows, and return whether it has become normal.
+
+        A routine may come at `any_time`, or keep a timetable.
+        """
         if not self.spread.is_known():
-            return
+            return False
         readings, hours = self.readings, self.hours()
         views = readings.views + hours.hourly.views
         if ending is Ending.ACCEPTED and was_wild and self._furthest() > WILD * self.relocation.typical_error():
             # Accepting vouches for what it does now, and not for a far wilder reading that has passed.
-            hours.discard()
-            for view in views:
-                view.top = view.value
+            self.forget_what_has_passed()
         if ending is Ending.ACCEPTED and readings.is_thrown_about():
             # More noise reaches every view in time, and not only those that it has reached so far.
             self.spread.cover(readings.high.top + readings.low.top)
             self._doubt()
-        is_normal = True in [view.end_trouble(ending, trouble.start, any_time) for view in views]
+        is_normal = True in [view.end_trouble(ending, trouble, any_time) for view in views]
         if is_normal:
             self.spread.cover(readings.width())
             hours.teach_baseline(math.inf)  # None of its hours is an outlier.
@@ -238,6 +246,13 @@ class Profile(Stateful):
         if was_wild or (trouble.is_lasting() and ending is not Ending.ACCEPTED):
             self._settle_hours()
         self.fit()
+        return is_normal
+
+    def forget_what_has_passed(self) -> None:
+        """Leave nothing of the trouble to be learned but what the views show now."""
+        self.hours().discard()
+        for view in self.readings.views + self.hours().hourly.views:
+            view.top = view.value
 
     def _furthest(self) -> float:
         """How far from the mean a reading has been, in the open block or the trouble."""
@@ -271,6 +286,12 @@ class Profile(Stateful):
             return False
         self._move()
         return True
+
+    def is_repaired(self, running: float) -> bool:
+        """Whether a machine that is `running` for this share of its time is back at a level that was long normal."""
+        baseline, drift = self.hours().baseline, self.hours().drift
+        way = drift.way_gone_back(baseline.level(), running) if drift.has_level() else math.nan
+        return self.relocation.has_gone(way, math.inf)  # The hours may all be from before the trouble.
 
     def move_if_displaced(self) -> None:
         """Move, if the readings have settled at another level. Widening the views would blunt them."""

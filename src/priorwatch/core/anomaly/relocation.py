@@ -47,8 +47,10 @@ class Relocation(Stateful):
         self._errors = self._errors[:1]
 
     def latest_error(self) -> float:
-        """Where the latest readings have settled, or 0 if there are none."""
-        return median(self._errors or (0.0,))
+        """Where the latest readings have settled, or 0 if there are none. Of two in the middle it is the smaller."""
+        errors = self._errors or (0.0,)
+        upper, lower = median(errors), -median([-error for error in errors])
+        return min(max(lower, 0.0), upper)
 
     def typical_error(self) -> float:
         """The size of the latest errors, or 0 if there are none."""

@@ -7,8 +7,8 @@ from typing import Final
 from mypy_extensions import mypyc_attr
 
 from priorwatch.core.anomaly.finding import Finding
-from priorwatch.core.anomaly.trouble import Ending
-from priorwatch.core.anomaly.view import FLAT, View, ViewKind, give_numbers, numbers_of
+from priorwatch.core.anomaly.trouble import LONGEST_ROUTINE, Ending, Trouble
+from priorwatch.core.anomaly.view import FLAT, PRIOR_DOF, View, ViewKind, give_numbers, numbers_of
 from priorwatch.core.state import Layout, Stateful
 
 STUCK: Final = ViewKind("stuck", 0, "stuck", FLAT)
@@ -62,11 +62,23 @@ class Run(Stateful):
         self.view.skip()
 
     def close_block(self) -> None:
-        if self.view.value <= self.view.top:  # Otherwise the block's longest run has yet to end.
-            self.view.close_block()
-        self.view.fit(RUN_FLOOR)
+        """A block waits for its longest run to end. That may be never, so the first predicts as if it had ended now."""
+        view = self.view
+        if view.value <= view.top:
+            view.close_block()
+            view.fit(RUN_FLOOR)
+        elif view.scale == math.inf:
+            view.predict(view.value, RUN_FLOOR * math.sqrt(2.0), 1.0)
 
-    def end_trouble(self, ending: Ending, start: float, any_time: bool) -> None:
+    def expect_soon(self, usual_gap: float) -> None:
+        """However few its blocks, let it object to a run that is both far out and longer than a long weekend."""
+        view = self.view
+        limit = max(view.far(), math.log(LONGEST_ROUTINE / usual_gap + FEW_REPEATS))
+        if limit < view.limit < math.inf:
+            scale = view.scale * (limit - view.centre) / (view.limit - view.centre)
+            view.predict(view.centre, scale, view.dof - PRIOR_DOF)
+
+    def end_trouble(self, ending: Ending, trouble: Trouble, any_time: bool) -> None:
         """A machine may be off by a timetable. A sensor that freezes is at fault however often it does."""
         view = self.view
         if ending is Ending.ACCEPTED and view.holds():
@@ -74,7 +86,7 @@ class Run(Stateful):
             self._note()
         if ending is Ending.PASSED and view.kind.name == STUCK.name and view.top > view.limit:
             ending = Ending.REPAIRED
-        view.end_trouble(ending, start, any_time)
+        view.end_trouble(ending, trouble, any_time)
         view.fit(RUN_FLOOR)
 
     def finding(self, usual_gap: float) -> Finding:

@@ -180,26 +180,27 @@ class Anomaly(AnomalyTest[float]):
         What was wrong beside the signals is well only once they are back. A machine that was already off, or had just
         stopped, when the trouble began is well only once it runs.
         """
-        channel = self.channel
         if self._began_in_context and not self._in_context and self.trouble.is_lasting():
             return True
-        return channel.stopped and self.direction <= 0 and channel.off.repeats > self.trouble.readings
+        return self.direction <= 0 and self.channel.has_not_run_in(self.trouble)
 
     def is_wild(self) -> bool:
         return self.channel.has_been_wild()
 
     def return_if_home(self) -> bool:
-        if not self.channel.standby.zero_means_off:
+        if self.channel.can_be_moved():
             return self._profile().return_if_home(self.trouble.seconds)
-        is_back = self._profile().hours().drift.is_repaired()
+        is_back = self._profile().is_repaired(self.channel.running_share())
         if is_back:
-            self.end_trouble(Ending.ACCEPTED)  # An offset would move its zero too, so its views are widened instead.
+            for profile in self._profiles():
+                profile.forget_what_has_passed()
+            self.end_trouble(Ending.ACCEPTED)  # Its views are widened instead.
         return is_back
 
     def move_if_displaced(self) -> None:
         if self._began_in_context:
             self._drop_context()  # Its slopes may have changed too, so it is judged alone while it learns them again.
-        if not self.channel.standby.zero_means_off:  # An offset would move its zero too.
+        if self.channel.can_be_moved():
             for profile in self._profiles():
                 profile.move_if_displaced()
 

@@ -8,6 +8,7 @@
 Nothing is learned while a trouble stands. Its `Ending` says how much of it is learned afterwards.
 """
 
+import math
 from enum import Enum, auto
 from typing import Final
 
@@ -15,7 +16,7 @@ from mypy_extensions import mypyc_attr
 
 from priorwatch.core.alarm import SLOW
 from priorwatch.core.state import Layout, Stateful
-from priorwatch.core.times import DAY, HOUR
+from priorwatch.core.times import DAY, HOUR, WEEK
 
 WELL: Final = 0
 BRIEF: Final = 1
@@ -28,15 +29,14 @@ LONGEST_ROUTINE: Final = 3 * DAY
 """A long weekend. What lasts longer was a fault."""
 
 LEEWAY: Final = 6 * HOUR
-"""A daily or a weekly routine may be this late."""
+"""A routine may be this early or late."""
 
 OCCASIONAL: Final = 21 * DAY
 """A machine that is switched on now and then keeps no timetable. What it does twice in this time is a routine."""
 
 OUTLIVED: Final = 3.0
 RELAPSES: Final = 3
-NEGLECTED: Final = 30 * DAY
-"""A trouble may be normal life once it has lasted OUTLIVED times as long as all the healthy time before it."""
+"""A trouble of the first day is normal life if it relapses this often, after OUTLIVED times the healthy time."""
 
 WORSE: Final = 4.0
 """A trouble is told again when it is this many times as large as when it was last told."""
@@ -51,15 +51,6 @@ class Ending(Enum):
     ACCEPTED = auto()  # All of it is learned.
 
 
-def keeps_timetable(apart: float, any_time: bool) -> bool:
-    """Whether a trouble that began this many seconds after the last one is a routine.
-
-    >>> [keeps_timetable(days * DAY, any_time=False) for days in (0.25, 1, 4, 7, 14)]
-    [True, True, False, True, False]
-    """
-    return apart <= (OCCASIONAL if any_time else DAY + LEEWAY) or abs(apart - 7 * DAY) <= LEEWAY
-
-
 @mypyc_attr(acyclic=True)
 class Trouble(Stateful):
     """One stream's. Its times are in seconds for which the stream has been watched."""
@@ -67,12 +58,15 @@ class Trouble(Stateful):
     layout = Layout(
         "trouble",
         1,
-        "state start readings seconds _earlier _calm _mild_for _was_unusual _relapses _told _told_size _told_at",
+        "state start readings seconds _earlier _calm _mild_for _was_unusual _relapses _told _told_size _told_at"
+        " _last_start _start_before",
     )
 
     def __init__(self) -> None:
         self.state = WELL
         self.start = 0.0
+        self._last_start = -math.inf  # When the two troubles before it began.
+        self._start_before = -math.inf
         self.readings = 0.0  # These two are counted from the reading with which it began.
         self.seconds = 0.0
         self._earlier = 0.0  # How long all the troubles before this one lasted.
@@ -119,18 +113,35 @@ class Trouble(Stateful):
     def has_outlived_health(self) -> bool:
         """Whether it is how the stream lives, and the little that came before it was the exception.
 
-        A fridge that is first heard between two runs comes back to that level again and again. Anything else must also
-        have stood for longer than a person would leave a fault.
+        A fridge that is first heard between two runs comes back to that level again and again. A fault does not, and
+        however long it is left, that is no sign of health.
         """
-        return self._relapses >= RELAPSES or (self.seconds > NEGLECTED and self._is_older_than_health())
+        return self._relapses >= RELAPSES
 
     def _is_older_than_health(self) -> bool:
-        return self.seconds > OUTLIVED * (self.start - self._earlier)
+        """A stream that has been healthy for a whole day has shown how it lives."""
+        healthy = self.start - self._earlier
+        return healthy < DAY and self.seconds > OUTLIVED * healthy
+
+    def keeps_timetable(self, earlier_start: float, any_time: bool = False) -> bool:
+        """Whether it is a routine, given when the last trouble of its kind began.
+
+        A daily or a weekly one shows at its second time. One that comes every few days shows at its third, by coming
+        as long after the second as that came after the first, or a week after the first.
+        """
+        apart = self.start - earlier_start
+        if apart <= (OCCASIONAL if any_time else DAY + LEEWAY) or abs(apart - WEEK) <= LEEWAY:
+            return True
+        before = earlier_start - self._start_before
+        is_next = earlier_start == self._last_start and apart < WEEK
+        return is_next and min(abs(apart - before), abs(apart + before - WEEK)) <= LEEWAY
 
     def natural_ending(self) -> Ending:
         return Ending.REPAIRED if self.seconds > LONGEST_ROUTINE else Ending.PASSED
 
     def end(self) -> None:
+        if self.stands():
+            self._last_start, self._start_before = self.start, self._last_start
         self._earlier += self.seconds
         self.state, self._told, self._was_unusual, self._relapses = WELL, (), True, 0
         self.readings = self.seconds = self._calm = self._mild_for = self._told_size = self._told_at = 0.0

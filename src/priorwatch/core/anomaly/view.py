@@ -13,7 +13,7 @@ from typing import Final
 from mypy_extensions import mypyc_attr
 
 from priorwatch.core.anomaly.odds import UNUSUAL, surprise_of, t_at
-from priorwatch.core.anomaly.trouble import Ending, keeps_timetable
+from priorwatch.core.anomaly.trouble import Ending, Trouble
 from priorwatch.core.copyable import Copyable
 from priorwatch.core.models.normal import Belief
 from priorwatch.core.series.resolution import FLOAT_NOISE
@@ -156,7 +156,7 @@ class View:
             maxima.update(top)
             maxima.weight, maxima.dof = weight + 1.0, dof + 1.0
 
-    def end_trouble(self, ending: Ending, start: float, any_time: bool = False) -> bool:
+    def end_trouble(self, ending: Ending, trouble: Trouble, any_time: bool) -> bool:
         """Learn as much of a trouble as its ending allows. Return whether it has become normal.
 
         One that passed by itself is a routine if it came on time after the last, or at `any_time`.
@@ -170,8 +170,8 @@ class View:
         if top <= (far if is_ready else -math.inf):
             self.top = top
             return False
-        earlier, is_routine = self.earlier_top, keeps_timetable(start - self.earlier_start, any_time)
-        self.earlier_top, self.earlier_start = top, start
+        earlier, is_routine = self.earlier_top, trouble.keeps_timetable(self.earlier_start, any_time)
+        self.earlier_top, self.earlier_start = top, trouble.start
         if is_routine:
             most = self.centre + ALIKE * (earlier - self.centre) if is_ready else earlier
             self.widen(top if any_time else min(top, most))  # The bursts of an appliance are of any size.

@@ -61,4 +61,8 @@ class Standby(Stateful):
 
     def starts_and_stops(self) -> bool:
         """Whether it runs for a fair part of its time and is off for the rest, as a pump is."""
-        return self.zero_means_off and self.share <= MOSTLY
+        return self.zero_means_off and self.ran_often(0.0)
+
+    def ran_often(self, stop: float) -> bool:
+        """Whether it has run for a fair part of its time, apart from a stop that has had this share of the readings."""
+        return self.share <= MOSTLY + (1.0 - MOSTLY) * stop

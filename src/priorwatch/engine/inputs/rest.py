@@ -4,9 +4,7 @@ import math
 from typing import Final
 
 from priorwatch.core.state import Layout, Stateful
-from priorwatch.core.times import DAY
-
-WEEK: Final = 7 * DAY
+from priorwatch.core.times import DAY, WEEK
 
 START_VARIES: Final = 2 * 3600.0
 """How much earlier or later a rest may begin than the last time, if it lasts long enough for that to be little."""

@@ -9,7 +9,7 @@ from priorwatch.core.anomaly.base import SHARED_FIELDS, AnomalyTest
 from priorwatch.core.anomaly.blocks import FEWEST_READINGS, Blocks
 from priorwatch.core.anomaly.finding import Finding
 from priorwatch.core.anomaly.relocation import APART
-from priorwatch.core.anomaly.trouble import Ending, keeps_timetable
+from priorwatch.core.anomaly.trouble import Ending
 from priorwatch.core.anomaly.view import ALIKE, BLOCKS_REMEMBERED, View
 from priorwatch.core.models.base import Model
 from priorwatch.core.reading import Reading, Vector
@@ -169,7 +169,7 @@ class RelationTest(AnomalyTest[Vector]):
         if ending is not Ending.PASSED:
             return 1.0 if ending is Ending.ACCEPTED else 0.0
         extent, start = self.yardstick.extent(self._episode), self.trouble.start
-        earlier, is_routine = self._earlier_extent, keeps_timetable(start - self._earlier_start, any_time=False)
+        earlier, is_routine = self._earlier_extent, self.trouble.keeps_timetable(self._earlier_start)
         self._earlier_extent, self._earlier_start = extent, start
         return min(ALIKE * earlier / extent, 1.0) ** 2 if is_routine and extent > 0.0 else 0.0
 
