@@ -11,7 +11,7 @@ from priorwatch.core.forecast import Forecast
 from priorwatch.core.forecast.bins import Bin
 from priorwatch.core.forecast.past import MOST_BINS
 from priorwatch.core.forecast.series import Series
-from priorwatch.core.forecast.trend import CURVE, FLAT, LINE, Trend
+from priorwatch.core.forecast.trend import CONSTANT, CURVE, LINE, Trend
 from priorwatch.core.forecast.wander import Disturbances, Wander
 from priorwatch.core.state import Reader, Writer
 
@@ -65,7 +65,7 @@ def walk_covariance(times, order):
 
 
 @pytest.mark.parametrize("of_rate", [False, True])
-@pytest.mark.parametrize(("degree", "walks"), [(FLAT, 0), (LINE, 0), (LINE, 1), (CURVE, 0), (CURVE, 2)])
+@pytest.mark.parametrize(("degree", "walks"), [(CONSTANT, 0), (LINE, 0), (LINE, 1), (CURVE, 0), (CURVE, 2)])
 def test_the_filter_is_generalised_least_squares_on_the_whole_covariance(degree, walks, of_rate):
     seconds = np.sort(np.random.default_rng(1).uniform(0, HOUR, 30))
     values = (seconds / 600) ** 2 + noise(size=30) + 20 * (np.arange(30) >= 12)

@@ -7,8 +7,8 @@ from mypy_extensions import mypyc_attr
 
 from priorwatch.core.anomaly.blocks import FEWEST_READINGS
 from priorwatch.core.anomaly.finding import Finding
+from priorwatch.core.anomaly.flat import OFF, STUCK, FlatSpell
 from priorwatch.core.anomaly.profile import Profile
-from priorwatch.core.anomaly.runs import OFF, STUCK, Run
 from priorwatch.core.anomaly.trouble import Ending, Trouble
 from priorwatch.core.anomaly.view import View
 from priorwatch.core.series.glitches import LONGEST_BURST, WILD, Sentinels
@@ -23,7 +23,7 @@ FEW_BLOCKS: Final = 8.0
 
 @mypyc_attr(acyclic=True)
 class Channel(Stateful):
-    """Screens each reading by the traits of its series, and shows it to the profile and to the views of runs."""
+    """Screens each reading by the traits of its series, and shows it to the profile and to the flat views."""
 
     layout = Layout(
         "channel",
@@ -33,8 +33,8 @@ class Channel(Stateful):
 
     def __init__(self) -> None:
         self.profile = Profile()
-        self.stuck = Run(STUCK)
-        self.off = Run(OFF)
+        self.stuck = FlatSpell(STUCK)
+        self.off = FlatSpell(OFF)
         self.resolution = Resolution()
         self.standby = Standby()
         self._sentinels = Sentinels()
@@ -45,7 +45,7 @@ class Channel(Stateful):
         self.stopped = False  # and it has stopped.
         self._sent_sentinel = False  # In this trouble.
 
-    def runs(self) -> list[View]:
+    def flat_views(self) -> list[View]:
         return [self.stuck.view, self.off.view]
 
     def set_toll(self, toll: float) -> None:
@@ -98,7 +98,7 @@ class Channel(Stateful):
             meant_off = standby.zero_means_off
             standby.update(self.value, low, high, 1.0 / profile.spread.belief.weight)
             if standby.zero_means_off and not meant_off:
-                self.off.view.reset()  # Its runs have been of exact zeros, and are now of any standby.
+                self.off.view.reset()  # Its spells have been of exact zeros, and are now of any standby.
             if self.starts_and_stops != (standby.starts_and_stops() and profile.blocks.age >= DAY):
                 self.starts_and_stops = not self.starts_and_stops
                 profile.readings.reset_averages()  # They have been of all readings, and are now of the running ones.

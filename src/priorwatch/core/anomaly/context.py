@@ -40,7 +40,7 @@ CATCH_UP: Final = 0.3
 
 
 @mypyc_attr(serializable=True, acyclic=True)
-class Context(Stateful):
+class SignalContext(Stateful):
     """Takes the signals' effect off each reading, and keeps a profile of what is left.
 
     `origins` says which signals it has learned from.

@@ -6,7 +6,7 @@ from typing import Final
 
 from priorwatch.core.anomaly.hourly import FEW_HOURS, push, stayed_beyond
 from priorwatch.core.anomaly.view import BLOCKS_REMEMBERED, LASTING, View, ViewKind, ViewSet
-from priorwatch.core.models.normal import Belief
+from priorwatch.core.models.normal import flat_prior
 from priorwatch.core.series.cycle import HOURS, mean_of
 from priorwatch.core.series.spread import SD_PER_DEVIATION, median
 from priorwatch.core.state import Layout
@@ -38,8 +38,8 @@ class Drift(ViewSet):
 
     def __init__(self) -> None:
         super().__init__([View(UP), View(DOWN)])
-        self.home = Belief(0.0, 0.0, 0.0, -1.0)  # Over the daily levels.
-        self._bends = Belief(0.0, 0.0, 0.0, -1.0)  # Over how much each day's step differs from the one before.
+        self.home = flat_prior()  # Over the daily levels.
+        self._bends = flat_prior()  # Over how much each day's step differs from the one before.
         self.level = math.nan  # The mean of the last day's hours, less their cycle.
         self.has_objected = False  # In the present trouble.
         self._lowest = math.inf  # Of the levels that have been usual.

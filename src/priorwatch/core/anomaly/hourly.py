@@ -16,17 +16,17 @@ from priorwatch.core.state import Layout
 
 FEW_HOURS: Final = 3
 
-LEVELS: Final = [
+LEVEL_VIEWS: Final = [
     ViewKind("level", side, reason, LASTING, hours)
     for side, reason in ((1, "level up"), (-1, "level down"))
     for hours in (FEW_HOURS, HOURS)
 ]
 """The level that the means have stayed beyond."""
 
-ERRORS: Final = [ViewKind("error", side, "unusual for the hour", TIMELY, FEW_HOURS) for side in (1, -1)]
+ERROR_VIEWS: Final = [ViewKind("error", side, "unusual for the hour", TIMELY, FEW_HOURS) for side in (1, -1)]
 """The same of their errors, in sds of the baseline's predictive."""
 
-MEAN_ERRORS: Final = [ViewKind("mean error", side, "unusual for the hour", TIMELY, HOURS) for side in (1, -1)]
+MEAN_ERROR_VIEWS: Final = [ViewKind("mean error", side, "unusual for the hour", TIMELY, HOURS) for side in (1, -1)]
 """The mean of those errors. It finds small faults, and stays up through the hours in which a fault cannot show."""
 
 LEVEL_FLOOR: Final = 0.15
@@ -51,7 +51,7 @@ class HourlyViews(ViewSet):
     layout = Layout("hourly views", 1, "numbers means errors _hours _wrong_level _wrong_side _hours_back")
 
     def __init__(self) -> None:
-        super().__init__([View(kind) for kind in LEVELS + ERRORS + MEAN_ERRORS])
+        super().__init__([View(kind) for kind in LEVEL_VIEWS + ERROR_VIEWS + MEAN_ERROR_VIEWS])
         self.means = array("d")  # Of the last day, the latest first.
         self.errors = array("f")
         self._hours = 0  # How many of the open block have been learned.

@@ -8,12 +8,12 @@ from priorwatch.core.anomaly.view import LASTING, SUDDEN, View, ViewKind, ViewSe
 from priorwatch.core.series.spread import Spread
 from priorwatch.core.state import Layout
 
-HIGH: Final = ViewKind("reading", 1, "spike", SUDDEN)
-LOW: Final = ViewKind("reading", -1, "spike", SUDDEN)
-STEP: Final = ViewKind("step", 0, "spike", SUDDEN)
-ABOVE: Final = ViewKind("average", 1, "level up", LASTING)
-BELOW: Final = ViewKind("average", -1, "level down", LASTING)
-NOISE: Final = ViewKind("noise", 0, "noisier", LASTING)
+HIGH_VIEW: Final = ViewKind("reading", 1, "spike", SUDDEN)
+LOW_VIEW: Final = ViewKind("reading", -1, "spike", SUDDEN)
+STEP_VIEW: Final = ViewKind("step", 0, "spike", SUDDEN)
+ABOVE_VIEW: Final = ViewKind("average", 1, "level up", LASTING)
+BELOW_VIEW: Final = ViewKind("average", -1, "level down", LASTING)
+NOISE_VIEW: Final = ViewKind("noise", 0, "noisier", LASTING)
 
 SPAN: Final = 8.0
 """The average and the noise are moving averages of about this many readings."""
@@ -43,8 +43,8 @@ class ReadingViews(ViewSet):
     layout = Layout("reading views", 1, "numbers is_bursty _steady count average jitter moved _moved_before")
 
     def __init__(self) -> None:
-        self.high, self.low, self.step = View(HIGH), View(LOW), View(STEP)
-        self.above, self.below, self.noise = View(ABOVE), View(BELOW), View(NOISE)
+        self.high, self.low, self.step = View(HIGH_VIEW), View(LOW_VIEW), View(STEP_VIEW)
+        self.above, self.below, self.noise = View(ABOVE_VIEW), View(BELOW_VIEW), View(NOISE_VIEW)
         super().__init__([self.high, self.low, self.step, self.above, self.below, self.noise])
         self.is_bursty = False  # It is mostly off, so its steps and its noise are only its bursts.
         self._steady = False  # Each block is worth an independent reading or more, so the series does not wander.

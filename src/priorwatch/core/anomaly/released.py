@@ -9,11 +9,11 @@ from array import array
 from typing import Any, Final
 
 from priorwatch.core.anomaly.channel import Channel
+from priorwatch.core.anomaly.flat import FEW_REPEATS, FlatSpell
 from priorwatch.core.anomaly.odds import UNUSUAL, t_at
 from priorwatch.core.anomaly.profile import Profile
 from priorwatch.core.anomaly.readings import SPAN
-from priorwatch.core.anomaly.runs import FEW_REPEATS, Run
-from priorwatch.core.anomaly.trouble import BRIEF, LASTING, WELL, Trouble
+from priorwatch.core.anomaly.trouble import BRIEF, CONFIRMED, WELL, Trouble
 from priorwatch.core.anomaly.view import BLOCKS_REMEMBERED, PRIOR_DOF, View
 from priorwatch.core.models.normal import Belief
 from priorwatch.core.series.cycle import HOURS
@@ -91,7 +91,7 @@ def adopt_anomaly(saved: Saved, channel: Channel, trouble: Trouble, learn: int) 
 
 
 def adopt_trouble(trouble: Trouble, stands: bool, lasts: bool, readings: float, seconds: float, now: float) -> None:
-    state = WELL if not stands else LASTING if lasts else BRIEF
+    state = WELL if not stands else CONFIRMED if lasts else BRIEF
     load(trouble, state=state, start=now - seconds, readings=readings, seconds=seconds)
 
 
@@ -117,14 +117,14 @@ def adopt_channel(channel: Channel, saved: Saved) -> None:
         channel.standby.update(old["raw"], -low.mean, high.mean, old["resting"] / 2.0)
     anywhere, busy = old_views(old["runs"])
     is_off = channel.standby.is_off(old["raw"])
-    _adopt_run(
+    _adopt_spell(
         channel.stuck, busy if channel.standby.zero_means_off or busy.value > 0.0 else anywhere, old["runs"], not is_off
     )
     stops = old_views(old["stops"])[0]
     off = stops if stops.bound < anywhere.bound else anywhere
     if low.mean != 0.0 and off.value <= off.bound:
         off.blocks = 0.0  # A standby that is not exactly zero was told by another threshold.
-    _adopt_run(channel.off, off, old["stops"], is_off)
+    _adopt_spell(channel.off, off, old["stops"], is_off)
     _adopt_hours(profile, old["hours"])
     profile.note_hours()
 
@@ -137,12 +137,12 @@ def adopt_spread(channel: Channel, mean: float, count: float, variance: float, s
     load(channel.profile, resolution=channel.resolution.assumed(mean))
 
 
-def _adopt_run(run: Run, old: OldView, saved: Saved, goes_on: bool) -> None:
-    old.teach(run.view)
-    run.view.skip()
-    run.is_normal = goes_on and saved.fields["is_normal"]
+def _adopt_spell(spell: FlatSpell, old: OldView, saved: Saved, goes_on: bool) -> None:
+    old.teach(spell.view)
+    spell.view.skip()
+    spell.is_normal = goes_on and saved.fields["is_normal"]
     if goes_on:
-        run.repeats, run.seconds = saved.fields["repeats"], saved.fields["seconds"]
+        spell.repeats, spell.seconds = saved.fields["repeats"], saved.fields["seconds"]
 
 
 def _adopt_hours(profile: Profile, saved: Saved) -> None:

@@ -6,7 +6,7 @@ from typing import Any, Final
 
 from priorwatch.core.anomaly.base import LEARN, SHARED_FIELDS, AnomalyTest
 from priorwatch.core.anomaly.channel import Channel
-from priorwatch.core.anomaly.context import SEASON_LEFT, Context
+from priorwatch.core.anomaly.context import SEASON_LEFT, SignalContext
 from priorwatch.core.anomaly.finding import Finding
 from priorwatch.core.anomaly.hourly import FEW_HOURS
 from priorwatch.core.anomaly.odds import PRIOR_H1
@@ -63,7 +63,7 @@ class Anomaly(AnomalyTest[float]):
             raise ValueError("each signal needs a name of its own")
         self.channel = Channel()
         self.channel.profile.spread.first_readings = min(FIRST_READINGS, max(learn, 4))
-        self.context: Context | None = None
+        self.context: SignalContext | None = None
         self._in_context = False  # Whether the last reading was judged by the context,
         self._began_in_context = False  # and whether the first of the trouble was.
         self._unknown: tuple[str, ...] = ()  # The signals that the last reading lacked.
@@ -106,9 +106,9 @@ class Anomaly(AnomalyTest[float]):
         places = [i for i, signal in enumerate(signals) if signal is not None or i in self._places]
         if len(places) > len(self._places):
             has_peers = self.peers and places[-1] == len(self.given)
-            self._use(Context([self._origins[i] for i in places], has_peers))
+            self._use(SignalContext([self._origins[i] for i in places], has_peers))
 
-    def _use(self, context: Context) -> None:
+    def _use(self, context: SignalContext) -> None:
         self.context, self._summarised = context, -1
         self._places = tuple([self._origins.index(origin) for origin in context.origins])
 
@@ -122,7 +122,7 @@ class Anomaly(AnomalyTest[float]):
         return [self.channel.profile, context.profile] if context is not None and is_seen else [self.channel.profile]
 
     def views(self) -> list[View]:
-        return self._profile().views() + self.channel.runs()
+        return self._profile().views() + self.channel.flat_views()
 
     def note_surprises(self) -> None:
         profile = self._profile()
@@ -261,7 +261,7 @@ class Anomaly(AnomalyTest[float]):
         return adopt_anomaly(saved, self.channel, self.trouble, self.learn)
 
     def blank(self, field: str) -> Stateful | None:
-        return Context([])
+        return SignalContext([])
 
     def restored(self) -> None:
         """What was learned of some signals is dropped if one of them has been edited away."""

@@ -1,7 +1,7 @@
 """How a trouble begins, goes on and ends. It is the same for one number and for several.
 
           a view is unusual               a lasting view is unusual
-    WELL ───────────────────▶ BRIEF ─────────────────────────────▶ LASTING
+    WELL ───────────────────▶ BRIEF ─────────────────────────────▶ CONFIRMED
       ▲                         │ no view is unusual                  │ no view holds
       └─────────────────────────┴─────────────────────────────────────┘ for some readings, or it is accepted
 
@@ -20,7 +20,8 @@ from priorwatch.core.times import DAY, HOUR, WEEK
 
 WELL: Final = 0
 BRIEF: Final = 1
-LASTING: Final = 2
+CONFIRMED: Final = 2
+"""These are the states. A trouble is confirmed once a view that is not sudden has been unusual, and it then lasts."""
 
 CALM: Final = 8.0
 """A trouble is over after this many ordinary readings, and after fewer on a slow stream."""
@@ -82,7 +83,7 @@ class Trouble(Stateful):
         return self.state != WELL
 
     def is_lasting(self) -> bool:
-        return self.state == LASTING
+        return self.state == CONFIRMED
 
     def begin(self, time: float) -> None:
         self.end()
@@ -90,7 +91,7 @@ class Trouble(Stateful):
 
     def confirm(self) -> None:
         """A lasting view is unusual."""
-        self.state = LASTING
+        self.state = CONFIRMED
 
     def go_on(self, gap: float, unusual: bool, held: bool, mild: bool) -> None:
         """Another reading has come. A view may be `unusual` or still hold. It is `mild` if a season could bring it."""

@@ -15,7 +15,7 @@ from mypy_extensions import mypyc_attr
 from priorwatch.core.anomaly.odds import UNUSUAL, surprise_of, t_at
 from priorwatch.core.anomaly.trouble import Ending, Trouble
 from priorwatch.core.copyable import Copyable
-from priorwatch.core.models.normal import Belief
+from priorwatch.core.models.normal import flat_prior
 from priorwatch.core.series.resolution import FLOAT_NOISE
 from priorwatch.core.state import Stateful
 
@@ -81,7 +81,7 @@ class View:
         self.toll = 0.0  # What its surprise pays, where it watches one of many channels.
         self.value = -math.inf
         self.top = -math.inf  # The largest value in the open block, or in the trouble.
-        self.maxima = Belief(0.0, 0.0, 0.0, -1.0)
+        self.maxima = flat_prior()
         # The predictive of a block's maximum. Its scale is infinite until the view may object.
         self.centre = 0.0
         self.scale = math.inf
@@ -182,7 +182,7 @@ class View:
     def reset(self) -> None:
         """Forget all that it has learned."""
         self.value = self.top = self.earlier_top = self.earlier_start = -math.inf
-        self.maxima, self.scale, self.limit = Belief(0.0, 0.0, 0.0, -1.0), math.inf, math.inf
+        self.maxima, self.scale, self.limit = flat_prior(), math.inf, math.inf
 
 
 def numbers_of(views: list[View]) -> "array[float]":

@@ -4,14 +4,18 @@ import math
 from typing import Final
 
 from priorwatch.core.forecast.series import Series
-from priorwatch.core.forecast.trend import CURVE, FLAT, LINE, Trend
+from priorwatch.core.forecast.trend import CONSTANT, CURVE, LINE, Trend
 from priorwatch.core.forecast.wander import Disturbances, Wander
 
 STEADIEST: Final = 0.15  # A slower walk than this, as a share of the series' span, is as good as none.
 
 
 class Accounts:
-    """Fits every account to a series. Each of `trends` then has its posterior probability as its weight."""
+    """Fits every account to a series. Each of `trends` then has its posterior probability as its weight.
+
+    The first argument of each `_consider` is an account's prior weight. Only their ratios matter. The simplest
+    accounts, a constant and a line under white noise, have the most.
+    """
 
     def __init__(self, series: Series) -> None:
         self.series = series
@@ -33,7 +37,7 @@ class Accounts:
                 if curve.log_evidence > best.log_evidence + (1.0 if chosen is calm else 0.0):
                     best, chosen = curve, of_readings
                 rate_strength = strength * ratio / (3.0 * spacing * spacing)
-                self._consider(10.0, of_rate, rate_strength, FLAT)
+                self._consider(10.0, of_rate, rate_strength, CONSTANT)
                 self._consider(0.3, of_rate, rate_strength, LINE)
         if chosen is not calm:
             self._consider_shapes(0.4, chosen, best.strength, min(2.0 * chosen.wander.memory, 0.05))
@@ -47,12 +51,13 @@ class Accounts:
         normalise(self.trends)
 
     def _consider_shapes(self, prior: float, noise: Disturbances, strength: float, shortest: float) -> None:
-        self._consider(10.0 * prior if strength > 0.0 else 30.0, noise, strength, FLAT)
+        """Under this noise: a constant, a line, a bent line, and polynomials that also walk, at three speeds."""
+        self._consider(10.0 * prior if strength > 0.0 else 30.0, noise, strength, CONSTANT)
         self._consider(15.0 * prior if strength > 0.0 else 50.0, noise, strength, LINE)
         self._consider(0.3 * prior, noise, strength, LINE, bend=self._bend)
         for share in [0.0, 0.5, 1.0]:
             faster = math.pow(shortest / STEADIEST, share)
-            self._consider(20.0 * prior, noise, strength, FLAT, 0, STEADIEST * faster)
+            self._consider(20.0 * prior, noise, strength, CONSTANT, 0, STEADIEST * faster)
             self._consider(0.4 * prior, noise, strength, LINE, 0, STEADIEST * faster)
             self._consider(3.0 * prior, noise, strength, CURVE, 0, STEADIEST * faster)
             self._consider(prior, noise, strength, LINE, 1, STEADIEST * math.pow(faster, 0.8))

@@ -10,13 +10,13 @@ from priorwatch.core.times import DAY, HOUR
 
 LONGEST: Final = 8 * HOUR  # An excursion that lasts longer is a new level.
 SMOOTHED_OVER: Final = 3 * HOUR
-FEWEST_READINGS: Final = 8  # It takes so many to know the resting level.
+RESTING_READINGS: Final = 8  # It takes so many to know the resting level.
 AWAY: Final = 4.0  # A burst begins this many mean deviations from that level,
 BACK: Final = 0.3  # and ends when it is back to this share of its height.
 SLOW_FALL: Final = 0.35  # If it spent more of its time than this on the way back, it was a refill and a drain.
 HIGHER: Final = 1.2  # A burst is like an earlier one while it is at most so many times as high,
 LONGER: Final = 1.5  # and as long.
-REMEMBERED: Final = 3
+BURSTS_REMEMBERED: Final = 3
 FADES_IN: Final = 7 * DAY  # When another needs its place, an old burst counts for less than its height.
 FORGOTTEN_AFTER: Final = 22 * DAY
 
@@ -65,11 +65,11 @@ class Bursts(Stateful):
         off = x - self._level()
         if self.now is not None:
             return self._follow(self.now, off, time)
-        if self._count >= FEWEST_READINGS and abs(off) > AWAY * max(max(self._deviation, 0.5 * resolution), 1e-100):
+        if self._count >= RESTING_READINGS and abs(off) > AWAY * max(max(self._deviation, 0.5 * resolution), 1e-100):
             self.now = Burst(self._rested_at, off)
             return None
         self._count += 1
-        if abs(off) <= self._deviation or self._count <= FEWEST_READINGS:
+        if abs(off) <= self._deviation or self._count <= RESTING_READINGS:
             self._rested_at = time
         share = max(1.0 / self._count, min(gap / SMOOTHED_OVER, 0.25))
         self._mean += share * (x - self._mean)
@@ -86,7 +86,9 @@ class Bursts(Stateful):
         elif reached < BACK:
             self.now, self._rested_at = None, time
             past = [*self._past, [burst.began, burst.lasted, burst.height]]
-            self._past = sorted(past, key=lambda old: abs(old[2]) * math.exp((old[0] - time) / FADES_IN))[-REMEMBERED:]
+            self._past = sorted(past, key=lambda old: abs(old[2]) * math.exp((old[0] - time) / FADES_IN))[
+                -BURSTS_REMEMBERED:
+            ]
             return burst if time - burst.high_at <= SLOW_FALL * burst.lasted else None
         return None
 

@@ -6,15 +6,15 @@ from typing import Final
 from mypy_extensions import mypyc_attr
 
 from priorwatch.core.forecast.bins import Bin
-from priorwatch.core.forecast.outlook import STEP, Outlook
+from priorwatch.core.forecast.outlook import SWING_STEP, Outlook
 from priorwatch.core.forecast.past import Past
 from priorwatch.core.forecast.runaway import runaway
 from priorwatch.core.forecast.series import Series
 from priorwatch.core.state import Layout, Stateful
 
 FEWEST_BINS: Final = 6
-CLEAR_TREND: Final = 0.5
-QUANTILES: Final = [0.5, 0.025, 0.975]
+CLEAR_TREND: Final = 0.5  # A trend is clear if the belief in it is above this.
+QUANTILES: Final = [0.5, 0.025, 0.975]  # The median, and the ends of the 95% interval.
 
 
 @mypyc_attr(serializable=True)
@@ -69,7 +69,7 @@ class Forecast(Stateful):
         limit = self._limit(outlook)
         if limit != self._crossing_limit:
             self._crossing, self._crossing_limit = [-math.inf] * 3, limit
-        since = self.now - self.now % STEP
+        since = self.now - self.now % SWING_STEP
         for i in range(3):
             if self._crossing[i] < since:  # A peak that has passed gives way to the next day's.
                 self._crossing[i] = outlook.crossing(limit, QUANTILES[i], since)

@@ -12,10 +12,10 @@ from priorwatch.core.series.spread import median
 from priorwatch.core.state import Layout, Saved, Stateful
 from priorwatch.core.times import DAY, HOUR
 
-TURN: Final = 2.0 * math.pi / DAY
-LONGEST_GAP: Final = 7 * HOUR
-FEWEST_DAYS: Final = 4
-MOST_DAYS: Final = 14
+TURN: Final = 2.0 * math.pi / DAY  # Radians a second.
+WIDEST_SPACING: Final = 7 * HOUR  # A day in which two readings are farther apart is left out.
+DAYS_TO_AGREE: Final = 4
+MOST_DAYS: Final = 14  # The swing rests on at most so many.
 CLEAR: Final = 3.5  # A swing is believed when it is this many standard errors high.
 UNALIKE: Final = 0.05  # However alike the past days were, the next one's swing is uncertain by this share.
 
@@ -67,7 +67,7 @@ class Days(Stateful):
         """Goes on to the next hour's means. Returns whether a day has ended."""
         start, rise, midnight = self._time, value - self._value, time - time % DAY
         self._time, self._value = time, value
-        if not 0.0 < time - start <= LONGEST_GAP:
+        if not 0.0 < time - start <= WIDEST_SPACING:
             self._today = []
         elif start >= midnight:
             self._add(start, time, rise / (time - start))
@@ -89,7 +89,7 @@ class Days(Stateful):
     def _agree(self) -> None:
         days: list[list[float]] = [self._days[i : i + 4].tolist() for i in range(0, len(self._days), 4)]
         self.swing, self.doubt = [], 0.0
-        if len(days) < FEWEST_DAYS:
+        if len(days) < DAYS_TO_AGREE:
             return
         middle = [median([day[k] for day in days]) for k in range(4)]
         usual = median([_squares(day, middle) for day in days])

@@ -9,7 +9,7 @@ from priorwatch.core.series.spread import median
 from priorwatch.core.times import DAY
 
 REVISED: Final = 16  # Only this many of the newest bins are judged. The older ones keep their marks.
-COMPARED: Final = 32
+COMPARED: Final = 32  # The usual move from one bin to the next is that of so many.
 LONGEST_OPEN_JUMP: Final = 4  # A fast move that is still going on after this many bins is a trend.
 WIDE_FROM: Final = 2.0 * DAY  # With a horizon this long, a bin is 3 hours wide.
 

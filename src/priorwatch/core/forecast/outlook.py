@@ -6,17 +6,17 @@ from typing import Final
 from priorwatch.core.copyable import Copyable
 from priorwatch.core.forecast.accounts import Accounts, normalise
 from priorwatch.core.forecast.series import GROWN_UP, Series
-from priorwatch.core.forecast.trend import FLAT, Trend
+from priorwatch.core.forecast.trend import CONSTANT, Trend
 from priorwatch.core.times import DAY, HOUR
 
-LEAST_WEIGHT: Final = 0.005
+LEAST_WEIGHT: Final = 0.005  # An account that is less likely is dropped.
 FARTHEST: Final = 1000.0  # A crossing that is more spans away than this is none.
 # A wander can pass for a trend in any model, but it has turned back before. So a trend is believed only as the level
 # comes from 1.2 to 2.2 times as far as it has ever gone back.
 DOUBTFUL: Final = 1.2
 ONE_SIDED: Final = 2.2
 YOUNG_SIGHT: Final = 0.45  # A young trend is followed for this share of the way that it has come.
-STEP: Final = 1800.0  # The daily swing is followed in steps of this many seconds.
+SWING_STEP: Final = 1800.0  # The daily swing is followed in steps of this many seconds.
 
 
 class Outlook(Copyable):
@@ -44,14 +44,14 @@ class Outlook(Copyable):
         if max(upwards, downwards) <= DOUBTFUL and not for_chart:
             return
         trends = Accounts(series).trends
-        moving = [trend for trend in trends if trend.degree != FLAT]
+        moving = [trend for trend in trends if trend.degree != CONSTANT]
         self.sign = math.copysign(1.0, sum([math.copysign(trend.weight, trend.slope()) for trend in moving], 0.0))
         one_sidedness = upwards if self.sign > 0.0 else downwards
         share = sum([trend.weight for trend in moving], 0.0)
         # A level that has all but never gone back is a trend even if its pace is as erratic as a random walk's.
         favour = math.pow(min(max(one_sidedness / 8.0, 1.0), 6.0), 2.0)
         share = favour * share / (favour * share + 1.0 - share)
-        self.belief = _ramp(share, 0.5, 1.0) * _ramp(one_sidedness, DOUBTFUL, ONE_SIDED)
+        self.belief = _eased(share, 0.5, 1.0) * _eased(one_sidedness, DOUBTFUL, ONE_SIDED)
         self.reach = min(one_sidedness / 3.0, 4.0)
         self.stretch = series.longest_stretch()
         travelled = series.travelled(self.sign)
@@ -61,7 +61,9 @@ class Outlook(Copyable):
         self.credit = min(travelled * (one_sidedness - 1.0) / 5.0, 0.5 * self.sight)
         self.trends = _likely(moving if self.belief > 0.0 else trends)
         if self.days.swing:
-            self.peak, self.peak_at = max([(self._lead(i * STEP), i * STEP) for i in range(int(DAY / STEP))])
+            self.peak, self.peak_at = max(
+                [(self._lead(i * SWING_STEP), i * SWING_STEP) for i in range(int(DAY / SWING_STEP))]
+            )
 
     def chance_by(self, limit: float, now: float, time: float) -> float:
         """The chance that there is a trend, and that with the daily swing it crosses `limit` from `now` to `time`."""
@@ -84,7 +86,7 @@ class Outlook(Copyable):
             farthest = min(self.reach, trend.reach) * min(trend.age, self.stretch)
             chance += trend.weight * trend.beyond(level, self.sign, min(h, farthest), self.doubt)
         distance = self.sign * level
-        trust = _ramp(self.credit / distance, 0.5, 1.0) if distance > 0.0 else 1.0
+        trust = _eased(self.credit / distance, 0.5, 1.0) if distance > 0.0 else 1.0
         return min(self.belief * trust * chance, 1.0)
 
     def sees(self, limit: float) -> bool:
@@ -92,18 +94,18 @@ class Outlook(Copyable):
         return self.belief > 0.0 and self.sign * (limit - self.origin) / self.unit < self.sight
 
     def crossing(self, limit: float, chance: float, since: float) -> float:
-        """When `limit` is next crossed with this chance, or infinity. It looks from `since`, a multiple of STEP."""
+        """When `limit` is next crossed with this chance, or infinity. `since` is a multiple of SWING_STEP."""
         earliest = max(self._reaches(self._level_for(limit, self.peak), chance), since)
         if self.peak == 0.0 or earliest == math.inf:
             return earliest
         # From then on the day's peak is beyond the limit, so the crossing comes on the way up to the next one.
-        start = earliest - earliest % STEP
+        start = earliest - earliest % SWING_STEP
         before = 0.0
-        for i in range(int(DAY / STEP) + 2):
-            time = start + i * STEP
+        for i in range(int(DAY / SWING_STEP) + 2):
+            time = start + i * SWING_STEP
             beyond = self._beyond(self._level_for(limit, self._lead(time)), self.sign, (time - self.end) / self.span)
             if beyond >= chance:
-                return time - STEP * (beyond - chance) / (beyond - before) if i > 0 else time
+                return time - SWING_STEP * (beyond - chance) / (beyond - before) if i > 0 else time
             before = beyond
         return earliest
 
@@ -156,7 +158,7 @@ def _likely(trends: list[Trend]) -> list[Trend]:
     return kept
 
 
-def _ramp(x: float, low: float, high: float) -> float:
+def _eased(x: float, low: float, high: float) -> float:
     """0 up to `low`, 1 from `high`, and a smooth rise between them."""
     share = min(max((x - low) / (high - low), 0.0), 1.0)
     return share * share * (3.0 - 2.0 * share)

@@ -13,8 +13,8 @@ from priorwatch.core.state import Layout, Saved, Stateful
 from priorwatch.core.times import DAY
 
 MOST_BINS: Final = 48
-MOST_JUMPED: Final = 16
-BINS_IN_HORIZON: Final = 16.0
+MOST_JUMPED: Final = 16  # A bin that follows a jump cannot be merged. With more of those, the oldest bin is dropped.
+BINS_IN_HORIZON: Final = 16.0  # The newest bins are this part of `within` wide, or of the stream's age if that is less.
 BINS_IN_BURST: Final = 8.0  # If it does not turn back, its trend is soon seen.
 
 

@@ -9,8 +9,8 @@ from typing import Final
 from priorwatch.core.forecast.bins import Bin
 from priorwatch.core.times import DAY
 
-SEEN_AFTER: Final = 1.25 * DAY
-RIDGE: Final = 0.02
+SEEN_AFTER: Final = 1.25 * DAY  # Bins that span less are given no swing.
+PRIOR_PRECISION: Final = 0.02  # That of the weight of each harmonic, which is otherwise about 1 for each bin.
 
 
 class Swing:
@@ -38,7 +38,7 @@ class Swing:
 
     def _fit(self, bins: list[Bin]) -> None:
         # The normal equations of the value y on the harmonics a, b, c and d.
-        aa = bb = cc = dd = RIDGE
+        aa = bb = cc = dd = PRIOR_PRECISION
         ab = ac = ad = bc = bd = cd = ay = by = cy = dy = yy = 0.0
         rows = 0
         departures = [_departure(bins[i - 1], bins[i], bins[i + 1]) for i in range(1, len(bins) - 1)]

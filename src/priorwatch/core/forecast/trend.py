@@ -8,14 +8,15 @@ from priorwatch.core.forecast.series import Series
 from priorwatch.core.forecast.wander import Disturbances
 from priorwatch.core.special import t_tail
 
-FLAT: Final = 0
+CONSTANT: Final = 0
 LINE: Final = 1
 CURVE: Final = 2
+"""The degrees of the polynomial."""
 
 VAGUE: Final = 1e6  # A variance that is this many times the noise's stands for knowing nothing.
 RATE_DOUBT: Final = 0.04  # However steady the past, the future's rate is uncertain by this share.
 BEND_DOUBT: Final = 0.3  # And so is how much a curve will go on bending.
-CURVES_FOR: Final = 0.3  # A share of the series' span.
+CURVES_FOR: Final = 0.3  # A curve goes on bending for this share of the series' span.
 KNEE_GROWS_FOR: Final = 1.5  # The rate of a knee grows by e to this power at most.
 
 
@@ -34,8 +35,10 @@ class Trend(Copyable):
         self.wander = wander = noise.wander
         self.strength = strength
         self.age = -series.points[bend].time
+        # It is followed for at most this many times its age.
         self.reach = -2.0 * wander.memory if wander.memory < 0.0 else math.inf if degree < CURVE and walks == 0 else 0.7
         self.weight = 0.0
+        # The spectral density of the noise and the wander together, which the walk matches at the time `steady`.
         density = 1.0 / series.precision + (0.0 if wander.of_rate else 2.0 * strength * wander.memory)
         walk = density / math.pow(steady, 2.0 * walks + 2.0)
         self.level_walk = walk if walks == 0 else 0.0
@@ -57,6 +60,8 @@ class Trend(Copyable):
 
     def predict(self, h: float) -> tuple[float, float]:
         """The centre and the scale of the level's distribution at `h` after the last point."""
+        # By then x gains h v + g a + b w. `bent` is the part of that which a straight line would not gain.
+        # `known` is the variance that the posterior leaves in it, and `new` is what the walks add on the way.
         wander = self.wander
         # A curve goes on along its tangent after a while. One that slows down comes to rest, and does not turn.
         curving = min(min(h, CURVES_FOR), -self.v / self.a if self.v * self.a < 0.0 else h)

@@ -12,6 +12,7 @@ from priorwatch.core.models.base import Model, Of
 from priorwatch.core.reading import Reading
 from priorwatch.core.special import logit
 from priorwatch.core.state import Layout
+from priorwatch.core.times import DAY
 
 RAISE_AFTER: Final = 1.5
 """More than any one reading can give, so that a lone glitch never raises the alarm."""
@@ -20,12 +21,18 @@ RAISE_AFTER_FOR_SD: Final = 5.0
 """A step in the level looks like spread for a few readings."""
 
 CLEAR_AFTER: Final = 5.0
+
 NO_TREND: Final = 0.001
+"""Below this chance of a crossing, a reading that is inside the limit speaks for H0 by itself."""
+
 FORECAST_POINTS: Final = 8
-FARTHEST_DRAWN: Final = 400 * 86400.0
+FARTHEST_DRAWN: Final = 400 * DAY
+"""A chart draws the forecast in so many pieces, and at most so far ahead."""
 
 HEADROOM_READINGS: Final = 100.0
-LASTS: Final = 5.0
+"""The usual distance from the limit is the mean of about this many readings."""
+
+WORSE_FOR: Final = 5.0
 """A trouble is worse once it has been so for more seconds than this, which the copies of one glitch are not."""
 
 
@@ -109,7 +116,7 @@ class Limit(HypothesisTest[Any]):
         estimate = unknown.estimate()
         size, is_new = self._size(estimate), self._told_size == 0.0 or self._has_crossed(estimate)
         self._worse_since = min(self._worse_since, time) if size > worse and not is_new else math.inf
-        self._escalated = time - self._worse_since > LASTS
+        self._escalated = time - self._worse_since > WORSE_FOR
         if self._escalated or is_new:
             self._told_size, self._worse_since = size, math.inf
             self._told_high = estimate - self.above >= self.below - estimate

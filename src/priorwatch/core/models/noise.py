@@ -10,9 +10,13 @@ from priorwatch.core.series.resolution import FLOAT_NOISE
 from priorwatch.core.special import LOG_2PI
 from priorwatch.core.state import Layout, Stateful
 
-MEMORY: Final = 100.0
+STEPS_REMEMBERED: Final = 100.0
+"""The variance rests on about this many steps."""
+
 CLIP: Final = 10.0
-CALM: Final = 8.0
+"""Half the square of a step counts for at most this many times the variance."""
+
+CALM_STEPS: Final = 8.0
 """This many steps in a row, each under a thirtieth of the variance, are no chance: the noise has dropped."""
 
 LEAST_CORRELATION: Final = 0.25
@@ -26,7 +30,7 @@ REACH_IN_SDS: Final = 3.0
 """A level this many sds from the steady one has left it."""
 
 POSSIBLE: Final = -2.0
-MOST_LOG_ODDS: Final = 6.0
+SUREST_OF_CORRELATION: Final = 6.0
 """Correlated noise is allowed for above these log-odds. Evidence for or against it is kept only up to these."""
 
 Z95_ONE_SIDED: Final = 1.645
@@ -68,36 +72,36 @@ class Noise(Stateful):
         self._steady = 0.0  # that level,
         self._readings = 0.0  # the readings that it rests on,
         self._spread = 0.0  # their variance about it,
-        self._log_odds = -MOST_LOG_ODDS  # and how much better that has predicted them than a moving level has.
+        self._log_odds = -SUREST_OF_CORRELATION  # and how much better that has predicted them than a moving level has.
         self._move = 0.0  # The last step that was not 0, with its sign.
         self._onward = 0.5  # The recent share of such steps that went the way of the one before.
         self._digit = 0.0  # The step that readings are rounded to, if they have shown one.
 
     def start(self, x: float, variance: float, count: float) -> None:
-        self._x, self.variance, self.count = x, floored(variance, x), min(count, MEMORY)
+        self._x, self.variance, self.count = x, floored(variance, x), min(count, STEPS_REMEMBERED)
 
     def update(self, x: float) -> None:
         if x != self._x:
             self._note_move(x - self._x)
         step = 0.5 * (x - self._x) * (x - self._x)
         clipped = min(step, max(CLIP * self.variance, min(self.latest, self._before)))
-        self.count = min(self.count + 1.0, MEMORY)
+        self.count = min(self.count + 1.0, STEPS_REMEMBERED)
         self.variance += (clipped - self.variance) / self.count
         middling = 0.04 * self.variance < step < 0.6 * self.variance
-        self._middling += ((1.0 if middling else 0.0) - self._middling) / min(self.count + 2.0, MEMORY / 3)
+        self._middling += ((1.0 if middling else 0.0) - self._middling) / min(self.count + 2.0, STEPS_REMEMBERED / 3)
         if step > self.variance / 30.0:
             self._calm = self._largest = 0.0
         else:
             self._calm += 1.0 if step > 0.0 else 0.125  # Coarse rounding repeats values, however noisy.
             self._largest = max(self._largest, step)
-        if self._calm >= CALM:
-            self.variance, self.count, self._calm, self._largest = self._largest, CALM, 0.0, 0.0
+        if self._calm >= CALM_STEPS:
+            self.variance, self.count, self._calm, self._largest = self._largest, CALM_STEPS, 0.0, 0.0
         self.variance = floored(self.variance, min(abs(x), abs(self._x)))
         self._x, self.latest, self._before = x, step, self.latest
 
     def _note_move(self, move: float) -> None:
         """Two equal steps the same way show a last digit. A switch never takes them."""
-        self._onward += ((1.0 if move * self._move > 0.0 else 0.0) - self._onward) / MEMORY
+        self._onward += ((1.0 if move * self._move > 0.0 else 0.0) - self._onward) / STEPS_REMEMBERED
         if abs(move) < self._digit or (self._digit == 0.0 and abs(move - self._move) < 1e-4 * abs(move)):
             self._digit = abs(move)
         self._move = move
@@ -116,11 +120,13 @@ class Noise(Stateful):
             error = x - self._steady - correlation * (before - self._steady)
             sd = math.sqrt(spread * (1.0 - correlation * correlation))
             evidence = -0.5 * (error * error / (sd * sd) + LOG_2PI) - math.log(rival_density * sd + 1e-300)
-        self._log_odds = max(-MOST_LOG_ODDS, min(self._log_odds + max(-1.0, min(evidence, 1.0)), MOST_LOG_ODDS))
+        self._log_odds = max(
+            -SUREST_OF_CORRELATION, min(self._log_odds + max(-1.0, min(evidence, 1.0)), SUREST_OF_CORRELATION)
+        )
         offset = max(-reach, min(x - self._steady, reach))
         self._spread = spread + (offset * offset - spread) / self.count
         if not is_away:
-            self._readings = min(self._readings + 1.0, MEMORY)
+            self._readings = min(self._readings + 1.0, STEPS_REMEMBERED)
             self._steady += offset / self._readings
 
     def bounds(self, level: float) -> tuple[float, float]:

@@ -65,6 +65,11 @@ class Belief(Stateful):
         return StudentT(self.mean, math.sqrt(self.variance / self.weight), self.dof)
 
 
+def flat_prior() -> Belief:
+    """The belief that knows nothing. After n readings it has their mean, their sample variance and n − 1 dof."""
+    return Belief(mean=0.0, weight=0.0, variance=0.0, dof=-1.0)
+
+
 class Normal(Model[float]):
     """Unknown mean and variance. The arguments are the prior; without them `sd` is the sample sd.
 

@@ -7,7 +7,7 @@ from mypy_extensions import mypyc_attr
 
 from priorwatch.core.distributions import StudentT
 from priorwatch.core.models.noise import floored
-from priorwatch.core.series.spread import median
+from priorwatch.core.series.spread import median, second_farthest
 from priorwatch.core.special import logistic
 from priorwatch.core.state import Layout, Stateful
 
@@ -15,6 +15,8 @@ GAIN: Final = 0.3
 """How much each reading counts in the slope, and in the variance of the errors."""
 
 DOF: Final = 4.0
+"""Its errors are Student's t with so many degrees of freedom. `update` has that density written out."""
+
 FAR: Final = 4.0
 """An error of more scales than this is a glitch, unless the one before was too."""
 
@@ -46,7 +48,7 @@ class Ramp(Stateful):
             self._slope = (steps[1] + steps[-2]) / 2
             origins = [x - self._slope * (i + 1) for i, x in enumerate(first)]
             self._level = median(origins)
-            spread = sorted([abs(origin - self._level) for origin in origins])[-2]
+            spread = second_farthest(origins, self._level)
             self._variance = floored(2.0 * spread * spread, self._level)
 
     def update(self, x: float, rival_density: float, rival_variance: float) -> None:

@@ -9,11 +9,13 @@ from priorwatch.core.models.normal import Belief
 from priorwatch.core.state import Layout, Stateful
 
 FARTHEST_MERGED: Final = 25.0
-"""Runs whose means are more than this many variances apart, squared, are not averaged."""
+"""Two runs are not averaged if the square of the distance between their means is this many variances."""
 
 
 @mypyc_attr(acyclic=True)
 class Run(Stateful):
+    """The `probability` that the last change came at some reading, and the `belief` from the readings since."""
+
     layout = Layout("run", 1, "probability belief")
 
     def __init__(self, probability: float, belief: Belief) -> None:

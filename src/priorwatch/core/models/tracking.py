@@ -7,16 +7,18 @@ from priorwatch.core.distributions import Distribution
 from priorwatch.core.mixture import Component, Mixture
 from priorwatch.core.models.base import FLICKER, JUMP, NOISE, Model, Of, Posterior
 from priorwatch.core.models.noise import Noise, floored
-from priorwatch.core.models.normal import Belief, Normal
+from priorwatch.core.models.normal import Belief, Normal, flat_prior
 from priorwatch.core.models.ramp import Ramp
 from priorwatch.core.models.runs import Run, likeliest, merge_two
-from priorwatch.core.series.spread import median
+from priorwatch.core.series.spread import median, second_farthest
 from priorwatch.core.state import Layout, Stateful
 
 CHANGE_RATE: Final = 0.005
 OUTLIER_RATE: Final = 0.005
 
 RUNS: Final = 4
+"""How many runs are kept. Each reading begins one, so two are merged."""
+
 WARM_UP: Final = 5
 """Readings needed, without a prior, for a centre and a spread that one glitch cannot spoil."""
 
@@ -31,6 +33,7 @@ NEW_DOF: Final = 20.0
 """How many readings' worth a run knows of the variance: at most, and when it begins."""
 
 LEAST_DRIFT: Final = 1e-5
+"""The mean may always take steps with this share of the noise's variance, so a run rests on about 300 readings."""
 
 DWARFS: Final = 4.0
 """Among the first readings, a step that is this many times the next largest is a change, and no noise."""
@@ -95,7 +98,7 @@ class Tracking(Model[float]):
             self._first.append(x)
             if len(self._first) == WARM_UP:
                 centre = given.mean if given.weight == math.inf else median(self._first)
-                spread = sorted([abs(value - centre) for value in self._first])[-2]
+                spread = second_farthest(self._first, centre)
                 steps = sorted([abs(self._first[i + 1] - self._first[i]) for i in range(WARM_UP - 1)])
                 if not self._watches_sd and steps[-1] > DWARFS * steps[-2]:
                     spread = min(spread, steps[-2])
@@ -255,4 +258,4 @@ class Tracking(Model[float]):
         return Posterior(self.model.kind, best.n, self.model.params(best), estimate, [low, high])
 
     def blank(self, field: str) -> Stateful | None:
-        return Run(0.0, Belief(0.0, 0.0, 0.0, 0.0)) if field == "runs" else None
+        return Run(0.0, flat_prior()) if field == "runs" else None

@@ -7,8 +7,9 @@ from priorwatch.core.reading import LARGEST_SINGLE
 from priorwatch.core.state import Layout, Stateful
 
 HOURS: Final = 24
-WEEK: Final = 7 * HOURS
+WEEK_HOURS: Final = 7 * HOURS
 SATURDAY: Final = 5 * HOURS
+"""The hours of a day, those of a week, and the hour of the week at which the weekend begins."""
 
 DAYS_REMEMBERED: Final = 14.0
 LIKE_DAYS_REMEMBERED: Final = 6.0
@@ -32,7 +33,7 @@ def cell_of(hour: int) -> int:
     >>> cell_of(9), cell_of(4 * 24 + 9)
     (81, 9)
     """
-    return (hour + 3 * HOURS) % WEEK
+    return (hour + 3 * HOURS) % WEEK_HOURS
 
 
 class Cycle(Stateful):
@@ -42,9 +43,9 @@ class Cycle(Stateful):
 
     def __init__(self) -> None:
         self._means = array("d", [0.0] * HOURS)
-        self._departures = array("f", [0.0] * WEEK)  # They are most of a stream's memory, and need few digits.
+        self._departures = array("f", [0.0] * WEEK_HOURS)  # They are most of a stream's memory, and need few digits.
         self._days = array("B", [0] * HOURS)  # How many days each mean rests on,
-        self._like_days = array("B", [0] * WEEK)  # and each departure.
+        self._like_days = array("B", [0] * WEEK_HOURS)  # and each departure.
         self._squares = [0.0] * 7  # The sum of each day's squared departures.
 
     def has_seen(self, hour: int) -> bool:

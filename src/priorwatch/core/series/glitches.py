@@ -25,7 +25,7 @@ FAMILIAR: Final = 7 * DAY
 LONGEST_BURST: Final = 5
 """A sentinel that is sent more often than this in a row is what the sensor reads."""
 
-SURPRISE: Final = 7.0
+HELD_BEYOND: Final = 7.0
 """A reading is held back if it is this many mean deviations from the level."""
 
 MOST_HELD: Final = 3
@@ -82,7 +82,7 @@ class Quarantine(Stateful):
 
     def admits(self, x: float, level: float, resolution: float, gain: float) -> bool:
         """Whether a reading is no surprise. If so, it counts with this weight in the usual deviation."""
-        off, reach = abs(x - level), SURPRISE * self._usual(resolution)
+        off, reach = abs(x - level), HELD_BEYOND * self._usual(resolution)
         if self._held and off < max(0.5 * abs(self._held[0] - level), reach):
             self._held = []  # The sensor has taken them back.
         if off > reach:
@@ -103,7 +103,7 @@ class Quarantine(Stateful):
         if count == 1 or (count <= MOST_HELD and time - held[1] < patience):
             return []
         usual = self._usual(resolution)
-        self._deviation = 1.3 * usual if usual > 0.0 else abs(x - level) / SURPRISE
+        self._deviation = 1.3 * usual if usual > 0.0 else abs(x - level) / HELD_BEYOND
         self._held = []
         return held
 

@@ -6,7 +6,7 @@ from typing import Final
 
 from mypy_extensions import mypyc_attr
 
-from priorwatch.core.models.normal import Belief
+from priorwatch.core.models.normal import flat_prior
 from priorwatch.core.series.glitches import REACH
 from priorwatch.core.state import Layout, Stateful
 
@@ -36,6 +36,11 @@ def median_deviation(values: Sequence[float]) -> float:
     return median([abs(x - middle) for x in values])
 
 
+def second_farthest(values: Sequence[float], centre: float) -> float:
+    """How far a few readings spread about a centre, if one of them may be a glitch."""
+    return sorted([abs(x - centre) for x in values])[-2]
+
+
 @mypyc_attr(acyclic=True)
 class Spread(Stateful):
     """A `normal` posterior over the readings, and how they move from one to the next.
@@ -51,7 +56,7 @@ class Spread(Stateful):
 
     def __init__(self) -> None:
         self.first_readings = FIRST_READINGS
-        self.belief = Belief(0.0, 0.0, 0.0, -1.0)
+        self.belief = flat_prior()
         self.sd = 0.0  # It is never less than the rounding.
         self.square_step = 0.0  # The means of the squared steps between readings,
         self.jitter = 0.0  # and of their noise.

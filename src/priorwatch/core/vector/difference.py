@@ -12,7 +12,7 @@ from priorwatch.core.errors import BadParameter
 from priorwatch.core.hypotheses.base import HypothesisTest
 from priorwatch.core.hypotheses.findings import AnyFinding, StatesFinding
 from priorwatch.core.models.base import Model, Of, Posterior
-from priorwatch.core.models.normal import Belief, Mean, Normal
+from priorwatch.core.models.normal import Mean, Normal, flat_prior
 from priorwatch.core.models.tracking import CHANGE_RATE, OUTLIER_RATE, Tracking
 from priorwatch.core.reading import LARGEST, Reading, Vector
 from priorwatch.core.state import Layout
@@ -44,7 +44,7 @@ class Difference(FirstMinusSecond):
 
     def __init__(self, sd: Sequence[float] | None = None) -> None:
         self._sd = _checked(sd)
-        self._samples = [Belief(0.0, 0.0, 0.0, -1.0), Belief(0.0, 0.0, 0.0, -1.0)]
+        self._samples = [flat_prior(), flat_prior()]
         self._n = 0
 
     def takes_partial(self) -> bool:

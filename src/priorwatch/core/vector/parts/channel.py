@@ -37,7 +37,7 @@ class ChannelTest(Anomaly):
         self.channel.set_toll(toll_among(channels))
 
     def views(self) -> list[View]:
-        return self.channel.runs() if self._driven else super().views()
+        return self.channel.flat_views() if self._driven else super().views()
 
     def note_surprises(self) -> None:
         if self._driven:

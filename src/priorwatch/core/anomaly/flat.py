@@ -15,15 +15,18 @@ STUCK: Final = ViewKind("stuck", 0, "stuck", FLAT)
 OFF: Final = ViewKind("off", -1, "stuck", FLAT)
 
 FEW_REPEATS: Final = 6.0
-"""Runs are judged on a log scale, after adding this."""
+"""Spells are judged on a log scale, after adding this."""
 
-RUN_FLOOR: Final = 0.15
+SPELL_FLOOR: Final = 0.15
 """The least sd of the predictive, on that scale."""
 
 
 @mypyc_attr(acyclic=True)
-class Run(Stateful):
-    """A run is learned only once it has ended, or one that never ends would become normal a day at a time."""
+class FlatSpell(Stateful):
+    """The readings in a row that have been the same, or have been off.
+
+    A spell is learned only once it has ended, or one that never ends would become normal a day at a time.
+    """
 
     layout = Layout("flat run", 1, "numbers repeats seconds is_normal")
 
@@ -31,7 +34,7 @@ class Run(Stateful):
         self.view = View(kind)
         self.repeats = 0.0
         self.seconds = 0.0
-        self.is_normal = True  # The stream began with this run, or a person has accepted it.
+        self.is_normal = True  # The stream began with this spell, or a person has accepted it.
 
     def __getnewargs__(self) -> tuple[ViewKind]:
         return (self.view.kind,)
@@ -62,16 +65,16 @@ class Run(Stateful):
         self.view.skip()
 
     def close_block(self) -> None:
-        """A block waits for its longest run to end. That may be never, so the first predicts as if it had ended now."""
+        """A block waits for its longest spell to end. That may be never, so the first predicts as if it ended now."""
         view = self.view
         if view.value <= view.top:
             view.close_block()
-            view.fit(RUN_FLOOR)
+            view.fit(SPELL_FLOOR)
         elif view.scale == math.inf:
-            view.predict(view.value, RUN_FLOOR * math.sqrt(2.0), 1.0)
+            view.predict(view.value, SPELL_FLOOR * math.sqrt(2.0), 1.0)
 
     def expect_soon(self, usual_gap: float) -> None:
-        """However few its blocks, let it object to a run that is both far out and longer than a long weekend."""
+        """However few its blocks, let it object to a spell that is both far out and longer than a long weekend."""
         view = self.view
         limit = max(view.far(), math.log(LONGEST_ROUTINE / usual_gap + FEW_REPEATS))
         if limit < view.limit < math.inf:
@@ -87,7 +90,7 @@ class Run(Stateful):
         if ending is Ending.PASSED and view.kind.name == STUCK.name and view.top > view.limit:
             ending = Ending.REPAIRED
         view.end_trouble(ending, trouble, any_time)
-        view.fit(RUN_FLOOR)
+        view.fit(SPELL_FLOOR)
 
     def finding(self, usual_gap: float) -> Finding:
         longest = math.exp(self.view.centre) - FEW_REPEATS + 1.0
