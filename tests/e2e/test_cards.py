@@ -191,3 +191,13 @@ def test_a_notice_of_lost_readings_can_be_dismissed_for_good(start, broker, page
     page.reload()
     expect(page.locator("#warnings")).to_contain_text("has had no reading")
     expect(page.locator("#warnings")).not_to_contain_text("lost")
+
+
+def test_a_stream_named_star_has_buttons_that_reach_it_alone(site, client, page):
+    _, url = site({"freezer": FREEZER})
+    client.publish("freezer/*", *WARM)
+    client.publish("freezer/other", *WARM)
+    page.goto(url)
+    button(card(page, "freezer/*"), "Acknowledge").click()
+    expect(card(page, "freezer/*")).to_contain_text("acknowledged by Ana")
+    expect(button(card(page, "freezer/other"), "Acknowledge")).to_be_visible()

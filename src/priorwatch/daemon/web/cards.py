@@ -1,7 +1,6 @@
 """What a stream's card says. It is true at the moment of asking, where an alarm's message is true of its own time."""
 
 import math
-from datetime import UTC, datetime
 from typing import Any
 
 from priorwatch.core.hypotheses.findings import LimitFinding
@@ -31,7 +30,7 @@ def card_of(stream: WatchedStream, points: list[Point], channel: int | None = No
         "label": stream.id.label,
         "name": name,
         "state": shown_state(stream),
-        "since": None if status.state == UNHEARD else datetime.fromtimestamp(status.since, UTC),
+        "since": None if status.state == UNHEARD else status.since,
         "severity": stream.rule.severity,
         "acknowledged": status.acknowledged_at and {"by": status.acknowledged_by, "time": status.acknowledged_at},
         "acknowledged_earlier_by": _acknowledged_earlier_by(stream),

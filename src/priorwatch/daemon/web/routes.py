@@ -57,7 +57,7 @@ class Routes:
             except ValueError as error:
                 raise web.HTTPBadRequest(text=f"{error}\n") from None
             shown |= daemon_status(self._parts) | {"read_only": self._read_only}
-            body = orjson.dumps(shown, option=orjson.OPT_UTC_Z | orjson.OPT_SERIALIZE_NUMPY)
+            body = orjson.dumps(shown, option=orjson.OPT_SERIALIZE_NUMPY)
             wait = (time.thread_time() - started) / SHARE_OF_TIME
             return web.Response(body=body, content_type="application/json", headers={"Poll-After": f"{wait:.2f}"})
 

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict
 from typing import Any
 
 from priorwatch.core.times import DAY
@@ -29,9 +28,9 @@ def daemon_status(parts: Parts) -> dict[str, Any]:
     """What is at the top of every view."""
     service, health = parts.service, parts.service.health
     problems = {
-        "problem": health.problem(),
         "judging_problem": health.judging_problem(),
         "publishing_problem": health.publishing_problem(),
+        "notify_problem": health.notify_problem,
     }
     broken = [monitor for monitor in service.engine.monitors.values() if _is_broken(monitor)]
     announced = Counter(stream.status.state for stream in service.engine.streams())
@@ -41,7 +40,7 @@ def daemon_status(parts: Parts) -> dict[str, Any]:
         "utc_offset": service.engine.zone.utc_offset(service.clock()),
         "trouble": {state: announced[state] for state in TROUBLE},
         "release": release(),
-        "health": asdict(health) | problems,
+        "health": problems,
         "past_losses": list(_past_losses(service)),
         "undelivered": [courier.problem for courier in parts.notifier.couriers.values() if courier.problem],
         "warnings": [*_explain(broken), *_warnings(parts)],

@@ -20,6 +20,18 @@ FEW_POINTS = 30
 LONGEST_FIRST_SPAN = 90 * DAY
 MOST_POINTS = 1200
 MOST_EPISODES = 200
+EPISODE_FIELDS = (
+    "label",
+    "state",
+    "began",
+    "start",
+    "end",
+    "reason",
+    "message",
+    "acknowledged_by",
+    "acknowledged_at",
+    "note",
+)
 
 
 def stream_card(parts: Parts, stream: WatchedStream) -> dict[str, Any]:
@@ -104,7 +116,7 @@ def _gone(parts: Parts, label: str, points: list[Point]) -> dict[str, Any]:
 def episode_rows(parts: Parts, episodes: list[Episode]) -> list[dict[str, Any]]:
     now = parts.service.clock()
     return [
-        {field: getattr(episode, field) for field in ("monitor", "stream", "label", "end", *Episode.layout.fields)}
+        {field: getattr(episode, field) for field in EPISODE_FIELDS}
         | {"name": _name(parts, episode.label), "extreme": episode.shown_extreme(), "duration": episode.duration(now)}
         for episode in episodes
     ]

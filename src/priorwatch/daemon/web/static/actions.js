@@ -1,6 +1,6 @@
 // Acknowledge, mute, accept and forget.
 
-import { urlOf } from "./address.js";
+import { request } from "./daemon.js";
 import { byId, showAll, write, writeSentence } from "./dom.js";
 import { plural } from "./format.js";
 
@@ -66,11 +66,10 @@ async function send(labels, action, done) {
   let outcome = done;
   try {
     for (const stream of labels) {
-      const response = await fetch(urlOf("command"), {
+      const response = await request("command", {
         method: "POST",
         headers: { "Content-Type": "application/json" },
         body: JSON.stringify({ stream, ...action }),
-        signal: AbortSignal.timeout(8000),
       });
       const text = await response.text();
       if (text || !response.ok) outcome = response.ok ? text : `That was not done. ${text.slice(0, 200)}`;

@@ -1,6 +1,6 @@
 // What is being looked at is kept in the address, so that it can be shared and Back returns to it.
 
-const STATES = ["alarm", "silent", "pending", "unreadable", "paused", "ok", "learning"];
+import { STATES } from "./states.js";
 
 export function readAddress() {
   const given = new URLSearchParams(location.hash.slice(1));
@@ -21,6 +21,3 @@ export function parameters(query) {
 }
 
 export const linkTo = (query) => `#${parameters(query)}`;
-
-/** A browser will not fetch from an address with a password in it, which a bookmark may have. */
-export const urlOf = (path) => new URL(path, location.origin + location.pathname);

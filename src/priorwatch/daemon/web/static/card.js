@@ -5,13 +5,14 @@ import { linkTo, readAddress } from "./address.js";
 import { Chart } from "./chart.js";
 import { showAll, write, writeSentence } from "./dom.js";
 import { ago, count, duration, moment } from "./format.js";
+import { isInTrouble } from "./states.js";
 
 const FEW_CHANNELS = 8;
 
 /** `own` is given on the stream's own page: the chart's `times`, its `episodes` and `onZoom`. */
 export function fillCard(card, stream, status, own) {
   const part = (selector) => card.querySelector(selector);
-  const inTrouble = stream.state === "alarm" || stream.state === "silent";
+  const inTrouble = isInTrouble(stream);
   const now = status.unreachable ? undefined : status.time; // Without it, no time is given as "now" or "ago".
   card.dataset.state = stream.state;
   card.classList.toggle("urgent", inTrouble && !stream.acknowledged && !stream.muted_until);
@@ -34,10 +35,9 @@ export function fillCard(card, stream, status, own) {
 }
 
 function facts(stream, now, inTrouble) {
-  const { acknowledged, muted_until: muted, pending_until: pending, last_heard: heard, pause, crossing, unread } = stream;
-  const since = Date.parse(stream.since) / 1000;
+  const { since, acknowledged, muted_until: muted, pending_until: pending, last_heard: heard, pause, crossing, unread } = stream;
   const at = (time) => moment(time) + (now ? ` (${time > now + 1 ? `in ${duration(time - now)}` : ago(time, now)})` : "");
-  const lasting = stream.since && `since ${moment(since)}${now ? ` (${duration(now - since)})` : ""}`;
+  const lasting = since && `since ${moment(since)}${now ? ` (${duration(now - since)})` : ""}`;
   return [
     stream.state === "alarm" && `in alarm ${lasting}`,
     stream.state === "pending" && `alarms at ${at(pending)} if this lasts`,
@@ -85,8 +85,7 @@ function showActions(card, stream, status, inTrouble, own) {
     accept: stream.can_accept && stream.state === "alarm",
     forget: stream.state === "silent" || own,
   };
-  // A command to a stream whose name is `*` would go to all of its monitor's.
-  const takesCommands = !status.read_only && stream.state !== "gone" && !/^[^/]*\/\*$/.test(stream.label);
+  const takesCommands = !status.read_only && stream.state !== "gone";
   for (const button of card.querySelector(".actions").children) {
     const hidden = !takesCommands || !offered[button.value];
     if (hidden && button === document.activeElement) card.querySelector("h3 a").focus({ preventScroll: true });

@@ -3,7 +3,8 @@
 import { moment, number } from "./format.js";
 import { fillLegend } from "./legend.js";
 import { Panel } from "./panel.js";
-import { range } from "./scale.js";
+import { range, SHORTEST_SPAN } from "./scale.js";
+import { isInTrouble } from "./states.js";
 
 const READINGS = ["value", "expectedLow", "expectedHigh"];
 const BELIEFS = ["estimate", "low", "high", "ahead", "aheadLow", "aheadHigh"];
@@ -34,7 +35,7 @@ export class Chart {
     const last = this.points.at(-1)?.time ?? -Infinity;
     const goesOn = stream.quiet || chart.steps || ["paused", "pending"].includes(stream.state);
     const end = times?.[1] ?? Math.max(last, goesOn ? now : -Infinity);
-    const start = times?.[0] ?? Math.min(this.points[0].time, end - 2);
+    const start = times?.[0] ?? Math.min(this.points[0].time, end - SHORTEST_SPAN);
     const forecast = end >= last && (!times || end >= now) ? chart.forecast.filter(([time]) => time >= last) : [];
     const farthest = showsCrossing || (!times && stream.state === "alarm") ? Infinity : end + (end - start) * (times ? 0.5 : 1.5);
     const reach = Math.max(end, Math.min(forecast.at(-1)?.[0] ?? end, farthest));
@@ -111,7 +112,7 @@ function withBreaks(points) {
 
 /** The alarms that these points show, and the episode that stands. */
 function spansOf(points, stream) {
-  const since = ["alarm", "silent"].includes(stream.state) ? Date.parse(stream.since) / 1000 : Infinity;
+  const since = isInTrouble(stream) ? stream.since : Infinity;
   const spans = [];
   points.filter((point) => point.time < since).forEach((point, i) => {
     if (point.alarm && !points[i - 1]?.alarm) spans.push({ state: "alarm", start: point.time });

@@ -20,7 +20,7 @@ export function writeSentence(element, text) {
 export function showAll(parent, items, keyOf, templateId, fill) {
   const before = new Map([...parent.children].map((element) => [element.dataset.key, element]));
   const template = byId(templateId).content.firstElementChild;
-  const elements = items.map((item) => before.get(keyOf(item)) ?? template.cloneNode(true));
+  const elements = items.map((item, i) => before.get(keyOf(item, i)) ?? template.cloneNode(true));
   if (elements.length !== before.size || elements.some((element, i) => element !== parent.children[i])) {
     const focused = document.activeElement;
     parent.replaceChildren(...elements);
@@ -28,7 +28,7 @@ export function showAll(parent, items, keyOf, templateId, fill) {
     for (const element of before.values()) if (!element.isConnected) element.dispose?.();
   }
   items.forEach((item, i) => {
-    elements[i].dataset.key = keyOf(item);
+    elements[i].dataset.key = keyOf(item, i);
     fill(elements[i], item);
   });
 }

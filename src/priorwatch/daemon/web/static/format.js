@@ -7,8 +7,9 @@ let zone, formats;
 
 /** A zone that has no name which the browser knows is taken as its present offset. Returns the name that is used. */
 export function useZone(name, offset) {
+  if (zone === name) return zone;
   const fixed = `${offset < 0 ? "-" : "+"}${new Date(Math.abs(offset) * 1000).toISOString().slice(11, 16)}`;
-  for (const timeZone of zone === name ? [] : [name, fixed, "UTC"]) {
+  for (const timeZone of [name, fixed, "UTC"]) {
     const format = (options) => new Intl.DateTimeFormat("en", { ...options, timeZone });
     try {
       formats = {

@@ -1,15 +1,20 @@
 // Asks the daemon for what the address says, again and again.
 
-import { linkTo, parameters, readAddress, urlOf } from "./address.js";
+import { linkTo, parameters, readAddress } from "./address.js";
+import { request } from "./daemon.js";
 import { byId } from "./dom.js";
+import { clamp, LONGEST_SPAN, SHORTEST_SPAN } from "./scale.js";
 import { showDetail, showHealth, showOverview, showUnreachable } from "./view.js";
 
 const POLL_SECONDS = 1;
-const PATIENCE_SECONDS = 8;
 const TYPING_SECONDS = 0.15;
+const EARLIEST_TIME = 1e8;
 
 let query = {};
-let last, shown, times, timer; // `last` is the last status that came, and `shown` the query that it answered.
+let last; // The last status that came.
+let shown; // The query that it answered.
+let times; // The first and last time on the chart of a stream's own page.
+let timer;
 let paused = false;
 let wanted = false; // Someone has asked for something, which is shown even while paused.
 let asked = 0;
@@ -56,8 +61,7 @@ function lookAtWhatIsNew(before) {
 }
 
 async function ask() {
-  const url = urlOf(`${query.stream ? "stream" : "status"}.json?${parameters(query)}`);
-  const response = await fetch(url, { signal: AbortSignal.timeout(PATIENCE_SECONDS * 1000) });
+  const response = await request(`${query.stream ? "stream" : "status"}.json?${parameters(query)}`);
   if (!response.ok) return { refused: response.status === 401 };
   return { status: await response.json(), wait: Number(response.headers.get("Poll-After")) };
 }
@@ -91,8 +95,8 @@ function go(to, typing = false) {
 
 /** A time that reaches the present goes on following it. */
 function zoom(from, to) {
-  const span = Math.ceil(Math.min(1e9, Math.max(2, to - from)));
-  const start = Math.floor(Math.max(1e8, from));
+  const span = Math.ceil(clamp(to - from, SHORTEST_SPAN, LONGEST_SPAN));
+  const start = Math.floor(Math.max(EARLIEST_TIME, from));
   go({ stream: query.stream, channel: query.channel, ...(to >= last.time - 1 ? { last: span } : { from: start, to: start + span }) });
 }
 

@@ -1,8 +1,10 @@
 // One panel of a chart, drawn by uPlot, with the marks that uPlot has no series for.
 
 import { number, tick, zonedDate } from "./format.js";
+import { clamp } from "./scale.js";
 
 const FONT = "Inter, system-ui, sans-serif";
+const DRAG_PIXELS = 8;
 
 const colour = (name, opacity = 1) => () => {
   const hex = getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
@@ -41,7 +43,6 @@ const BANDS = [
 
 const VALUE_TICKS = { values: (_, xs) => xs.map((x) => number(x, 12)) };
 const wordTicks = (words) => ({ splits: () => [0, 1], values: () => words });
-const DRAG_PIXELS = 8;
 const P_TICKS = { splits: () => [0, 0.5, 1], values: () => ["0", "P(H1)", "1"] };
 
 export class Panel {
@@ -162,8 +163,6 @@ export class Panel {
     ctx.restore();
   }
 }
-
-const clamp = (x, low, high) => Math.min(high, Math.max(low, x));
 
 /** A label that would be cut off at the right is left out. */
 function timeLabels(plot, times, _axis, _space, step) {

@@ -1,8 +1,13 @@
-// The range of a chart's value axis.
+// The ranges of a chart's axes.
 
 import { NEGLIGIBLE } from "./format.js";
 
-const median = (a, b, c) => Math.max(Math.min(a, b), Math.min(Math.max(a, b), c));
+/** The seconds that a time axis may span. The longest is that of the button "All". */
+export const [SHORTEST_SPAN, LONGEST_SPAN] = [2, 1e9];
+
+export const clamp = (x, low, high) => Math.min(high, Math.max(low, x));
+
+const median = (a, b, c) => clamp(c, Math.min(a, b), Math.max(a, b));
 
 /** Holds all of `needed`, and each of the `series` but for a lone value that would squash the rest. */
 export function range(needed, series) {

@@ -6,6 +6,7 @@ import { fillCard } from "./card.js";
 import { dismiss, isDismissed } from "./dismissed.js";
 import { byId, showAll, write, writeSentence } from "./dom.js";
 import { count, duration, moment, plural, useZone } from "./format.js";
+import { LONGEST_SPAN, SHORTEST_SPAN } from "./scale.js";
 
 const sum = (counts) => Object.values(counts).reduce((total, n) => total + n, 0);
 const lines = (...texts) => texts.filter(Boolean).join("\n");
@@ -19,7 +20,8 @@ export function showHealth(status, paused) {
   write(byId("zone"), `Times are in ${useZone(status.zone, status.utc_offset)}`);
   write(byId("summary"), summary || "No alarms");
   write(byId("trouble"), inTrouble);
-  Object.assign(byId("trouble"), { hidden: !inTrouble, href: "#" }).dataset.state = trouble.alarm ? "alarm" : "silent";
+  byId("trouble").hidden = !inTrouble;
+  byId("trouble").dataset.state = trouble.alarm ? "alarm" : "silent";
   for (const link of document.querySelectorAll(".report")) link.hidden = !status.has_history;
   if (health.judging_problem) {
     showBadge("alarm", "Not monitoring", `The daemon is not monitoring: ${health.judging_problem}. What is shown may be out of date.`);
@@ -39,7 +41,7 @@ export function showHealth(status, paused) {
 
 /** A notice of something that is over can be dismissed, in this browser. */
 function showNotices(notices) {
-  showAll(byId("warnings"), notices.map((notice, i) => ({ ...notice, i })), ({ i }) => `${i}`, "warning", (line, notice) => {
+  showAll(byId("warnings"), notices, (_, i) => `${i}`, "warning", (line, notice) => {
     const [sentence, button] = line.children;
     line.dataset.state = notice.state;
     writeSentence(sentence, notice.text);
@@ -52,9 +54,9 @@ function showNotices(notices) {
 }
 
 /** What was shown stays, greyed. `last` is the last status that did come, if any has. */
-export function showUnreachable(last, refusal) {
+export function showUnreachable(last, isRefused) {
   const age = last ? ` What is shown is from ${moment(last.time)}.` : "";
-  const cause = refusal ? "The password is no longer accepted: reload the page." : "The daemon does not answer, so it may not be monitoring.";
+  const cause = isRefused ? "The password is no longer accepted: reload the page." : "The daemon does not answer, so it may not be monitoring.";
   showBadge("alarm", "Unreachable", `${cause}${age} Trying again…`);
 }
 
@@ -94,9 +96,9 @@ export function showOverview(status, query) {
 export function showDetail(status, query, onZoom) {
   const { stream, episodes, range: [start, end] } = status;
   const [first, last] = [stream.chart.points[0]?.[0], stream.chart.points.at(-1)?.[0]];
-  const fits = !query.from && (!query.last || end - query.last < 1e9);
+  const fits = !query.from && (!query.last || query.last >= LONGEST_SPAN);
   const until = query.to ? end : status.time;
-  const times = [fits ? Math.min(first ?? end - 86400, end - 2) : start, Math.max(until, last ?? until)];
+  const times = [fits ? Math.min(first ?? end - 86400, end - SHORTEST_SPAN) : start, Math.max(until, last ?? until)];
   showOnly("detail");
   for (const button of byId("spans").children) button.ariaPressed = button.value === query.last;
   const { channel, ...chosen } = query;
