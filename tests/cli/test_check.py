@@ -101,3 +101,19 @@ def test_what_cannot_work_is_refused_with_the_remedy(tmp_path, keys, problem):
     (tmp_path / "c.yaml").write_text(f"monitors:\n  m: {{topic: s/+, {keys}}}")
     result = run("check", tmp_path / "c.yaml")
     assert (result.exit_code, f"monitors.m.{problem}" in result.stderr) == (2, True), result.stderr
+
+
+@pytest.mark.parametrize(
+    ("keys", "warns"),
+    [
+        ({"id": "n"}, True),
+        ({"where": {"n": "flow"}}, True),
+        ({"id": "n", "format": "senml"}, False),
+        ({"id": "n", "format": "json"}, False),
+        ({"id": "id"}, False),
+    ],
+)
+def test_the_keys_of_senml_with_no_format_get_a_warning(tmp_path, keys, warns):
+    config = tmp_path / "config.yaml"
+    config.write_text(json.dumps({"monitors": {"m": {"topic": "a", "each": ".", "value": "v"} | keys}}))
+    assert ("Give it `format: senml`" in run("check", config).stdout) == warns

@@ -27,7 +27,7 @@ def check(config: ConfigArgument, every: Every = "1m") -> None:
     _print(f"{config} is valid.", [*describe_daemon(settings), ("Waits", assumed)])
     for name, monitor in settings.monitors.items():
         _print(f"\n{name}", describe_monitor(name, monitor, settings.mqtt.prefix if settings.output else None, gap))
-    for sentence in warnings(settings, time.time()):
+    for sentence in (*settings.doubts(), *warnings(settings, time.time())):
         print(f"\nWarning: {sentence}")
 
 

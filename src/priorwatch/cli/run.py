@@ -36,9 +36,12 @@ def run(
 
 
 async def _serve(path: Path, config: Config) -> None:
+    from priorwatch.daemon.logs import log
     from priorwatch.daemon.start import started
 
     async with started(config) as service:
+        for sentence in config.settings.doubts():
+            log.warning("%s", sentence)
         loop = asyncio.get_running_loop()
         loop.add_signal_handler(signal.SIGTERM, service.stop)
         loop.add_signal_handler(signal.SIGINT, service.stop)

@@ -100,6 +100,15 @@ class Settings(Section):
                 if hours := pause.hours_text():
                     yield ("monitors", name, "pause", index, "during" if pause.during else "outside"), hours
 
+    def doubts(self) -> Iterator[str]:
+        """A sentence for each setting that is valid, but is probably not what was meant."""
+        for name, monitor in self.monitors.items():
+            if any(source.looks_like_senml() for source in monitor.sources()):
+                yield (
+                    f"The monitor {name} has the keys of SenML but reads plain JSON, so it ignores base names, times "
+                    "and values. Give it `format: senml`, or `format: json` if that is meant."
+                )
+
     def zone(self) -> tzinfo:
         return _zone(self.timezone)
 

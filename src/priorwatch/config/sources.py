@@ -103,6 +103,11 @@ class SourceSettings(Section):
             del settings[key]
         return Source(decoder=decoder_for(self.format), words=words, scaling=scaling, **settings)
 
+    def looks_like_senml(self) -> bool:
+        """Whether it names no format, and reads the values of records by the keys that SenML gives them."""
+        reads_values = self.each is not None and set(self.value) <= {"v", "s"}
+        return "format" not in self.model_fields_set and reads_values and bool({"n", "bn"} & {*self.id, *self.where})
+
     def scaling(self) -> dict[str, float]:
         """The keys that change what a number means, where they do."""
         neutral = {"signed": None, "scale": 1.0, "offset": 0.0}
