@@ -77,6 +77,17 @@ class TestFaultsStandUntilTheRepair:
         played = Played(t, np.where(t < 6 * DAY, rng.normal(-18, 0.2, len(t)), kitchen).round(1))
         assert played.stands(6 * DAY) and not played.accepted
 
+    def test_nor_is_a_young_fridge_that_follows_the_weather_in_a_garage(self, rng):
+        t = days(60, HOUR)
+        garage = 20 + lfilter([0.37], [1, -0.98], rng.normal(size=len(t)))
+        played = Played(t, np.where(t < 5 * DAY, rng.normal(4, 0.3, len(t)), garage).round(1))
+        assert played.stands(5 * DAY) and not played.accepted
+
+    def test_nor_is_a_young_bearing_that_shakes_a_little_less_at_weekends(self, rng):
+        t = days(30, HOUR)
+        played = Played(t, np.where(t < 5 * DAY, 2, 12 - 3 * (t // DAY % 7 > 4)) + rng.normal(0, 0.1, len(t)))
+        assert played.stands(5 * DAY) and not played.accepted
+
     def test_but_a_room_that_was_first_heard_in_an_empty_house_is_accepted(self, rng):
         t = days(40, 10 * MINUTE)
         lived_in = 19 + lfilter([0.06], [1, -0.997], rng.normal(size=len(t))) + np.sin(2 * np.pi * t / DAY) / 2

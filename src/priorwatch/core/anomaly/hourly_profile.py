@@ -4,10 +4,12 @@ import math
 
 from priorwatch.core.anomaly.drift import Drift, wander_of
 from priorwatch.core.anomaly.hourly import HourlyViews
+from priorwatch.core.anomaly.odds import UNUSUAL
 from priorwatch.core.anomaly.view import BLOCKS_REMEMBERED, View
 from priorwatch.core.models.baseline import Baseline
 from priorwatch.core.series.cycle import HOURS, mean_of
 from priorwatch.core.series.hours import MOST_UNLEARNED
+from priorwatch.core.series.spread import SD_PER_DEVIATION, median, median_deviation
 from priorwatch.core.state import Layout, Stateful
 
 
@@ -40,9 +42,16 @@ class HourlyProfile(Stateful):
             self._unlearned_days.append(mean_of(self.hourly.means.tolist()))
             del self._unlearned_days[: -int(BLOCKS_REMEMBERED)]
 
-    def wander_in_trouble(self) -> float:
-        """The variance of a day's step in the trouble, where the healthy days were too few to show it, or else 0."""
-        return wander_of(self._unlearned_days)
+    def wander_in_trouble(self, healthy_level: float) -> float:
+        """The variance of a day's step in the trouble, where the healthy days were too few to show it, or else 0.
+
+        If the trouble's days are how the stream lives, the healthy ones were a sample of them. A dead fridge wanders
+        with its garage, but those days say nothing of a level that would be unusual among them.
+        """
+        levels = self._unlearned_days
+        if levels and abs(median(levels) - healthy_level) <= UNUSUAL * SD_PER_DEVIATION * median_deviation(levels):
+            return wander_of(levels)
+        return 0.0
 
     def surprise(self, side: int) -> float:
         """That of the view on this side which is furthest out."""

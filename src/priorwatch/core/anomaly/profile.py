@@ -174,11 +174,12 @@ class Profile(Stateful):
         is_noisy = readings.noise.excess() > GROSS_NOISE * (1.0 + min(seconds / DAY / SEASON_DAYS, 1.0))
         if is_noisy or any(view.holds() for view in drift.views):
             return False
-        shift = drift.level - baseline.level() if drift.has_level() else self._mean_error(HOURS)
+        healthy_level = baseline.level() if drift.has_level() else self.spread.mean()
+        shift = drift.level - healthy_level if drift.has_level() else self._mean_error(HOURS)
         days = min(seconds / max(DAY, HOURS * usual_gap), SEASON_DAYS)  # A slow stream has longer days.
         known, noise = min(max(self.blocks.age / DAY, 1.0), SEASON_DAYS), JITTERS * self.spread.jitter
         of_season = drift.wander() * min(days * days * days / known, SEASON_DAYS * SEASON_DAYS) + noise * noise
-        of_walk = max(drift.wander(), Z95 * Z95 * self.hours().wander_in_trouble()) * days
+        of_walk = max(drift.wander(), Z95 * Z95 * self.hours().wander_in_trouble(healthy_level)) * days
         return shift * shift <= of_walk + seasonal * of_season + self._resolution * self._resolution
 
     # Learning.
