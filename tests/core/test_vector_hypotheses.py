@@ -8,7 +8,7 @@ from scipy import linalg, stats
 from scipy.signal import lfilter
 from scipy.special import expit, logit
 
-from priorwatch.core.anomaly.odds import SHIFT, log_bayes_factor
+from priorwatch.core.anomaly.odds import FAULT_SHIFT, log_bayes_factor
 from priorwatch.core.models.tracking import CHANGE_RATE, OUTLIER_RATE
 from priorwatch.core.stream import Stream
 from priorwatch.core.vector.anomaly import VectorAnomaly
@@ -184,7 +184,7 @@ def test_the_odds_follow_from_the_evidence(fault):
         e = decision.evidence
         predictive = stats.t(e.dof, e.centre, e.scale)
         surprise = math.sqrt(2 * (predictive.logpdf(e.centre) - predictive.logpdf(e.value))) - e.toll
-        assert e.toll == (0 if "distance" in e.view else pytest.approx(math.log(4) / SHIFT))
+        assert e.toll == (0 if "distance" in e.view else pytest.approx(math.log(4) / FAULT_SHIFT))
         assert decision.p_h1 == pytest.approx(expit(logit(0.1) + log_bayes_factor(surprise)), rel=1e-9)
 
 

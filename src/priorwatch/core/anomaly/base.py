@@ -18,7 +18,7 @@ ACCEPT_READINGS: Final = 50.0
 ACCEPT_SECONDS: Final = 2 * DAY
 CLEAR_AFTER: Final = 20.0
 
-DIRECTIONS: Final = {"both": 0, "up": 1, "down": -1}
+HARMFUL_SIDES: Final = {"both": 0, "up": 1, "down": -1}
 
 HARMLESS_FOR: Final = DAY
 """A move the harmless way becomes normal once it has lasted this long."""
@@ -47,7 +47,7 @@ class AnomalyTest(HypothesisTest[X]):
         super().__init__(raise_after=0.0, clear_after=CLEAR_AFTER)
         if not 0.0 < prior_h1 < 1.0:
             raise ValueError("prior_h1 must be between 0 and 1")
-        if direction not in DIRECTIONS:
+        if direction not in HARMFUL_SIDES:
             raise ValueError("direction must be 'up', 'down' or 'both'")
         self.prior_h1 = prior_h1
         self.learn = learn
@@ -55,7 +55,7 @@ class AnomalyTest(HypothesisTest[X]):
         self.accepts_gross = accept_readings is not None or accept_seconds is not None
         self.accept_readings = ACCEPT_READINGS if accept_readings is None else accept_readings
         self.accept_seconds = ACCEPT_SECONDS if accept_seconds is None else accept_seconds
-        self.direction = DIRECTIONS[direction]
+        self.direction = HARMFUL_SIDES[direction]
         self.trouble = Trouble()
         self.seen = 0
         self.judging = False  # Once it is, a larger `learn` does not send it back to learning.

@@ -11,7 +11,7 @@ PRIOR_H1: Final = 0.05
 UNUSUAL: Final = 3.6
 """At this surprise the odds are even, under the default prior."""
 
-SHIFT: Final = 2.1
+FAULT_SHIFT: Final = 2.1
 """Under H0 a surprise is about a unit normal deviate. A fault that shows moves its mean by this much."""
 
 HIDDEN: Final = 0.07
@@ -37,21 +37,21 @@ def t_at(surprise: float, dof: float) -> float:
 def log_bayes_factor(surprise: float) -> float:
     """The evidence for H1 in the surprise of the view that is furthest out.
 
-    The likelihood ratio of N(SHIFT, 1) to N(0, 1) is proportional to exp(SHIFT·surprise). Its constant also pays for
-    having picked the furthest of many views, and is set by UNUSUAL. Beyond that it grows only as a power, since healthy
-    sensors too do strange things now and then, and these may be of any size.
+    The likelihood ratio of N(FAULT_SHIFT, 1) to N(0, 1) is proportional to exp(FAULT_SHIFT·surprise). Its constant also
+    pays for having picked the furthest of many views, and is set by UNUSUAL. Beyond that it grows only as a power,
+    since healthy sensors too do strange things now and then, and these may be of any size.
 
     >>> [round(log_bayes_factor(surprise), 2) for surprise in (0.0, UNUSUAL, 6.0)]
     [-2.53, 2.94, 5.51]
     """
     beyond = surprise - UNUSUAL
-    shown = SHIFT * (math.log(1.0 + beyond) if beyond > 0.0 else beyond) + _LOG_SHOWN_WHEN_UNUSUAL
+    shown = FAULT_SHIFT * (math.log(1.0 + beyond) if beyond > 0.0 else beyond) + _LOG_SHOWN_WHEN_UNUSUAL
     return math.log(HIDDEN + math.exp(shown))
 
 
 def toll_among(channels: int) -> float:
     """Each of so many channels has that part of the Bayes factor, which is the same as this much less surprise."""
-    return math.log(channels) / SHIFT
+    return math.log(channels) / FAULT_SHIFT
 
 
 def log_odds(surprise: float, prior_h1: float) -> float:

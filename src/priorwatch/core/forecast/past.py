@@ -7,7 +7,7 @@ from priorwatch.core.forecast.bins import Bin
 from priorwatch.core.forecast.bursts import Bursts
 from priorwatch.core.forecast.days import Days
 from priorwatch.core.forecast.jumps import mark_jumps
-from priorwatch.core.series.glitches import MOST_HELD, Quarantine
+from priorwatch.core.series.glitches import LONGEST_QUARANTINE, Quarantine
 from priorwatch.core.series.resolution import Resolution
 from priorwatch.core.state import Layout, Saved, Stateful
 from priorwatch.core.times import DAY
@@ -85,7 +85,7 @@ class Past(Stateful):
         if self.days.update(x, time, local_time):
             self.revision += 1
         self.last_time = time
-        if self.bursts.now is not None and self.filling.count > MOST_HELD:
+        if self.bursts.now is not None and self.filling.count > LONGEST_QUARANTINE:
             width = min(width, self.bursts.now.lasted / BINS_IN_BURST)
         if (time - self.closed_at >= width or self._jumps_on(time, width)) and time > self.closed_at:
             self._close(within)
@@ -107,7 +107,10 @@ class Past(Stateful):
         if len(bins) < 2 or not bins[-1].jumped or time - self.closed_at < width / BINS_IN_HORIZON:
             return False
         jump = bins[-1].value - bins[-2].value
-        return self.filling.count > MOST_HELD and (self.filling.value - bins[-1].value) * jump >= 0.8 * jump * jump
+        return (
+            self.filling.count > LONGEST_QUARANTINE
+            and (self.filling.value - bins[-1].value) * jump >= 0.8 * jump * jump
+        )
 
     def _close(self, within: float) -> None:
         bins, full = self.bins, self.filling

@@ -28,7 +28,7 @@ LONGEST_BURST: Final = 5
 HELD_BEYOND: Final = 7.0
 """A reading is held back if it is this many mean deviations from the level."""
 
-MOST_HELD: Final = 3
+LONGEST_QUARANTINE: Final = 3
 """More surprising readings than this in a row are a change of level."""
 
 
@@ -95,12 +95,12 @@ class Quarantine(Stateful):
     ) -> list[float]:
         """Keep a reading that was not admitted. Once it confirms the others, return the three numbers of each.
 
-        It does so if there are more than MOST_HELD, or if it comes `patience` seconds after the first.
+        It does so if there are more than LONGEST_QUARANTINE, or if it comes `patience` seconds after the first.
         """
         held = self._held
         held.extend([x, time, local_time])
         count = len(held) // 3
-        if count == 1 or (count <= MOST_HELD and time - held[1] < patience):
+        if count == 1 or (count <= LONGEST_QUARANTINE and time - held[1] < patience):
             return []
         usual = self._usual(resolution)
         self._deviation = 1.3 * usual if usual > 0.0 else abs(x - level) / HELD_BEYOND
