@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 from priorwatch import Anomaly, Costs, Normal, Stream
-from priorwatch.core.anomaly.readings import HIGH
+from priorwatch.core.anomaly.readings import HIGH_VIEW
 from priorwatch.core.anomaly.view import View
 from priorwatch.core.models.baseline import Baseline
 from priorwatch.core.models.regression import Regression
@@ -57,7 +57,7 @@ def test_h1_on_an_ordinary_reading_has_its_evidence_too():
 
 
 def test_a_view_predicts_the_next_maximum_as_the_textbook_does():
-    maxima, view = np.random.default_rng(1).normal(20, 2, 30), View(HIGH)
+    maxima, view = np.random.default_rng(1).normal(20, 2, 30), View(HIGH_VIEW)
     for top in maxima:
         view.see(top)
         view.close_block()
