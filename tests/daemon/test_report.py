@@ -106,6 +106,7 @@ async def test_the_figures_are_exact_across_kills_and_the_end_of_summer_time(sta
     monkeypatch.setattr(ledger, "SLICE", 0.0)
     monkeypatch.setattr(checkpoints, "AT_ONCE", 1)
     monkeypatch.setattr(digests, "LONGEST_LOG", 1500)
+    monkeypatch.setattr(digests, "STREAMS_A_ROW", 2)
     rng, station.clock_error = random.Random(seed), CLOCKS_GO_BACK + 2 * DAY - NOW
     sent = {name: list(temperatures(rng, CLOCKS_GO_BACK - DAY, CLOCKS_GO_BACK + 2 * DAY, 900)) for name in "abc"}
     station.start(LOGGERS, **KEPT)

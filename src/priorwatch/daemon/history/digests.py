@@ -5,6 +5,7 @@ digest of those readings. Digests wait in this log until they are filed stream b
 """
 
 import zlib
+from itertools import islice
 
 import msgspec
 
@@ -16,6 +17,9 @@ from priorwatch.engine.record.unfiled import Digest, Unfiled
 
 LONGEST_LOG = 20 << 20
 """Bytes. A log that has grown by more is written afresh from memory, where each stream's digests have become one."""
+
+STREAMS_A_ROW = 1000
+"""A row is packed and unpacked whole, so one that held every stream would take their memory several times over."""
 
 _decode = msgspec.msgpack.Decoder(dict[str, tuple[bytes, bytes]]).decode
 
@@ -34,7 +38,7 @@ class DigestLog:
         self._shortest = 0  # Its size when it was last written afresh.
         self._written: tuple[int, dict[str, Digest], int] | None = None  # By the open transaction.
         filed = dict(store.database.execute("SELECT key, step FROM recorded_streams").fetchall())
-        for step, blob in store.database.execute("SELECT step, digests FROM digests ORDER BY step"):
+        for step, blob in store.database.execute("SELECT step, digests FROM digests ORDER BY rowid"):
             self._size, self.step = self._size + len(blob), max(self.step, step)
             self.unfiled.hold(
                 {label: one for label, one in _unpacked(blob).items() if filed.get(key_of(label), -1) < step}
@@ -61,14 +65,18 @@ class DigestLog:
             execute("DELETE FROM digests")
             size = self._shortest = self._insert(self.step, self.unfiled.held)
         digests = self.unfiled.digest(zone, labels)
-        self._written = step, digests, size + (self._insert(step, digests) if digests else 0)
+        self._written = step, digests, size + self._insert(step, digests)
         if labels is None:
             self._store.set_fact("digested", step)
 
     def _insert(self, step: int, digests: dict[str, Digest]) -> int:
-        blob = pack_digests(digests)
-        self._store.database.execute("REPLACE INTO digests VALUES (?, ?)", (step, blob))
-        return len(blob)
+        """Return how many bytes that took."""
+        size, left = 0, iter(digests.items())
+        while row := dict(islice(left, STREAMS_A_ROW)):
+            blob = pack_digests(row)
+            self._store.database.execute("INSERT INTO digests VALUES (?, ?)", (step, blob))
+            size += len(blob)
+        return size
 
     def committed(self) -> None:
         assert self._written is not None

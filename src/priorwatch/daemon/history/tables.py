@@ -26,7 +26,7 @@ SCHEMA = (
         id INTEGER PRIMARY KEY, stream INTEGER NOT NULL, day INTEGER NOT NULL, written INTEGER NOT NULL,
         stretches BLOB NOT NULL, UNIQUE (stream, day)
     )""",
-    "CREATE TABLE digests (step INTEGER PRIMARY KEY, digests BLOB NOT NULL)",
+    "CREATE TABLE digests (step INTEGER NOT NULL, digests BLOB NOT NULL)",
 )
 
 TABLES = ("episodes", "recorded_streams", "reading_blocks", "days", "digests")
