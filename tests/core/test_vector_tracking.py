@@ -161,11 +161,13 @@ def test_the_distance_is_that_of_the_published_posterior(channels):
         model.update([1.0, 2.0])
 
 
-def test_a_channel_that_seldom_ticks_over_is_as_noisy_as_its_rounding():
+@pytest.mark.parametrize("level", [21, 0])
+@pytest.mark.parametrize("glitch", [65535, 21])
+def test_a_channel_that_seldom_ticks_over_is_as_noisy_as_its_rounding(level, glitch):
     rng, model, distances = np.random.default_rng(4), Multivariate(3, **RATES), []
-    room = 21 + np.sin(np.arange(1500) / 200)
+    room = level + np.sin(np.arange(1500) / 200)
     readings = np.c_[room.round(1), rng.normal(size=1500), np.full(1500, 20.0)]
-    readings[30, 2] = 65535
+    readings[30, 2] = glitch
     for x in readings.tolist():
         distances.append(model.distance(x))
         model.update(x)

@@ -20,8 +20,11 @@ MEMORY: Final = 500.0
 LARGEST_STEP: Final = 5.0
 """A step this many times the usual is not noise."""
 
-COARSEST: Final = 0.1
-"""A smallest step of over this share of the value is a jump or a glitch, and not the sensor's last digit."""
+FEWEST_TICKS: Final = 3
+"""A jump makes one step and a glitch two, so the smallest step is the last digit once there have been this many."""
+
+ALIKE_STEPS: Final = 1.5
+"""Steps that differ by less than this factor are of the same number of digits."""
 
 
 @mypyc_attr(serializable=True)
@@ -31,7 +34,7 @@ class NoiseCovariance(Stateful):
     `scatter` is `dof` times the covariance. The arguments are the prior's.
     """
 
-    layout = Layout("noise covariance", 2, "scatter dof _closed _closed_dof _level readings _resolutions")
+    layout = Layout("noise covariance", 2, "scatter dof _closed _closed_dof _level readings _resolutions _ticks")
 
     def __init__(self, scatter: Array, dof: float) -> None:
         self.scatter, self.dof = scatter, dof
@@ -39,6 +42,7 @@ class NoiseCovariance(Stateful):
         self._closed, self._closed_dof = scatter, dof
         self._level: Array = np.zeros(len(scatter))
         self._resolutions = [Resolution() for _ in range(len(scatter))]
+        self._ticks = [0] * len(scatter)  # How often each channel has moved by about its smallest step.
         self._whiten: Transform | None = None
 
     def upgrade(self, saved: Saved) -> dict[str, Any]:
@@ -47,7 +51,8 @@ class NoiseCovariance(Stateful):
     def update(self, x: list[float]) -> None:
         self.readings.append(x)
         for i, resolution in enumerate(self._resolutions):
-            resolution.update(x[i])
+            if x[i] != resolution.last:
+                self._note_step(i, x[i])
         full = len(self.readings) > BLOCK
         if not full and (self._closed_dof >= 2 * BLOCK or len(self.readings) < WARM_UP):
             return
@@ -64,7 +69,7 @@ class NoiseCovariance(Stateful):
         self._level, self._whiten = np.array(x), None
         if full:
             self._forget(known > LARGEST_STEP * ranked[-1], added.diagonal() / BLOCK)
-        self._allow_for_rounding(x)
+        self._allow_for_rounding()
         if full:
             self._closed, self._closed_dof, self.readings = self.scatter, self.dof, [x]
 
@@ -77,12 +82,21 @@ class NoiseCovariance(Stateful):
         if self.dof > memory:
             self.scatter, self.dof = self.scatter * (memory / self.dof), memory
 
-    def _allow_for_rounding(self, x: list[float]) -> None:
+    def _note_step(self, channel: int, x: float) -> None:
+        resolution = self._resolutions[channel]
+        smallest, moved = resolution.step, abs(x - resolution.last)
+        resolution.update(x)
+        if moved < smallest / ALIKE_STEPS:
+            self._ticks[channel] = 1
+        elif moved < resolution.step * ALIKE_STEPS:
+            self._ticks[channel] = min(self._ticks[channel] + 1, FEWEST_TICKS)
+
+    def _allow_for_rounding(self) -> None:
         """A channel that seldom ticks over has no usual step, but its noise is no less than its rounding."""
         sums: list[float] = self.scatter.diagonal().tolist()
         for i, resolution in enumerate(self._resolutions):
             least = self.dof * (SD_PER_STEP * resolution.step) ** 2
-            if sums[i] < least and resolution.step <= COARSEST * abs(x[i]):
+            if sums[i] < least and self._ticks[i] >= FEWEST_TICKS:
                 self.scatter[i, i] = least
 
     def whiten(self) -> Transform:
