@@ -45,6 +45,13 @@ def pump(rng, t):
 
 
 class TestFaultsStandUntilTheRepair:
+    @pytest.mark.parametrize(("seed", "hour"), [(1, 12), (2, 4), (0, 8)])
+    def test_a_fault_that_covered_the_coldest_hours_clears_before_they_come_again(self, seed, hour):
+        t, start = days(16, 10 * MINUTE), 13 * DAY + hour * HOUR
+        healthy = np.random.default_rng(seed).normal(-19, 0.2, len(t)) + 0.8 * np.sin(2 * np.pi * t / DAY)
+        played = Played(t, healthy + 9 * between(t, start, start + 15 * HOUR))
+        assert played.stands(start + HOUR, start + 15 * HOUR) and played.is_quiet(start + 23 * HOUR)
+
     @pytest.mark.parametrize("day", [0.5, 2, 12])
     def test_a_freezer_thaws(self, rng, day):
         t, start = days(day + 9, 5 * MINUTE), day * DAY
@@ -226,6 +233,15 @@ class TestWhatRecursIsLearned:
         defrost = np.isin(t // DAY % period, on_days) & between(t % DAY, 2 * HOUR, 3 * HOUR) & (t > 3 * DAY)
         played = Played(t, rng.normal(-18, 0.2, len(t)) + 10 * defrost + 10 * (t >= 40.5 * DAY))
         assert 3 <= played.raises(0, 40.5 * DAY) <= 4 and played.stands(40.8 * DAY)
+
+    def test_other_troubles_neither_break_a_timetable_nor_make_one(self, rng):
+        t = days(42, 15 * MINUTE)
+        healthy, at_night = rng.normal(-18, 0.2, len(t)), between(t % DAY, 2 * HOUR, 3 * HOUR)
+        dips = -5 * np.isin(t, np.array([10, 14, 23.5, 26.5, 29]) * DAY)
+        defrosts = Played(t, healthy + dips + 10 * (at_night & (t // DAY % 3 == 0) & (t > 8 * DAY)))
+        assert defrosts.is_quiet(30 * DAY)
+        door = Played(t, healthy - 5 * (t == 10 * DAY) + 10 * (at_night & np.isin(t // DAY, [13, 16, 25])))
+        assert door.raises(25 * DAY, 26 * DAY) == 1
 
     def test_a_lamp_always_reads_the_same_when_it_is_on(self, rng):
         t = days(4, 2 * MINUTE)

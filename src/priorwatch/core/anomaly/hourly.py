@@ -55,7 +55,7 @@ class HourlyViews(ViewSet):
         self.means = array("d")  # Of the last day, the latest first.
         self.errors = array("f")
         self._hours = 0  # How many of the open block have been learned.
-        self._wrong_level = 0.0  # The last mean whose error was plain,
+        self._wrong_level = 0.0  # The level at the last error that was plain,
         self._wrong_side = 0.0  # and the sign of that error, or 0 once it is repaired.
         self._hours_back = 0
 
@@ -65,7 +65,7 @@ class HourlyViews(ViewSet):
         if sd < math.inf:
             error = min(max((mean - expected) / sd, -LARGEST_ERROR), LARGEST_ERROR)
             if self._is_repaired(mean, error, sd, off):
-                self.errors = array("f", [0.0] * len(self.errors))  # Or the alarm would outlast its fault by a day.
+                self._forget_windows(HOURS_OF_REPAIR)  # Or the alarm would outlast its fault by a day.
             push(self.errors, error)
         means: list[float] = self.means.tolist()
         errors: list[float] = self.errors.tolist()
@@ -83,7 +83,9 @@ class HourlyViews(ViewSet):
         """Lights that were left on are ordinary by day. That is no repair: the level itself must come back."""
         side = self._wrong_side
         if abs(error) >= PLAIN_ERROR:
-            self._wrong_level, self._wrong_side, self._hours_back = mean, math.copysign(1.0, error), 0
+            latest: list[float] = self.means[:2].tolist()  # The repair may have come within the last hour.
+            self._wrong_level = max(latest) if error > 0.0 else min(latest)
+            self._wrong_side, self._hours_back = math.copysign(1.0, error), 0
         elif side != 0.0 and not off:
             is_back = side * error < ORDINARY_ERROR and side * (self._wrong_level - mean) > 2.0 * ORDINARY_ERROR * sd
             self._hours_back = self._hours_back + 1 if is_back else 0
@@ -116,10 +118,13 @@ class HourlyViews(ViewSet):
 
     def settle(self) -> None:
         """What is left of a trouble in the windows must not begin another."""
-        self.means, self.errors = array("d"), array("f", [0.0] * len(self.errors))
+        self._forget_windows(0)
         self._wrong_side = 0.0
         for view in self.views:
             view.skip()
+
+    def _forget_windows(self, good_hours: int) -> None:
+        self.means, self.errors = self.means[:good_hours], array("f", [0.0] * len(self.errors))
 
 
 def push(window: "array[float]", x: float) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from functools import partial
-from typing import Any, Final
+from typing import Final
 
 from mypy_extensions import mypyc_attr
 
@@ -20,7 +20,7 @@ from priorwatch.core.series.hours import NO_HOUR, HourlyMean
 from priorwatch.core.series.resolution import SMALLEST_STEP
 from priorwatch.core.series.spread import Spread
 from priorwatch.core.special import Z95
-from priorwatch.core.state import Layout, Saved, Shelf, Stateful, restore
+from priorwatch.core.state import Layout, Shelf, Stateful
 from priorwatch.core.times import DAY, HOUR
 
 BASELINE_FLOOR: Final = 0.05
@@ -45,7 +45,7 @@ class Profile(Stateful):
 
     layout = Layout(
         "profile",
-        2,
+        1,
         "spread readings _shelf hourly_above hourly_below blocks relocation "
         "_tamer _hour _has_new_hour reading tamed _time _resolution",
     )
@@ -92,13 +92,6 @@ class Profile(Stateful):
         self._shelf = Shelf(partial(HourlyProfile, toll))
         for view in self.readings.views:
             view.toll = toll
-
-    def upgrade(self, saved: Saved) -> dict[str, Any]:
-        fields = dict(saved.fields)
-        hourly = {name: fields.pop(name) for name in ("baseline", "hourly", "drift", "unlearned")}
-        restore(self.hours(), Saved(HourlyProfile.layout.kind, 1, hourly))
-        self.note_hours()
-        return fields | {"has_new_hour": bool(hourly["unlearned"])}
 
     # Judging.
 

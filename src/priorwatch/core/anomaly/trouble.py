@@ -8,7 +8,6 @@
 Nothing is learned while a trouble stands. Its `Ending` says how much of it is learned afterwards.
 """
 
-import math
 from enum import Enum, auto
 from typing import Final
 
@@ -16,7 +15,7 @@ from mypy_extensions import mypyc_attr
 
 from priorwatch.core.alarm import SLOW
 from priorwatch.core.state import Layout, Stateful
-from priorwatch.core.times import DAY, HOUR, WEEK
+from priorwatch.core.times import DAY
 
 WELL: Final = 0
 BRIEF: Final = 1
@@ -28,12 +27,6 @@ CALM: Final = 8.0
 
 LONGEST_ROUTINE: Final = 3 * DAY
 """A long weekend. What lasts longer was a fault."""
-
-LEEWAY: Final = 6 * HOUR
-"""A routine may be this early or late."""
-
-OCCASIONAL: Final = 21 * DAY
-"""A machine that is switched on now and then keeps no timetable. What it does twice in this time is a routine."""
 
 OUTLIVED: Final = 3.0
 RELAPSES: Final = 3
@@ -59,15 +52,12 @@ class Trouble(Stateful):
     layout = Layout(
         "trouble",
         1,
-        "state start readings seconds _earlier _calm _mild_for _was_unusual _relapses _told _told_size _told_at"
-        " _last_start _start_before",
+        "state start readings seconds _earlier _calm _mild_for _was_unusual _relapses _told _told_size _told_at",
     )
 
     def __init__(self) -> None:
         self.state = WELL
         self.start = 0.0
-        self._last_start = -math.inf  # When the two troubles before it began.
-        self._start_before = -math.inf
         self.readings = 0.0  # These two are counted from the reading with which it began.
         self.seconds = 0.0
         self._earlier = 0.0  # How long all the troubles before this one lasted.
@@ -124,25 +114,10 @@ class Trouble(Stateful):
         healthy = self.start - self._earlier
         return healthy < DAY and self.seconds > OUTLIVED * healthy
 
-    def keeps_timetable(self, earlier_start: float, any_time: bool = False) -> bool:
-        """Whether it is a routine, given when the last trouble of its kind began.
-
-        A daily or a weekly one shows at its second time. One that comes every few days shows at its third, by coming
-        as long after the second as that came after the first, or a week after the first.
-        """
-        apart = self.start - earlier_start
-        if apart <= (OCCASIONAL if any_time else DAY + LEEWAY) or abs(apart - WEEK) <= LEEWAY:
-            return True
-        before = earlier_start - self._start_before
-        is_next = earlier_start == self._last_start and apart < WEEK
-        return is_next and min(abs(apart - before), abs(apart + before - WEEK)) <= LEEWAY
-
     def natural_ending(self) -> Ending:
         return Ending.REPAIRED if self.seconds > LONGEST_ROUTINE else Ending.PASSED
 
     def end(self) -> None:
-        if self.stands():
-            self._last_start, self._start_before = self.start, self._last_start
         self._earlier += self.seconds
         self.state, self._told, self._was_unusual, self._relapses = WELL, (), True, 0
         self.readings = self.seconds = self._calm = self._mild_for = self._told_size = self._told_at = 0.0

@@ -13,6 +13,7 @@ from typing import Final
 from mypy_extensions import mypyc_attr
 
 from priorwatch.core.anomaly.odds import UNUSUAL, surprise_of, t_at
+from priorwatch.core.anomaly.timetable import NO_TROUBLE_YET, Timetable
 from priorwatch.core.anomaly.trouble import Ending, Trouble
 from priorwatch.core.copyable import Copyable
 from priorwatch.core.models.normal import flat_prior
@@ -44,7 +45,7 @@ TIMELY: Final = 1
 LASTING: Final = 2
 FLAT: Final = 3
 
-_pack_row: Final = struct.Struct("12d").pack
+_pack_row: Final = struct.Struct("13d").pack
 
 
 class ViewKind(Copyable):
@@ -87,8 +88,7 @@ class View:
         self.scale = math.inf
         self.dof = 1.0
         self.limit = math.inf  # The value whose surprise is UNUSUAL.
-        self.earlier_top = -math.inf  # The top of the last trouble in which it passed its limit,
-        self.earlier_start = -math.inf  # and when that trouble began.
+        self.earlier = NO_TROUBLE_YET  # Of the troubles in which it passed its limit.
 
     def __getnewargs__(self) -> tuple[ViewKind]:
         return (self.kind,)
@@ -170,8 +170,8 @@ class View:
         if top <= (far if is_ready else -math.inf):
             self.top = top
             return False
-        earlier, is_routine = self.earlier_top, trouble.keeps_timetable(self.earlier_start, any_time)
-        self.earlier_top, self.earlier_start = top, trouble.start
+        earlier, is_routine = self.earlier.size, self.earlier.is_kept_by(trouble.start, any_time)
+        self.earlier = self.earlier.followed_by(trouble.start, top)
         if is_routine:
             most = self.centre + ALIKE * (earlier - self.centre) if is_ready else earlier
             self.widen(top if any_time else min(top, most))  # The bursts of an appliance are of any size.
@@ -181,7 +181,7 @@ class View:
 
     def reset(self) -> None:
         """Forget all that it has learned."""
-        self.value = self.top = self.earlier_top = self.earlier_start = -math.inf
+        self.value, self.top, self.earlier = -math.inf, -math.inf, NO_TROUBLE_YET
         self.maxima, self.scale, self.limit = flat_prior(), math.inf, math.inf
 
 
@@ -189,9 +189,9 @@ def numbers_of(views: list[View]) -> "array[float]":
     """All that these views have learned, in one row. That is much quicker to save than a component for each."""
     rows = []
     for v in views:
-        m = v.maxima
-        own = v.value, v.top, v.centre, v.scale, v.dof, v.limit, v.earlier_top, v.earlier_start
-        rows.append(_pack_row(*own, m.mean, m.weight, m.variance, m.dof))
+        m, e = v.maxima, v.earlier
+        own = v.value, v.top, v.centre, v.scale, v.dof, v.limit
+        rows.append(_pack_row(*own, m.mean, m.weight, m.variance, m.dof, e.size, e.last, e.before))
     return array("d", b"".join(rows))
 
 
@@ -200,8 +200,9 @@ def give_numbers(views: list[View], numbers: "array[float]") -> None:
     size = len(saved) // len(views)
     for i, v in enumerate(views):
         row = saved[size * i : size * (i + 1)]
-        v.value, v.top, v.centre, v.scale, v.dof, v.limit, v.earlier_top, v.earlier_start = row[:8]
-        v.maxima.mean, v.maxima.weight, v.maxima.variance, v.maxima.dof = row[8:]
+        v.value, v.top, v.centre, v.scale, v.dof, v.limit = row[:6]
+        v.maxima.mean, v.maxima.weight, v.maxima.variance, v.maxima.dof = row[6:10]
+        v.earlier = NO_TROUBLE_YET if row[11] == -math.inf else Timetable(row[10], row[11], row[12])
 
 
 @mypyc_attr(acyclic=True)

@@ -1,7 +1,7 @@
 """H1: the channels of a vector do not go together as they did."""
 
 import math
-from typing import Any, Final
+from typing import Final
 
 import numpy as np
 
@@ -9,11 +9,12 @@ from priorwatch.core.anomaly.base import SHARED_FIELDS, AnomalyTest
 from priorwatch.core.anomaly.blocks import FEWEST_READINGS, Blocks
 from priorwatch.core.anomaly.finding import Finding
 from priorwatch.core.anomaly.relocation import APART
+from priorwatch.core.anomaly.timetable import Timetable
 from priorwatch.core.anomaly.trouble import Ending
 from priorwatch.core.anomaly.view import ALIKE, BLOCKS_REMEMBERED, View
 from priorwatch.core.models.base import Model
 from priorwatch.core.reading import Reading, Vector
-from priorwatch.core.state import Layout, Saved
+from priorwatch.core.state import Layout
 from priorwatch.core.vector.arrays import Array
 from priorwatch.core.vector.parts.distances import Distances
 from priorwatch.core.vector.parts.moments import AVERAGE, GAINS, READING, STEP, WINDOW, Moments
@@ -39,9 +40,9 @@ class RelationTest(AnomalyTest[Vector]):
 
     layout = Layout(
         "relation test",
-        2,
+        1,
         SHARED_FIELDS + " rows distances moments yardstick blocks _episode _plateau _sound _lesson _wild _wild_for"
-        " _former _earlier_extent _earlier_start",
+        " _former _earlier",
     )
 
     def __init__(
@@ -67,12 +68,7 @@ class RelationTest(AnomalyTest[Vector]):
         self._wild = False  # A channel may have sent a sentinel in this trouble.
         self._wild_for = 0  # For so many more rows, the window may hold a sentinel.
         self._former: list[float] = []  # The mean before the last move.
-        self._earlier_extent = 0.0  # How far out the last trouble that passed was,
-        self._earlier_start = -math.inf  # and when it began.
-
-    def upgrade(self, saved: Saved) -> dict[str, Any]:
-        """Version 1 left sentinels in the episode."""
-        return {name: value for name, value in saved.fields.items() if name != "episode" or not saved.fields["wild"]}
+        self._earlier = Timetable()  # Of the troubles that passed.
 
     # Judging.
 
@@ -169,8 +165,8 @@ class RelationTest(AnomalyTest[Vector]):
         if ending is not Ending.PASSED:
             return 1.0 if ending is Ending.ACCEPTED else 0.0
         extent, start = self.yardstick.extent(self._episode), self.trouble.start
-        earlier, is_routine = self._earlier_extent, self.trouble.keeps_timetable(self._earlier_start)
-        self._earlier_extent, self._earlier_start = extent, start
+        earlier, is_routine = self._earlier.size, self._earlier.is_kept_by(start)
+        self._earlier = self._earlier.followed_by(start, extent)
         return min(ALIKE * earlier / extent, 1.0) ** 2 if is_routine and extent > 0.0 else 0.0
 
     # Moving.
