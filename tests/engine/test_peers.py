@@ -159,3 +159,19 @@ def test_readings_that_were_held_up_are_not_compared_with_the_present(rng):
     run = Compared(PEERS | {"value": "x", "time": "t"}, story)
     assert set(run.medians("d", DAY + 1, 1.5 * DAY - HOUR)) == {None}
     assert run.medians("d", 2 * DAY) == pytest.approx(run.values("d", 2 * DAY), abs=0.2)
+
+
+@pytest.mark.parametrize("fast", [2, 3])
+def test_the_old_values_of_slow_members_do_not_hold_the_median_and_then_jerk_it(rng, fast):
+    def rising(name, gap):
+        times = np.arange(rng.uniform(0, gap), DAY, gap)
+        return sent(times, (times / HOUR * rng.uniform(0.9, 1.1)).round(2), f"s/{name}")
+
+    story = [m for k in range(fast) for m in rising(f"f{k}", 2 * MINUTE)]
+    run = Compared(PEERS, story + [m for k in range(fast - 1) for m in rising(f"s{k}", HOUR)])
+    steps = np.diff(run.values("", 6 * HOUR))
+    assert steps.max() < 2 * steps.min()
+
+
+def test_one_of_three_is_compared_with_both_the_others_while_they_agree():
+    assert [middle_of_others([1.0, 2.0, third], 1.0, apart=5.0) for third in (4.0, 9.0)] == [3.0, 2.0]

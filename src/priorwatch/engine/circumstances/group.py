@@ -30,6 +30,9 @@ STRAGGLING: Final = 0.25
 LONGEST_ROUND: Final = 1.5
 """In usual gaps."""
 
+OUTPACED: Final = 4.0
+"""A member whose gap is this many times the group's has no say, as its old value would hold the median and jerk it."""
+
 REACH_FADES: Final = 0.98
 """In each round, so that the group's largest move is remembered for about 50 of them."""
 
@@ -80,7 +83,7 @@ class Group(Stateful):
         # As of the end of the last round.
         self._median = math.nan  # NaN while there is no group.
         self._reach = 0.0  # The furthest that the median has lately moved in one round.
-        self._gap = 0.0  # The members' usual gap between readings, or 0 if it is not known yet.
+        self._gap = 0.0  # The usual gap of its rounds, or 0 if it is not known yet.
         self._stamp = math.nan  # The senders' own time,
         self._stamp_gap = math.inf  # and how far that was from the one before.
         self._voters = 0
@@ -161,7 +164,7 @@ class Group(Stateful):
         return max(COUNTS_FOR * max(self._gap, self._stamp_gap), SAME_TIME)
 
     def _is_quorate(self) -> bool:
-        return 2 * self._heard > self._voters if self._voters else self._heard >= FEWEST
+        return self._heard >= FEWEST and 2 * self._heard > self._voters
 
     def _heard_move(self) -> float:
         return self._move.median if 2 * self._move.count > self._voters else 0.0
@@ -182,8 +185,7 @@ class Group(Stateful):
     def _end_round(self) -> None:
         clock, was_group = self._clock, self._voters > 0
         live, lapses = self._live()
-        seasoned = [member for member in live if member.is_seasoned()]
-        voters = seasoned if len(seasoned) >= FEWEST and self._rounds >= FOUNDING else live
+        voters = self._elect(live)
         fresh = [member for member in voters if member.is_fresh]
         ended = None
         if len(voters) < FEWEST:
@@ -192,7 +194,7 @@ class Group(Stateful):
         else:
             before, levels = self._median, self._rank(live, voters)
             if fresh:
-                self._note_round(voters, fresh, before)
+                self._note_round(fresh, before)
                 ended = Round(self._reading(voters), levels, self._stamp)
                 if self._age - self._surveyed >= min(self._age / YOUNG_SURVEYS, SURVEY_EVERY):
                     self._survey(live, voters)
@@ -216,6 +218,18 @@ class Group(Stateful):
                 member.is_fresh = False
             member.stand_down()
         return live, lapses
+
+    def _elect(self, live: list[Member]) -> list[Member]:
+        """Those that are to make the median. Within the group's gap, most of them report, and at least three do."""
+        seasoned = [member for member in live if member.is_seasoned()]
+        eligible = seasoned if len(seasoned) >= FEWEST and self._rounds >= FOUNDING else live
+        gaps = sorted([gap for gap in [member.usual_gap() for member in eligible] if gap > 0.0])
+        if len(gaps) < FEWEST:
+            return eligible
+        self._gap = gaps[max(len(gaps) // 2, FEWEST - 1)]
+        if gaps[-1] <= OUTPACED * self._gap:
+            return eligible
+        return [member for member in eligible if member.keeps_up_with(OUTPACED * self._gap)]
 
     def _open_round(self) -> None:
         for member in self._present:
@@ -249,11 +263,9 @@ class Group(Stateful):
             for member in newcomers:
                 member.offset = member.anchor = member.latest.value - median
 
-    def _note_round(self, voters: list[Member], fresh: list[Member], median_before: float) -> None:
+    def _note_round(self, fresh: list[Member], median_before: float) -> None:
         moved = abs(self._median - median_before)
         self._reach = max(REACH_FADES * self._reach, 0.0 if math.isnan(moved) else moved)
-        gaps = [gap for gap in [member.usual_gap() for member in voters] if gap > 0.0]
-        self._gap = middle(sorted(gaps)) if gaps else 0.0
         stamps = [member.latest.stamp for member in fresh if not math.isnan(member.latest.stamp)]
         stamp = middle(sorted(stamps)) if 2 * len(stamps) > len(fresh) else math.nan
         self._stamp_gap = math.inf if math.isnan(stamp - self._stamp) else max(stamp - self._stamp, 0.0)

@@ -11,15 +11,15 @@ def middle(ordered: list[float]) -> float:
 def middle_of_others(ordered: list[float], own: float, apart: float = math.inf) -> float:
     """The median of three or more sorted values, with one of them left out.
 
-    The mean of two in the middle would follow either of them anywhere. So the nearer is taken if they are the only
-    two, or are further than `apart` from each other, as when two of five have failed.
+    The mean of two in the middle would follow either of them anywhere. So the nearer is taken if they are further than
+    `apart` from each other, as when one of three has failed, or two of five.
 
-    >>> middle_of_others([1.0, 2.0, 4.0, 9.0], 2.0), middle_of_others([1.0, 2.0, 900.0], 2.0)
+    >>> middle_of_others([1.0, 2.0, 4.0, 9.0], 2.0), middle_of_others([1.0, 2.0, 900.0], 2.0, apart=5.0)
     (4.0, 1.0)
     """
     others = len(ordered) - 1
     low, high = _without(ordered, own, (others - 1) // 2), _without(ordered, own, others // 2)
-    if others == 2 or high - low > apart:
+    if high - low > apart:
         return low if abs(own - low) <= abs(high - own) else high
     return (low + high) / 2.0
 

@@ -57,6 +57,10 @@ class Member(Stateful):
         """0 until it is known."""
         return self.latest.input.silence.pace.usual()
 
+    def keeps_up_with(self, gap: float) -> bool:
+        """Whether its value is as recent as that of a member with this usual gap."""
+        return self.usual_gap() <= gap or self.latest.input.source.on_change
+
     def next_expected(self) -> float:
         return self.latest.input.silence.heard + self.usual_gap()
 
@@ -81,8 +85,7 @@ class Member(Stateful):
         return len(self._distances) >= SEASONED
 
     def note_distance(self, median: float) -> None:
-        if self.is_fresh or self.latest.input.source.on_change:
-            self._distances = [*self._distances[1 - DISTANCES :], self.latest.value - median]
+        self._distances = [*self._distances[1 - DISTANCES :], self.latest.value - median]
 
     def usual_distance(self) -> float:
         return middle(sorted(self._distances)) if self._distances else self.offset
