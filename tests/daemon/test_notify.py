@@ -270,3 +270,17 @@ async def test_a_name_cannot_ring_a_chat_room(station):
     [(title, body, *_)] = box.received
     assert all(mention not in title + body for mention in ("@everyone", "<!channel>"))
     assert title.replace("\u2060", "") == "freezer/@everyone <!channel> is in alarm"
+
+
+async def test_a_member_is_not_called_back_to_normal_while_its_group_is_in_alarm(station):
+    monitor = {"topic": "fridge/+", "peers": True, "test": {"learn": 20}}
+    station.start({"fridge": monitor}, notify={"url": "json://a"})
+    box = station.mailbox()
+    for minute in range(50):
+        for name in "abcd":
+            if name != "d" or not 35 <= minute < 45:
+                station.send(f"fridge/{name}", 4 + minute % 3 / 10 + 9 * (minute >= 40 and name != "d"))
+        await station.wait(MINUTE)
+    [told] = [one for one in box.received if "fridge/d is reporting" in one.title or "normal" in one.title]
+    assert (told.title, told.kind) == ("fridge/d is reporting again, in a group that is in alarm", "info")
+    assert "But fridge moves as one" in told.body

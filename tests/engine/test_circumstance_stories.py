@@ -64,3 +64,34 @@ def test_a_power_cut_in_one_branch_is_never_explained_away(rng):
     story = Story({"topic": "s/+/+", "peers": 1, "unit": "°C"}, from_all(rng, t, sensors))
     assert (story.stands(14.1 * DAY, 17 * DAY, "north"), story.raises(7 * DAY, stream="south")) == (True, 0)
     assert story.last(14.1 * DAY, "north")["message"].startswith("m/north moves as one: all 6 in north are warm")
+
+
+def test_a_failing_fridge_is_not_called_well_when_a_power_cut_thaws_them_all(rng):
+    t = np.arange(0, 13 * DAY, 3 * GAP)
+    thawed = 1 - np.exp(-np.maximum(t - 12 * DAY, 0) / (4 * HOUR))
+    sensors = fridges(rng, t, 0.1 * weather(rng, t), 5)
+    sensors["f0"] += 2 * (t > 11 * DAY)
+    story = Story({"peers": True}, from_all(rng, t, {name: x + (22 - x) * thawed for name, x in sensors.items()}))
+    assert story.stands(11.5 * DAY, 13 * DAY, "f0")
+    streams = story.engine.monitors["m"].streams
+    assert streams["f0"].sentence_now().endswith("too far out to show a repair, so the alarm cannot clear yet.")
+    assert streams["f1"].sentence_now().endswith("as expected beside its peers.")
+
+
+def test_an_alarm_that_cannot_clear_without_its_signal_says_so(rng):
+    t = np.arange(0, 12 * DAY, 3 * GAP)
+    outdoor = weather(rng, t)
+    power = 90 * (20 - outdoor) * np.where(abs(t - 10.5 * DAY) < DAY / 2, 1.2, 1) + rng.normal(0, 25, len(t))
+    heard = sent(t[t < 10.8 * DAY], outdoor.round(1), "weather")
+    story = Story({"given": [{"topic": "weather"}]}, heard + sent(t + 5, power.round()))
+    assert story.stands(10.5 * DAY, 12 * DAY)
+    assert story.last(12 * DAY)["message"].endswith(
+        "not known. Until that is mended, only `accept` can clear the alarm."
+    )
+
+
+def test_a_groups_alarm_that_cannot_clear_for_want_of_members_says_so(rng):
+    t = np.arange(0, 4 * DAY, 3 * GAP)
+    story = from_all(rng, t, fridges(rng, t, 9.0 * (t > 3 * DAY), 3))
+    group = Story({"peers": True}, [m for m in story if m[1] != "s/f0" or m[0] < 3.5 * DAY]).engine.find("m")
+    assert group.sentence_now().endswith("The alarm cannot clear while fewer than three of its members are reporting.")

@@ -77,6 +77,9 @@ class SignalContext(Stateful):
         self._lag, self._effect = (1.0 - CATCH_UP) * self._lag + effect - self._effect, effect
         self._certainty = certainty if profile.spread.is_known() else 1.0
         left = channel.value - effect
+        if troubled and self._certainty < UNSURE and self.has_fault():
+            self.is_informed = False  # So wide a predictive would take in the fault, and call it repaired.
+            return
         if self._certainty < 1.0:
             # Widening the predictive of every view is the same as drawing the reading towards what is usual.
             self._usual = profile.usual(local_time) + offset
@@ -87,10 +90,14 @@ class SignalContext(Stateful):
         if abs(self._lag) > JITTERS * math.sqrt(profile.spread.square_step):
             self.skip_sudden()
             profile.readings.noise.skip()
-        if not troubled or any(view.holds() for view in profile.views()):
+        if not troubled or self.has_fault():
             self._ran_well = 0.0
         elif not channel.stopped:
             self._ran_well += channel.gap
+
+    def has_fault(self) -> bool:
+        """Whether a view still objected, at the last reading that could be compared."""
+        return any(view.holds() for view in self.profile.views())
 
     def is_unproven(self, channel: Channel) -> bool:
         return channel.starts_and_stops and self._ran_well < PROVEN_AFTER

@@ -4,6 +4,8 @@ import re
 from datetime import datetime
 from itertools import takewhile
 
+from msgspec.structs import replace
+
 from priorwatch.daemon.notify.item import DAEMON, DIFFERENT, GONE, MONITORING, Item
 from priorwatch.daemon.notify.notification import END, Medium, Notification
 from priorwatch.engine.durations import show_duration
@@ -11,6 +13,7 @@ from priorwatch.engine.engine import Engine
 from priorwatch.engine.lifecycle import ALARM, OK, PAUSED, SILENT
 from priorwatch.engine.output.listing import SEVERITIES
 from priorwatch.engine.output.sentences import counted
+from priorwatch.engine.watched import WatchedStream
 
 MOST_SENTENCES = 10
 """Further streams are only named."""
@@ -19,11 +22,15 @@ LONGEST_TITLE = 250
 SHORTEST_NAME = 24
 """A name is shortened as far as this, in bytes, to leave room for what is said of it."""
 
+WITH_GROUP = "with its group"
+"""The outcome for a stream that is `ok` while its group is in alarm."""
+
 _MENTION = re.compile(r"(@(?=everyone|here|channel|all\b|room)|<(?=[@!]))")
 
 
 def compose(items: dict[str, Item], others: int, engine: Engine, medium: Medium, is_reminder: bool) -> Notification:
     """Word these items as one notification. `others` counts the other streams in trouble."""
+    items = {label: _beside_group(label, item, engine) for label, item in items.items()}
     items = dict(sorted(items.items(), key=lambda pair: _urgency(*pair)))
     title = ("Reminder: " if is_reminder else "") + _title(items)
     body = _Body(medium, engine)
@@ -38,6 +45,21 @@ def compose(items: dict[str, Item], others: int, engine: Engine, medium: Medium,
         body.add(f"\n{counted(others, 'other stream')} {'is' if others == 1 else 'are'} still in trouble.")
     title = _cut(medium.escape(_inert(title)), LONGEST_TITLE) if medium.has_title else ""
     return Notification(title, body.text, _kind(list(items.values())), _loudness(list(items.values())))
+
+
+def _beside_group(label: str, item: Item, engine: Engine) -> Item:
+    """A fridge that is as warm as all the others in a power cut is `ok`, but it is not back to normal."""
+    return replace(item, outcome=WITH_GROUP) if item.outcome == OK and _alarmed_group(label, engine) else item
+
+
+def _alarmed_group(label: str, engine: Engine) -> WatchedStream | None:
+    """The stream of this stream's group, if that is in alarm."""
+    monitor_name, _, name = label.partition("/")
+    monitor = engine.monitors.get(monitor_name)
+    if monitor is None or monitor.peers is None or (group_name := monitor.peers.group_of(name)) is None:
+        return None
+    group = monitor.streams.get(group_name)
+    return group if group is not None and group.rule.is_group and group.status.state == ALARM else None
 
 
 def _rank(severity: str) -> int:
@@ -81,6 +103,8 @@ def _condition(item: Item) -> str:
         return "no longer watched"
     if not item.known:
         return f"no longer {trouble}{_aftermath(item)}"
+    if item.outcome == WITH_GROUP:
+        return f"{'reporting again' if trouble == SILENT else 'like its peers again'}, in a group that is in alarm"
     if item.outcome == OK:
         return f"back to normal{_aftermath(item)}"
     return f"reporting again{_aftermath(item)}" if trouble == SILENT else f"no longer {trouble} but {item.outcome}"
@@ -217,6 +241,8 @@ def _sentences(label: str, item: Item, engine: Engine) -> list[str]:
         return [f"priorwatch has not been {work} since {began}: {item.message}."]
     stream = engine.find(label)
     said = [stream.sentence_now() if stream else f"{label} is no longer watched."]
+    if item.outcome == WITH_GROUP and (group := _alarmed_group(label, engine)):
+        said.append(f"But {group.sentence_now()}")
     seen = ""
     if item.acknowledged_by is not None:
         seen = f", acknowledged by {item.acknowledged_by}" if item.acknowledged_by else ", acknowledged"

@@ -68,11 +68,15 @@ def _off_its_level(finding: Finding, unit: str) -> str:
     return f"has been about {by} too {'high' if finding.side > 0 else 'low'} {lasted}"
 
 
+def circumstances(finding: Finding) -> str:
+    """What a reading was judged by, as in "at this load and beside its peers". It is empty if there was nothing."""
+    parts = [f"at this {listed(finding.given)}"] * bool(finding.given) + ["beside its peers"] * finding.beside_peers
+    return " and ".join(parts)
+
+
 def _beside_signals(finding: Finding, value: str, unit: str) -> str:
     """A reading that is itself within the band needs the rest of the story."""
-    circumstances = [f"at this {listed(finding.given)}"] * bool(finding.given)
-    circumstances += ["beside its peers"] * finding.beside_peers
-    usually = f"{' and '.join(circumstances)} it is usually {span(finding.low, finding.high, unit)}"
+    usually = f"{circumstances(finding)} it is usually {span(finding.low, finding.high, unit)}"
     if finding.kind.name == "noise":
         return f"reads {value}, and is noisier than it was; {usually}"
     if not finding.low <= finding.reading <= finding.high:

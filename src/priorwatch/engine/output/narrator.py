@@ -4,9 +4,11 @@ from datetime import tzinfo
 from typing import Final
 
 from priorwatch.core.anomaly.finding import Finding
+from priorwatch.core.anomaly.scalar import Anomaly
 from priorwatch.core.hypotheses.findings import EqualsFinding, LimitFinding
 from priorwatch.core.models.base import JUMP
 from priorwatch.core.stream import Stream
+from priorwatch.engine.circumstances.wording import TOO_FEW
 from priorwatch.engine.durations import show_duration
 from priorwatch.engine.last_reading import LastReading
 from priorwatch.engine.lifecycle import ALARM, LEARNING, PAUSED
@@ -33,7 +35,25 @@ class Narrator:
     def state(self, state: str, recovered: bool = False, accepted: bool = False) -> str:
         """For a stream that is not silent."""
         without = None if state == PAUSED else self._maths.test.unknown_signals()
-        return self._state(state, recovered, accepted) + findings.judged_without(without or [])
+        said = self._state(state, recovered, accepted) + findings.judged_without(without or [])
+        return said + self._what_blinds_it(bool(without)) if state == ALARM else said
+
+    def _what_blinds_it(self, lacks_signals: bool) -> str:
+        """A sentence on why no reading can end the alarm for now, or ""."""
+        if self._last.doubt == TOO_FEW:
+            return f" The alarm cannot clear while {TOO_FEW}."
+        if not self._awaits_signals():
+            return ""
+        if lacks_signals:
+            return " Until that is mended, only `accept` can clear the alarm."
+        return " What it is compared with is too far out to show a repair, so the alarm cannot clear yet."
+
+    def _awaits_signals(self) -> bool:
+        """Whether its trouble was found beside signals which cannot be used now."""
+        test = self._maths.test
+        if not isinstance(test, Anomaly) or test.context is None:
+            return False
+        return not test.context.is_informed and test.context.has_fault() and test.is_untested()
 
     def _state(self, state: str, recovered: bool, accepted: bool) -> str:
         label, value, alarm = self._label, self.value(), self._maths.alarm
@@ -53,7 +73,15 @@ class Narrator:
             return f"{label} reads {value}, which is in doubt until later readings settle it."
         if state == LEARNING:
             return f"{label} reads {value} and is still learning."
+        if circumstances := self._circumstances():  # A fridge that thaws with all the others is not normal.
+            return f"{label} reads {value}, as expected {'again ' if recovered else ''}{circumstances}."
         return f"{label} reads {value}, {'back to normal' if recovered else 'as expected'}."
+
+    def _circumstances(self) -> str:
+        test = self._maths.test
+        if not isinstance(test, Anomaly) or test.context is None:
+            return ""
+        return findings.circumstances(test.finding_of(test.channel.profile.readings.high))
 
     def _trouble(self) -> str:
         label, last, unit = self._label, self._last, self._unit
@@ -87,6 +115,8 @@ class Narrator:
         return self._last.h1 and not jumped_back
 
     def _why_it_stands(self) -> str:
+        if self._awaits_signals():
+            return f"but its alarm ({self._last.cause}) stands"
         if self._maths.alarm.is_backing_off():
             return f"but its alarm ({self._last.cause}) keeps coming back, and stands until it has been calm for longer"
         return f"but its alarm ({self._last.cause}) stands until it is clearly back to normal"
