@@ -9,7 +9,7 @@ from collections import Counter
 from datetime import UTC
 from pathlib import Path
 
-from benchmarks.household import DAY, MONDAY, Faults, Household
+from benchmarks.household import DAY, MONDAY, Faults, Household, Season
 from priorwatch.config.load import load
 from priorwatch.config.mqtt import MqttSettings
 from priorwatch.daemon.health import Health
@@ -25,6 +25,9 @@ from priorwatch.engine.lifecycle import TROUBLE
 
 LISTENING = 2 / 24
 """In days. It is long enough for every device to speak."""
+
+AUTUMN = Season(holiday=range(28, 42), heated_from=56, outdoors=17, warming_a_day=-1 / 8)
+AUTUMN_DAYS = 112
 
 FOUND_BY = {"leak": "water_leak/sink", "dead_fridge": "power/fridge", "flat_battery": "battery/office"}
 
@@ -77,14 +80,22 @@ def measure(folder, days, seed):
     return fresh, alarms(config, healthy.messages(days)), delays
 
 
+def autumn(folder, seed):
+    """The alarms of a healthy home, through a holiday and into the heating season."""
+    home = Household(AUTUMN_DAYS, seed, season=AUTUMN)
+    (folder / "autumn").mkdir()
+    return alarms(write_config(folder / "autumn", home), home.messages())
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     for seed in parser.parse_args().seeds:
         with tempfile.TemporaryDirectory() as folder:
             fresh, taught, delays = measure(Path(folder), 30, seed)
+            long = autumn(Path(folder), seed)
         print(f"seed {seed}")
-        for name, found in (("first month", fresh), ("after learn", taught)):
+        for name, found in (("first month", fresh), ("after learn", taught), (f"{AUTUMN_DAYS} days", long)):
             causes = Counter(f"{label} ({reason})" for _, label, reason in found)
             print(f"  {name}: {len(found)} alarms", *(f"{count} {cause}" for cause, count in causes.items()), sep="; ")
         for fault, minutes in delays.items():

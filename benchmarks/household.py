@@ -21,15 +21,28 @@ class Faults:
     flat_battery: float = np.inf
 
 
+@dataclass
+class Season:
+    """The days of a holiday, the day on which the heating is first lit, and the course of the weather in °C."""
+
+    holiday: range = range(0)
+    heated_from: int = 0
+    outdoors: float = 6
+    warming_a_day: float = 1 / 8
+
+
 class Household:
-    def __init__(self, days, seed, faults=None):
+    def __init__(self, days, seed, faults=None, season=None):
         self.rng, self.days, self.faults = np.random.default_rng(seed), days, faults or Faults()
+        self.season = season = season or Season()
         self.minutes = np.arange(days * DAY)
+        self.is_away = np.isin(self.minutes // DAY, season.holiday)
         self.hour = self.minutes % DAY / 60
         self.is_weekend = self.minutes // DAY % 7 >= 5
         self.sun = np.maximum(np.sin((self.hour - 6.5) / 11.5 * np.pi), 0) * (self.hour > 6.5)
         self.clear_sky = np.clip(0.6 + self.wander(0.3, DAY) + self.wander(0.15, 20), 0.05, 1)
-        self.outdoors = 6 + self.minutes / DAY / 8 + self.wander(3, 3 * DAY) + 4 * np.sin((self.hour - 9) / 12 * np.pi)
+        climate = season.outdoors + season.warming_a_day * self.minutes / DAY
+        self.outdoors = climate + self.wander(3, 3 * DAY) + 4 * np.sin((self.hour - 9) / 12 * np.pi)
         self.sent = []
         showers = self.spells([7], 0.9, 10) + self.spells([21], 0.5, 10)
         washes, dishes = self.spells([11], 0.4, 100, spread=3), self.spells([21], 0.7, 120)
@@ -48,7 +61,11 @@ class Household:
         keep = 1 - 1 / memory
         return lfilter([sd * np.sqrt(1 - keep**2)], [1, -keep], self.rng.normal(size=len(self.minutes)))
 
-    def spells(self, hours, chance, length, spread=0.7):
+    def spells(self, *habit, **keys):
+        """What people do while they are not on holiday."""
+        return self.timetable(*habit, **keys) * ~self.is_away
+
+    def timetable(self, hours, chance, length, spread=0.7):
         """On most days at about these hours: the share of the spell that has passed, and 0 outside it."""
         passed = np.zeros(len(self.minutes))
         for day in range(self.days):
@@ -88,6 +105,7 @@ class Household:
 
     def rooms(self, showers):
         heated = (self.hour > 6) & (self.hour < 22.5) & (self.is_weekend | (self.hour < 8.5) | (self.hour > 16.5))
+        heated &= ~self.is_away & (self.minutes >= self.season.heated_from * DAY)
         pressure = 1005 + self.wander(7, 3 * DAY)
         for name in ("living", "bedroom", "office", "kitchen", "bathroom", "cellar"):
             use = {"bathroom": showers, "kitchen": self.spells([12.5, 18.5], 0.6, 40)}.get(name, 0 * showers) > 0
@@ -126,7 +144,7 @@ class Household:
             "fridge": fridge,
             "tv": 0.5 + watching * (85 + self.wander(10, 5)),
             "freezer": 1 + self.compressor(95, 22, 40),
-            "router": 18 + self.wander(0.5, 30) + 9 * (self.spells([3], 1, 25, spread=0.02) > 0),
+            "router": 18 + self.wander(0.5, 30) + 9 * (self.timetable([3], 1, 25, spread=0.02) > 0),
             "washer": np.select([washes == 0, washes < 0.2, washes > 0.9], [0, 2000 + drum, 3 * drum], drum),
             "dishwasher": np.select([dishes == 0, dishes % 0.6 < 0.15], [0, 1900], 45),
         }
@@ -169,7 +187,7 @@ class Household:
     def water(self, showers, machines):
         at_home = (self.hour > 6.5) & (self.hour < 23) & (self.is_weekend | (self.hour < 8.5) | (self.hour > 16.5))
         taps = (self.rng.random(len(showers)) < np.where(at_home, 0.04, 0.001)) * self.rng.gamma(2, 2.5, len(showers))
-        litres = np.cumsum(taps + 9 * (showers > 0) + 0.4 * (machines > 0)).round() + 512_000
+        litres = np.cumsum(taps * ~self.is_away + 9 * (showers > 0) + 0.4 * (machines > 0)).round() + 512_000
         self.send("meter/sensor/water_total/state", self.minutes[::2].tolist(), lambda i: litres[i])
 
     def switches(self):
