@@ -9,6 +9,9 @@ from priorwatch.core.copyable import Copyable
 from priorwatch.core.distributions import Distribution
 from priorwatch.core.special import Z95
 
+TAIL: Final = 0.025
+"""What the interval leaves out on each side."""
+
 TOLERANCE: Final = 9e-4
 """How far, in probability, a quantile may be off."""
 
@@ -47,21 +50,24 @@ class Mixture(Distribution):
         return mass
 
     def estimate(self) -> float:
-        """The mean of the parts within the interval: a glitch that might be a change does not drag it."""
-        return self.summary()[0]
+        """The mean, less unlikely parts outside the likeliest's interval: a glitch does not drag it."""
+        likeliest = self.components[0]
+        for part in self.components:
+            if part.weight > likeliest.weight:
+                likeliest = part
+        base, total, mass = likeliest.distribution.estimate(), 0.0, 0.0
+        for part in self.components:
+            if part.weight > TAIL or abs(part.centre - likeliest.centre) <= Z95 * likeliest.scale:
+                total += part.weight * (part.distribution.estimate() - base)
+                mass += part.weight
+        return base + total / mass
 
     def interval(self, exact: bool = True) -> tuple[float, float]:
         return self.summary()[1:]
 
     def summary(self) -> tuple[float, float, float]:
-        low, high = self._quantile(0.025, -Z95), self._quantile(0.975, Z95)
-        total = mass = 0.0
-        for part in self.components:
-            estimate = part.distribution.estimate()
-            if part.weight > 0.025 or low <= estimate <= high:
-                total += part.weight * estimate
-                mass += part.weight
-        return min(max(total / mass, low), high), min(low, self._low), max(high, self._high)
+        estimate, low, high = self.estimate(), self._quantile(TAIL, -Z95), self._quantile(1.0 - TAIL, Z95)
+        return estimate, min(min(low, self._low), estimate), max(max(high, self._high), estimate)
 
     def _quantile(self, p: float, z: float) -> float:
         """Newton's method on the normal curves, bisecting where it leaves the bracket."""

@@ -70,6 +70,7 @@ class ReadingJudged(ReadingHeard):
         # The rest is filled in only as far as `Detail` asks for it.
         self.has_band = True  # False where `chart_gap` has left `unknown` out.
         self.posterior: Posterior | None = None
+        self.estimate: Any = None  # The posterior's, where nothing else of it is wanted.
         self.observed: float | None = None  # What this reading alone says of the unknown that is tested,
         self.unknown: Distribution | None = None  # and that unknown's posterior, unless `posterior` gives it.
 
@@ -142,9 +143,15 @@ class Detail:
     """What the consumers need of each reading besides its decision. These parts take time to work out."""
 
     def __init__(
-        self, posteriors: bool = False, charts: bool = False, readings: bool = True, chart_gap: float = 0.0
+        self,
+        posteriors: bool = False,
+        charts: bool = False,
+        readings: bool = True,
+        chart_gap: float = 0.0,
+        estimates: bool = False,
     ) -> None:
         self.posteriors = posteriors
+        self.estimates = estimates
         self.charts = charts
         self.chart_gap = chart_gap  # No band is worked out this soon after the last, while the decision stands.
         self.readings = readings  # False where nobody reads ReadingHeard at all.

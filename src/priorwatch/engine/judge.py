@@ -125,6 +125,8 @@ class Judge(Stateful):
             self._charted = time if band else self._charted
             event = self._event(decision, sample.record, posterior, detail.charts, band)
             event.is_inferred = is_inferred
+            if detail.estimates:
+                event.estimate = maths.model.estimate()
             if publishes:
                 event.qos = min(qos, 1)
                 context.to_publish += 1

@@ -18,6 +18,7 @@ from priorwatch.config.settings import Settings
 from priorwatch.engine.decode.paths import spell
 from priorwatch.engine.decode.times import Zone
 from priorwatch.engine.engine import Engine
+from priorwatch.engine.events import Detail
 from priorwatch.replay.recording import Unreadable
 from priorwatch.replay.results import Results
 from priorwatch.replay.summary import mergers, no_readings
@@ -37,7 +38,7 @@ def replay_frame(
             "backtest needs a frame with a DatetimeIndex, as from frame.set_index(pd.to_datetime(frame.time))"
         )
     names = [str(name) for name in table.columns]
-    engine = _settings(config, names).engine()
+    engine = _settings(config, names).engine(Detail(estimates=True))
     times = _seconds(table.index, engine.zone.info)
     order = np.argsort(times, kind="stable")
     try:

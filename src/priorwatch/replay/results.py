@@ -34,19 +34,12 @@ class Results:
         before: Event | None = None
         for event in events:
             if type(event) is ReadingJudged:
-                stream, decision, posterior = event.stream, event.decision, event.posterior
+                stream, decision = event.stream, event.decision
                 low, high = expected_range(event) or _NO_BAND
                 eta, interval = forecast_times(event)
                 self._whose.append(streams.setdefault(stream, len(streams)))
                 numbers += event.time, event.seq, decision.h1, decision.p_h1, decision.distance, low, high
-                objects += (
-                    event.value,
-                    posterior and posterior.estimate,
-                    decision.reason,
-                    states.get(stream),
-                    eta,
-                    interval,
-                )
+                objects += event.value, event.estimate, decision.reason, states.get(stream), eta, interval
             elif type(event) is StateChanged:
                 states[event.stream] = event.status.state
                 if type(before) is ReadingJudged and (before.stream, before.time) == (event.stream, event.status.time):

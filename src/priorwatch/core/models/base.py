@@ -59,6 +59,10 @@ class Model(Stateful, Generic[X]):
     def posterior(self) -> Posterior:
         raise NotImplementedError
 
+    def estimate(self) -> Any:
+        """That of the posterior. A model may have a quicker way to it."""
+        return self.posterior().estimate
+
     def marginal(self, of: Of) -> Distribution | None:
         """The posterior of one unknown, or None while it is improper."""
         raise NotImplementedError

@@ -249,6 +249,10 @@ class Tracking(Model[float]):
     def resting_at(self) -> float:
         return math.nan if self._watches_sd or self.model.belief.dof == math.inf else self._noise.resting_at()
 
+    def estimate(self) -> Any:
+        unknown = self.marginal(self.model.unknown)
+        return self.model.estimate() if unknown is None else unknown.estimate()
+
     def posterior(self) -> Posterior:
         if not self._runs:
             return self.model.posterior()

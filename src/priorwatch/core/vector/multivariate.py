@@ -183,6 +183,9 @@ class Multivariate(VectorModel):
     def observed(self, x: Vector, of: Of) -> float | None:
         return None if None in x else float(self.weights(of).dot(np.array(x, np.float64)))
 
+    def estimate(self) -> Any:
+        return None if self._nu() == 0.0 else self.mean.copy()
+
     def posterior(self) -> Posterior:
         has_cov = (self._noise.dof if self.tracks else self.dof) > 0.0
         params: dict[str, Any] = {
