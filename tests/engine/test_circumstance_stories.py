@@ -57,6 +57,20 @@ def test_a_heat_wave_is_told_once_and_the_failing_fridge_by_name(rng):
     assert (story.raises(7 * DAY, 31 * DAY, "f3"), story.stands(32.2 * DAY, 34 * DAY, "f3")) == (0, True)
 
 
+def test_clouds_that_reach_one_panel_before_the_next_raise_no_alarm(rng):
+    t = np.arange(0, 30 * DAY, GAP)
+    sun = 3000 * np.maximum(-np.cos(2 * np.pi * t / DAY), 0)
+    shade = np.repeat(rng.uniform(0, 1, len(t) // 6), 6) * np.where(t >= 20 * DAY, 0.8, 0.2)
+    panels = {}
+    for k in range(5):
+        late = rng.uniform(0, 0.4, len(t))
+        panels[f"p{k}"] = sun * (1 - (1 - late) * shade - late * np.roll(shade, 1)) * rng.normal(1, 0.005, len(t))
+    panels["p0"] *= np.where(t >= 28 * DAY, 0.7, 1)
+    story = Story({"peers": True}, [m for name, x in panels.items() for m in sent(t, x.round(), f"s/{name}")])
+    assert [story.raises(7 * DAY, 28 * DAY, name) for name in panels] == [0] * 5
+    assert story.stands(28.5 * DAY, 30 * DAY, "p0")
+
+
 def test_a_power_cut_in_one_branch_is_never_explained_away(rng):
     t = np.arange(0, 17 * DAY, 3 * GAP)
     thaw = 16 * (1 - np.exp(-np.maximum(t - 14 * DAY, 0) / (4 * HOUR)))

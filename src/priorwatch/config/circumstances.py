@@ -18,6 +18,8 @@ from priorwatch.engine.routing.topics import DEEPEST_NAME
 
 MOST_GIVEN = 8
 
+_LEARNING = "A stream takes about five days to learn this, and is judged alone until then."
+
 _OF_A_MESSAGE = {"format", "time", "id", "each", "where", "exclude", "rebirth"}
 _NOT_OF_THE_NUMBERS = {
     "name",
@@ -165,7 +167,7 @@ def describe_given(given: list[GivenSettings], readings: SourceSettings) -> str:
     signals = listed([f"{signal.shown_name(readings)} ({signal.describe(readings)})" for signal in given])
     return (
         f"The value is judged by what is usual for {signals}. A signal stands at its last value, and never alarms "
-        "itself. While one is unknown or silent, the stream is judged without it."
+        f"itself. While one is unknown or silent, the stream is judged without it. {_LEARNING}"
     )
 
 
@@ -175,5 +177,5 @@ def describe_peers(levels: int) -> str:
     return (
         f"Each stream is judged by what is usual beside the median of the other streams{shared}. The group is a stream "
         f"too, {name}, so what moves all of them raises one alarm. With fewer than {FEWEST} live members there is no "
-        "group, and each is judged alone."
+        f"group, and each is judged alone. {_LEARNING}"
     )

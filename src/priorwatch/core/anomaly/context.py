@@ -38,6 +38,9 @@ UNSURE: Final = 0.1
 CATCH_UP: Final = 0.3
 """A series may lag behind its signals. With each reading it is taken to make up this share of a change in them."""
 
+MISTIMED: Final = 0.15
+"""A cloud reaches one panel before the next. So a step is uncertain by this share of the signals' recent change."""
+
 
 @mypyc_attr(serializable=True, acyclic=True)
 class SignalContext(Stateful):
@@ -72,21 +75,23 @@ class SignalContext(Stateful):
             circumstances.add(alone.tamed + alone.relocation.offset - offset, signals, local_time)
         self.is_informed = circumstances.is_ready() and _any_known(signals)
         if not self.is_informed:
+            self._certainty = 1.0
             return
         effect, certainty = circumstances.effect(signals, local_time)
         self._lag, self._effect = (1.0 - CATCH_UP) * self._lag + effect - self._effect, effect
         self._certainty = certainty if profile.spread.is_known() else 1.0
         left = channel.value - effect
-        if troubled and self._certainty < UNSURE and self.has_fault():
+        if troubled and self.is_unsure() and self.has_fault():
             self.is_informed = False  # So wide a predictive would take in the fault, and call it repaired.
             return
         if self._certainty < 1.0:
             # Widening the predictive of every view is the same as drawing the reading towards what is usual.
             self._usual = profile.usual(local_time) + offset
             # Under very unfamiliar signals it is no fault to stay as it was, as a fridge on a generator does in a cut.
-            stayed = self._certainty < UNSURE and not troubled and abs(alone.error()) < APART * alone.scatter()
+            stayed = self.is_unsure() and not troubled and abs(alone.error()) < APART * alone.scatter()
             left = self._usual + (0.0 if stayed else self._certainty * (left - self._usual))
-        profile.see(min(max(left, -LARGEST), LARGEST), local_time, channel.stride, channel.stopped, troubled)
+        stride = channel.stride * circumstances.certainty(MISTIMED * MISTIMED * self._lag * self._lag)
+        profile.see(min(max(left, -LARGEST), LARGEST), local_time, stride, channel.stopped, troubled)
         if abs(self._lag) > JITTERS * math.sqrt(profile.spread.square_step):
             self.skip_sudden()
             profile.readings.noise.skip()
@@ -94,6 +99,10 @@ class SignalContext(Stateful):
             self._ran_well = 0.0
         elif not channel.stopped:
             self._ran_well += channel.gap
+
+    def is_unsure(self) -> bool:
+        """Whether the last signals were known, but so unfamiliar that they said next to nothing."""
+        return self._certainty < UNSURE
 
     def has_fault(self) -> bool:
         """Whether a view still objected, at the last reading that could be compared."""

@@ -1,7 +1,7 @@
 """The part of a series that other signals explain, such as the load, the weather or the median of its peers."""
 
 import math
-from typing import Any, Final
+from typing import Final
 
 from mypy_extensions import mypyc_attr
 
@@ -11,7 +11,7 @@ from priorwatch.core.models.regression import Regression
 from priorwatch.core.models.regressor import Regressor
 from priorwatch.core.series.cycle import DAYS_REMEMBERED, HOURS, Cycle
 from priorwatch.core.series.hours import MOST_UNLEARNED, NO_HOUR, HourlyMean
-from priorwatch.core.state import Layout, Saved, Shelf, Stateful, restore
+from priorwatch.core.state import Layout, Shelf, Stateful
 from priorwatch.core.times import HOUR
 
 SLOPE_DAYS: Final = 30.0
@@ -50,7 +50,7 @@ class Circumstances(Stateful):
     """
 
     layout = Layout(
-        "circumstances", 2, "_has_peers regression _regressors _hourly _shelf _unlearned _carried _usual_hour"
+        "circumstances", 1, "_has_peers regression _regressors _hourly _shelf _unlearned _carried _usual_hour"
     )
 
     def __init__(self, signals: int, has_peers: bool = False) -> None:
@@ -155,7 +155,7 @@ class Circumstances(Stateful):
         The certainty is the sd of the error under familiar signals, as a share of its sd under these.
         """
         self._find_usual(local_time)
-        regressors, variance = self._regressors, self.regression.variance
+        regressors = self._regressors
         departures = [0.0 if math.isnan(x) else x - regressors[i].usual for i, x in enumerate(signals)]
         effect, doubt = self._predict(departures)
         effect += self._carried
@@ -164,7 +164,12 @@ class Circumstances(Stateful):
             if math.isnan(signals[i]):
                 unknown = regressor.slope * regressor.usual_departure
                 doubt += unknown * unknown
-        return effect, math.sqrt(variance / (variance + doubt)) if variance > 0.0 else 1.0
+        return effect, self.certainty(doubt)
+
+    def certainty(self, doubt: float) -> float:
+        """The sd of the usual error, as a share of what it becomes if this variance is added."""
+        variance = self.regression.variance
+        return math.sqrt(variance / (variance + doubt)) if variance > 0.0 else 1.0
 
     def _predict(self, departures: list[float]) -> tuple[float, float]:
         """The mean and the variance of the effect of signals that depart so far from their cycles."""
@@ -193,14 +198,6 @@ class Circumstances(Stateful):
 
     def blank(self, field: str) -> Stateful | None:
         return Regressor()
-
-    def upgrade(self, saved: Saved) -> dict[str, Any]:
-        old = dict(saved.fields)
-        hours, spreads, tamers, centres = (old.pop(name) for name in ("hours", "spreads", "tamers", "centres"))
-        restore(self._shelf.open(), Saved(Cycles.layout.kind, 1, {"each": old.pop("cycles")}))
-        parts = zip(hours, spreads, tamers, centres or [math.nan] * len(spreads), strict=False)
-        regressors = [dict(zip(("hourly", "spread", "tamer", "centre"), part, strict=True)) for part in parts]
-        return old | {"hourly": hours[-1], "regressors": [Saved(Regressor.layout.kind, 1, one) for one in regressors]}
 
     def restored(self) -> None:
         for i, regressor in enumerate(self._regressors):

@@ -65,7 +65,7 @@ def _stayed_beyond(finding: Finding, observed: str, usual: str) -> str:
 def _off_its_level(finding: Finding, unit: str) -> str:
     by = amount(abs(finding.error), min(finding.width, abs(finding.error)), unit)
     lasted = f"for {duration(finding.seconds)}" if finding.seconds else "lately"
-    return f"has been about {by} too {'high' if finding.side > 0 else 'low'} {lasted}"
+    return f"has on average been {by} too {'high' if finding.side > 0 else 'low'} {lasted}"
 
 
 def circumstances(finding: Finding) -> str:

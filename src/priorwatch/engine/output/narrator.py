@@ -3,6 +3,7 @@
 from datetime import tzinfo
 from typing import Final
 
+from priorwatch.core.anomaly.context import SignalContext
 from priorwatch.core.anomaly.finding import Finding
 from priorwatch.core.anomaly.scalar import Anomaly
 from priorwatch.core.hypotheses.findings import EqualsFinding, LimitFinding
@@ -36,24 +37,25 @@ class Narrator:
         """For a stream that is not silent."""
         without = None if state == PAUSED else self._maths.test.unknown_signals()
         said = self._state(state, recovered, accepted) + findings.judged_without(without or [])
-        return said + self._what_blinds_it(bool(without)) if state == ALARM else said
+        return said + self._what_blinds_it() if state == ALARM else said
 
-    def _what_blinds_it(self, lacks_signals: bool) -> str:
+    def _what_blinds_it(self) -> str:
         """A sentence on why no reading can end the alarm for now, or ""."""
         if self._last.doubt == TOO_FEW:
             return f" The alarm cannot clear while {TOO_FEW}."
-        if not self._awaits_signals():
+        context = self._awaited_context()
+        if context is None:
             return ""
-        if lacks_signals:
-            return " Until that is mended, only `accept` can clear the alarm."
-        return " What it is compared with is too far out to show a repair, so the alarm cannot clear yet."
+        if context.is_unsure():
+            return " What it is compared with is too far out to show a repair, so the alarm cannot clear yet."
+        return " Until that is mended, only `accept` can clear the alarm."
 
-    def _awaits_signals(self) -> bool:
-        """Whether its trouble was found beside signals which cannot be used now."""
+    def _awaited_context(self) -> SignalContext | None:
+        """The context in which its trouble was found, if that cannot be used now."""
         test = self._maths.test
-        if not isinstance(test, Anomaly) or test.context is None:
-            return False
-        return not test.context.is_informed and test.context.has_fault() and test.is_untested()
+        if not isinstance(test, Anomaly) or test.context is None or test.context.is_informed:
+            return None
+        return test.context if test.context.has_fault() and test.is_untested() else None
 
     def _state(self, state: str, recovered: bool, accepted: bool) -> str:
         label, value, alarm = self._label, self.value(), self._maths.alarm
@@ -115,7 +117,7 @@ class Narrator:
         return self._last.h1 and not jumped_back
 
     def _why_it_stands(self) -> str:
-        if self._awaits_signals():
+        if self._awaited_context() is not None:
             return f"but its alarm ({self._last.cause}) stands"
         if self._maths.alarm.is_backing_off():
             return f"but its alarm ({self._last.cause}) keeps coming back, and stands until it has been calm for longer"
