@@ -10,8 +10,9 @@ import pytest
 from priorwatch.config.load import settings_from_rules
 from priorwatch.daemon.state import checkpoint as checkpoint_module
 from priorwatch.daemon.state import ledger as ledger_module
-from priorwatch.engine.events import EpisodeChanged, Notice, ReadingJudged, StateChanged, StreamRemoved
+from priorwatch.engine.events import EpisodeChanged, Notice, StateChanged, StreamRemoved
 from priorwatch.engine.messages import Message
+from priorwatch.engine.output.mqtt import MqttEncoder
 from tests.rig.bench import published_by
 from tests.rig.ledgers import Rig, config, packet
 from tests.rig.recording import MONITORS, RULES, START, recording
@@ -161,7 +162,7 @@ def test_a_removed_monitor_is_kept_for_30_days_and_was_not_silent_meanwhile(path
     assert (rig.seqs(), announced) == (seqs, [(f"priorwatch/alarm/m/{name}", "learning") for name in seqs])
 
 
-def test_every_consumer_gets_each_event_once_and_only_after_the_commit(path, monkeypatch):
+def test_every_consumer_gets_each_change_once_and_only_after_the_commit(path, monkeypatch):
     rig, first, second = Rig(path, {"m": LIMIT | {"silent_after": "5m"}}), [], []
     rig.ledger.consumers += [first.extend, second.extend]
     rig.ledger.take([(recording()[0], None)])
@@ -174,14 +175,29 @@ def test_every_consumer_gets_each_event_once_and_only_after_the_commit(path, mon
     rig.ledger.reconfigure(config({"other": LIMIT}))
     assert first == second
     assert [type(event) for event in first] == [
-        ReadingJudged,
         StateChanged,
         StateChanged,
         EpisodeChanged,
         StreamRemoved,
         Notice,
     ]
-    assert first[2].status.state == "silent"
+    assert first[1].status.state == "silent"
+
+
+def test_a_long_batch_keeps_the_order_of_its_events_and_sends_nothing_before_its_commit(path):
+    undisturbed, rig, watched = settings_from_rules(RULES).engine(), Rig(path, RULES), []
+    rig.ledger.watchers.append(watched.extend)
+    rig.ledger.take([(message, None) for message in recording()[:200]])
+    rig.ledger.commit()
+    sent, seen = list(rig.sent), len(watched)
+    rig.ledger.take([(message, None) for message in recording()[200:]])
+    assert (rig.sent, len(watched) > seen) == (sent, True)
+    rig.ledger.commit()
+    for message in recording():
+        undisturbed.receive(message)
+    events = undisturbed.take_events()
+    assert [type(event) for event in watched] == [type(event) for event in events]
+    assert rig.sent == [(one.topic, one.payload) for one in MqttEncoder(undisturbed.topics).encode(events)]
 
 
 @pytest.mark.parametrize(("publish", "taken"), [("every", ledger_module.ENOUGH_TO_PUBLISH), ("changes", 2000)])

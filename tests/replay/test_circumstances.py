@@ -70,7 +70,7 @@ def test_learn_teaches_the_group_and_its_members_distances(tmp_path, rows):
     assert CliRunner().invoke(app, ["learn", str(config), str(tmp_path / "past.csv")]).exit_code == 0
     now, events = rows[-1]["t"] + HOUR, []
     rig = Rig(load(config).settings.state, load(config).rules, now)
-    rig.ledger.consumers.append(events.extend)
+    rig.ledger.watchers.append(events.extend)
     for at in now + HOUR * np.arange(3.0):  # The fourth pump is gone, which must not move the median of 10 k + 5.
         records = [{"t": at, "id": f"p{k}", "x": 10 * k + 5, "load": 5} for k in range(3)]
         rig.feed([Message("s", json.dumps(record).encode(), time=float(at)) for record in records])

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import orjson
 
-from priorwatch.engine.events import Event, MessageRejected, Notice, ReadingJudged, StateChanged
+from priorwatch.engine.events import Event, MessageRejected, Notice, StateChanged
 from priorwatch.engine.lifecycle import TROUBLE
 from priorwatch.engine.routing.topics import UNSENDABLE
 
@@ -43,8 +43,6 @@ def set_up(as_json: bool) -> None:
 def log_events(events: list[Event]) -> None:
     """The log as a consumer: trouble and its end, and whatever could not be read."""
     for event in events:
-        if type(event) is ReadingJudged:
-            continue
         if type(event) is StateChanged and event.involves_trouble():
             state, stream = event.status.state, event.stream
             about = {"monitor": stream.rule.name, "stream": stream.name, "state": state}

@@ -46,6 +46,7 @@ class Service:
             self._ledger = Ledger(store, self._outbox, config, clock())
         for cause in self._ledger.take_losses():
             self.health.note_loss(cause, clock())
+        self.watchers = self._ledger.watchers
         self.consumers = self._ledger.consumers
         self.recorders = self._ledger.recorders
         self.digests = self._ledger.digests

@@ -5,7 +5,7 @@ from typing import Final
 
 from priorwatch.engine.clock import Clock
 from priorwatch.engine.decode.times import Zone
-from priorwatch.engine.events import Detail, Event
+from priorwatch.engine.events import Detail, Event, ReadingHeard
 
 REFUSAL_LASTS: Final = 3600.0
 """For so long after a new stream was refused, its sensor is taken to be there still, and unwatched."""
@@ -21,7 +21,7 @@ class Context:
         self._refusing = ""  # The last monitor to refuse a new stream,
         self._refused = math.nan  # and when it did.
         self._events: list[Event] = []
-        self.to_publish = 0  # How many of those are readings that are to be published.
+        self.to_publish = 0  # How many readings are to be published, of those since `take_events`.
         self.changed: dict[str, None] = {}
 
     def note_refusal(self, monitor: str) -> None:
@@ -38,6 +38,14 @@ class Context:
     def take_events(self) -> list[Event]:
         events, self._events, self.to_publish = self._events, [], 0
         return events
+
+    def take_first_readings(self) -> list[Event]:
+        events, count = self._events, 0
+        while count < len(events) and isinstance(events[count], ReadingHeard):
+            count += 1
+        readings = events[:count]
+        del events[:count]
+        return readings
 
     def note_change(self, label: str) -> None:
         """This stream has changed or gone, so what was saved of it is out of date."""

@@ -85,8 +85,12 @@ class Engine:
         """What has happened since the last call, in order."""
         return self._context.take_events()
 
+    def take_first_readings(self) -> list[Event]:
+        """The readings that come before the first event of another kind. The rest stay for `take_events`."""
+        return self._context.take_first_readings()
+
     def to_publish(self) -> int:
-        """How many readings wait among the events to be published."""
+        """How many readings are to be published, of those since the last call of `take_events`."""
         return self._context.to_publish
 
     def take_changes(self) -> dict[str, None]:

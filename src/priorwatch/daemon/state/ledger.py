@@ -25,7 +25,7 @@ from priorwatch.daemon.state.checkpoint import Checkpoint
 from priorwatch.daemon.state.recovery import load_streams, receive, recover
 from priorwatch.daemon.state.store import Step, Store
 from priorwatch.engine.engine import Engine
-from priorwatch.engine.events import Consumer, Detail, Event, StateChanged
+from priorwatch.engine.events import Consumer, Detail, Event, ReadingHeard, StateChanged
 from priorwatch.engine.lifecycle import LEARNING, OK
 from priorwatch.engine.messages import Message
 from priorwatch.engine.output.mqtt import KINDS, MqttEncoder, cleared
@@ -53,6 +53,9 @@ MANY_STREAMS = 1000
 ENOUGH_TO_PUBLISH: Final = 512
 """Readings. A larger batch flushes the disk less often, but its messages take memory and leave the broker idle."""
 
+WHILE_CACHED: Final = 24
+"""Readings are encoded after every so many messages, while the processor still has them in its cache."""
+
 CLOCK_EVERY = 60.0
 """With nothing else to commit, how much silence a crash may forget."""
 
@@ -67,9 +70,13 @@ Recorder = Callable[[list[Event]], None]
 
 
 class Ledger:
-    """`take` changes memory alone. The engine's events reach the outbox and the `consumers` only through `commit`."""
+    """`take` changes memory alone. The engine's events reach the outbox and the `consumers` only through `commit`.
+
+    `consumers` and `recorders` get every event but the readings. `watchers` get all, and need not wait for a commit.
+    """
 
     def __init__(self, store: Store, outbox: Outbox, config: Config, now: float) -> None:
+        self.watchers: list[Consumer] = []
         self.consumers: list[Consumer] = [log_events]
         self.recorders: list[Recorder] = []
         self.client_id: str = store.fact("client_id") or f"priorwatch{secrets.token_hex(6)}"
@@ -163,7 +170,7 @@ class Ledger:
         old = self.engine, self._encoder, self._rules
         before = {message.topic: message.payload for message in self.retained()}
         new = self._successor(config)
-        self._events = hand_over(self.engine, new)
+        events = self._events = hand_over(self.engine, new)
         self.engine, self._encoder, self._rules = new, MqttEncoder(new.topics, self._kinds), config.rules
         # The topics themselves may have moved, so the broker is told the difference and not the events.
         changed = [message for message in self.retained() if before.pop(message.topic, None) != message.payload]
@@ -174,6 +181,7 @@ class Ledger:
             self.engine, self._encoder, self._rules = old
             self._events, self._outputs, self._checkpoint = [], [], None
             raise
+        self._show(events)
 
     def _successor(self, config: Config) -> Engine:
         with self._store.transaction():
@@ -188,12 +196,14 @@ class Ledger:
         """The batch, and then the commands. `in_haste`, it leaves the rest of it once there is enough to publish."""
         started = time.perf_counter()
         self._cast_doubt()
-        for item, packet in batch:
+        for count, (item, packet) in enumerate(batch, 1):
             if isinstance(item, Lapse):
                 self.engine.clock.resume(item.time)
             elif packet is None or self.receipts.is_new(item, packet.mid or 0, packet.dup):
                 if self._shares_broker or not item.topic.startswith(self.engine.topics.commands):
                     self._receive(item)
+                if count % WHILE_CACHED == 0:
+                    self._collect(self.engine.take_first_readings())
                 if in_haste and self.engine.to_publish() >= ENOUGH_TO_PUBLISH:
                     break
         self._take_commands()
@@ -235,14 +245,7 @@ class Ledger:
         With `checkpoint`, every stream that has changed is saved at once.
         """
         events = self.engine.take_events()
-        if self._must_checkpoint:
-            events = _without_doubted_oks(events)
-        self._events += events
-        self._journalled += len(events)
-        self.digests.take(events)
-        self._outputs += self._encoder.encode(events)
-        if self._shares_broker:
-            self._outputs += rebirth_requests(events)
+        self._collect(_without_doubted_oks(events) if self._must_checkpoint else events)
         promised = [message for message in self._outputs if message.qos]
         self._save(promised, checkpoint or self._must_checkpoint)
         self.commands.commit()
@@ -250,6 +253,21 @@ class Ledger:
         self._outbox.add(outputs, self._last_row if promised else 0)
         for consume in self.consumers:
             consume(events)
+
+    def _collect(self, events: list[Event]) -> None:
+        """Keep what the next commit needs of these events."""
+        self._journalled += len(events)
+        self.digests.take(events)
+        self._show(events)
+        self._outputs += self._encoder.encode(events)
+        others = [event for event in events if not isinstance(event, ReadingHeard)]
+        if self._shares_broker:
+            self._outputs += rebirth_requests(others)
+        self._events += others
+
+    def _show(self, events: list[Event]) -> None:
+        for watch in self.watchers:
+            watch(events)
 
     def _is_checkpoint_due(self) -> bool:
         is_worth_it = self._journalled >= WORTH_SAVING * self.engine.change_count()

@@ -17,7 +17,7 @@ class Parts:
         self.recent = RecentPoints(service.engine)
         self._connections = 0
         service.after_reload.append(self.recent.follow)
-        service.consumers.append(self._take)
+        service.watchers.append(self._take)
 
     def _take(self, events: list[Event]) -> None:
         if self._connections != self.service.health.connections:
