@@ -7,16 +7,28 @@ from benchmarks import load, settled
 from tests.rig.processes import until
 from tests.rig.wire import Publisher, Subscriber
 
+FEW, MANY = 100, 50_000
 
-def with_streams(streams):
-    found = settled.measure(streams, seconds=90)  # Long enough for several checkpoints.
+
+def with_streams(streams, seconds):
+    found = settled.measure(streams, seconds)
+    print(f"{streams:,} streams: {found.rate:,.0f} readings/s, {found.bytes_a_reading:,.0f} bytes written a reading")
+    print(f"  {found.megabytes_at_rest:.0f} MB at rest, {found.megabytes:.0f} MB at most")
     print(
-        f"{streams:,} streams: {found.rate:,.0f} readings/s, {found.bytes_a_reading:,.0f} bytes written a reading, ",
-        end="",
+        f"  restart {found.restart:.1f} s, or {found.restart_after_crash:.1f} s after kill -9 at full load", flush=True
     )
-    print(f"{found.megabytes:.0f} MB at most, restart {found.restart:.1f} s, ", end="")
-    print(f"or {found.restart_after_crash:.1f} s after kill -9 at full load", flush=True)
-    return found.rate, found.megabytes
+    return found
+
+
+def many_beside_few():
+    """The few are timed before and after the many, since a machine's speed drifts."""
+    before = with_streams(FEW, seconds=30)
+    many = with_streams(MANY, seconds=90)  # Long enough for several checkpoints.
+    after = with_streams(FEW, seconds=30)
+    at_rest = 1024 * (many.megabytes_at_rest - after.megabytes_at_rest) / (MANY - FEW)
+    at_most = 1024 * (many.megabytes - after.megabytes) / (MANY - FEW)
+    share = many.rate / statistics.mean([before.rate, after.rate])
+    print(f"{at_rest:.1f} KB a stream at rest, {at_most:.1f} KB at most, {share:.2f} of the rate")
 
 
 class Stopwatch(Subscriber):
@@ -50,8 +62,7 @@ def paced(qos, per_second, seconds):
 
 
 def main():
-    (few_rate, few_memory), (rate, memory) = with_streams(100), with_streams(50_000)
-    print(f"{1024 * (memory - few_memory) / 49_900:.1f} KB a stream, {rate / few_rate:.2f} of the rate")
+    many_beside_few()
     for per_second in (1000, 10):
         for qos in (0, 1):
             paced(qos, per_second, seconds=10)

@@ -22,6 +22,7 @@ TAUGHT = 10
 class Figures(NamedTuple):
     rate: float
     bytes_a_reading: float
+    megabytes_at_rest: float
     megabytes: float
     restart: float
     restart_after_crash: float
@@ -73,11 +74,13 @@ def measure(streams, seconds, with_signals=False, **settings):
         try:
             restart = seconds_to_start(daemon)
             load.wait_until_answering(broker.port, daemon)
+            time.sleep(1 + streams / 10_000)  # It publishes every stream's state again.
+            at_rest = daemon.megabytes()
             written, start = daemon.measure("io", "write_bytes"), time.perf_counter()
             rate, _ = load.throughput(broker.port, messages, qos=0, seconds=seconds)
             written = (daemon.measure("io", "write_bytes") - written) / (rate * (time.perf_counter() - start))
             memory = daemon.megabytes(peak=True)
             daemon.kill()
-            return Figures(rate, written, memory, restart, seconds_to_start(daemon))
+            return Figures(rate, written, at_rest, memory, restart, seconds_to_start(daemon))
         finally:
             daemon.kill()
