@@ -1,4 +1,4 @@
-"""This build beside another release, in one run, in readings a second.
+"""Readings a second through each interface, and as a multiple of another release's if one is named.
 
 `replay`, `learn` and `backtest` are given ten sensors that report once a minute, at a usual size and at ten times that.
 The two commands are timed whole, with their start.
@@ -70,14 +70,14 @@ def main():
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks.releases", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("python", help="the interpreter of an environment that has the other release, and pandas")
+    parser.add_argument("others", nargs="*", help="the interpreter of an environment with another release, and pandas")
     parser.add_argument("--rounds", type=int, default=3, help="the median is shown")
     args = parser.parse_args()
     for case in CASES:
-        rounds = [(measure(sys.executable, case), measure(args.python, case)) for _ in range(args.rounds)]
+        rounds = [[measure(python, case) for python in (sys.executable, *args.others)] for _ in range(args.rounds)]
         for name in rounds[0][0]:
-            own, other = (statistics.median(one[side][name] for one in rounds) for side in (0, 1))
-            print(f"{case:36}{name:20}{own:10,.0f}{own / other:7.2f}x", flush=True)
+            own, *others = (statistics.median(rates[name] for rates in runs) for runs in zip(*rounds, strict=True))
+            print(f"{case:36}{name:20}{own:10,.0f}", *(f"{own / other:6.2f}x" for other in others), flush=True)
 
 
 if __name__ == "__main__":
