@@ -38,6 +38,16 @@ def test_a_sentinel_that_stays_is_stuck_and_blinds_nothing(rng):
     assert story.last(9 * DAY)["state"] == "ok" and story.stands(10.1 * DAY, 12 * DAY)
 
 
+def test_an_ignored_sentinel_is_not_called_normal(rng):
+    t = days(5)
+    x = noise(rng, 20, 0.1, len(t), 2)
+    x[[-200, -2, -1]] = -127, 20.05, -127
+    assert Story({}, sent(t, x)).engine.find("m/a").sentence_now() == (
+        "m/a reads 20.05, as expected. "
+        "Its last reading, -127, is an error code that it has sent before, and is ignored."
+    )
+
+
 @pytest.mark.parametrize("accept_after", ["6h", 180])
 def test_an_accepted_run_does_not_alarm_again(rng, accept_after):
     t = days(7, 2 * MINUTE)

@@ -86,6 +86,10 @@ class Channel(Stateful):
             self._sent_sentinel = not (self.standby.zero_means_off and sentinels.burst > LONGEST_BURST)
         return self.value if familiar else x
 
+    def ignored_last(self) -> bool:
+        """Whether the last reading was a familiar sentinel."""
+        return self._sentinels.was_familiar()
+
     def learn(self, gap: float) -> None:
         """Learn the last reading."""
         profile, standby = self.profile, self.standby

@@ -147,4 +147,8 @@ class Sentinels(Stateful):
             self.recurs, self._familiar = True, self._quiet <= FAMILIAR
         self.burst += 1
         self._quiet = 0.0
+        return self.was_familiar()
+
+    def was_familiar(self) -> bool:
+        """The same of the last reading."""
         return self.recurs and self._familiar and self.burst <= LONGEST_BURST

@@ -75,9 +75,16 @@ class Narrator:
             return f"{label} reads {value}, which is in doubt until later readings settle it."
         if state == LEARNING:
             return f"{label} reads {value} and is still learning."
+        return self._all_is_well(recovered)
+
+    def _all_is_well(self, recovered: bool) -> str:
+        test, value, ignored = self._maths.test, self.value(), ""
+        if isinstance(test, Anomaly) and test.channel.ignored_last():
+            ignored = f" Its last reading, {value}, is an error code that it has sent before, and is ignored."
+            value = sentences.values([test.channel.value], self._unit)
         if circumstances := self._circumstances():  # A fridge that thaws with all the others is not normal.
-            return f"{label} reads {value}, as expected {'again ' if recovered else ''}{circumstances}."
-        return f"{label} reads {value}, {'back to normal' if recovered else 'as expected'}."
+            return f"{self._label} reads {value}, as expected {'again ' if recovered else ''}{circumstances}.{ignored}"
+        return f"{self._label} reads {value}, {'back to normal' if recovered else 'as expected'}.{ignored}"
 
     def _circumstances(self) -> str:
         test = self._maths.test
