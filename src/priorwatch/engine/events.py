@@ -158,4 +158,4 @@ class Detail:
 
 
 Consumer = Callable[[list[Event]], None]
-"""Is given every event once, in order. In the daemon, that is only after the event has been committed."""
+"""Is given events once each, in order. The daemon's ledger says which events, and whether before their commit."""
