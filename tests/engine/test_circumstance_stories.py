@@ -92,6 +92,48 @@ def test_a_failing_fridge_is_not_called_well_when_a_power_cut_thaws_them_all(rng
     assert streams["f1"].sentence_now().endswith("as expected beside its peers.")
 
 
+def test_sensors_that_come_back_warm_from_a_power_cut_alarm_once(rng):
+    t = np.arange(0, 12 * DAY, GAP)
+    t = t[(t < 10 * DAY) | (t >= 10.5 * DAY)]
+    warmth = np.where(t > 10 * DAY, 12 * np.exp(-abs(t - 10.5 * DAY) / (2 * HOUR)), 0)
+    sensors = {name: x + warmth for name, x in fridges(rng, t, 0.1 * weather(rng, t), 6).items()}
+    story = Story({"peers": True}, [m for name, x in sensors.items() for m in sent(t, x.round(1), f"s/{name}")])
+    assert [story.raises(10 * DAY, stream=name) for name in ["", *sensors]] == [1] + [0] * 6
+
+
+def test_several_failing_fridges_do_not_make_the_healthy_ones_alarm(rng):
+    t = np.arange(0, 18 * DAY, GAP)
+    sensors = fridges(rng, t, 0.1 * weather(rng, t), 9)
+    failing = ["f0", "f1", "f2"]
+    for name in failing:
+        sensors[name] += 6 * ((t > 12 * DAY) & (t < 15 * DAY))
+    story = Story({"peers": True}, from_all(rng, t, sensors))
+    assert [name for name in sensors if story.raises(12 * DAY, stream=name)] == failing
+
+
+def test_when_most_thaw_for_some_hours_they_are_counted_and_the_rest_stay_quiet(rng):
+    t = np.arange(0, 17 * DAY, GAP)
+    sensors = fridges(rng, t, 0.1 * weather(rng, t), 8)
+    for name in list(sensors)[:5]:
+        sensors[name] += 6 * ((t > 12 * DAY) & (t < 12.25 * DAY))
+    story = Story({"peers": True, "unit": "°C"}, from_all(rng, t, sensors))
+    counts = {alarm["message"].partition(" in ")[0] for time, alarm in story.changes("") if 12 < time / DAY < 12.25}
+    assert counts == {"m moves as one: 5 of the 8"}
+    assert sum(story.raises(12 * DAY, stream=name) for name in sensors) == 0
+
+
+@pytest.mark.parametrize("matters", [True, False])
+def test_one_of_two_signals_stops_and_the_other_is_used_only_if_it_is_enough(rng, matters):
+    t = np.arange(0, 24 * DAY, GAP)
+    load, outdoor = np.repeat(rng.uniform(20, 100, len(t) // 24), 24), weather(rng, t)
+    bearing = 25 + 0.3 * load + 0.6 * matters * outdoor + rng.normal(0, 0.5, len(t)) + 4 * (t > 22 * DAY)
+    rows = [{"bearing": b, "load": p} for b, p in np.c_[bearing, load].round(1).tolist()]
+    monitor = {"value": "bearing", "given": ["load", {"topic": "weather"}]}
+    story = Story(monitor, sent(t[t < 14 * DAY], outdoor.round(1), "weather") + sent(t + 5, rows))
+    assert story.raises(14 * DAY, 22 * DAY) == 0
+    assert story.stands(22.5 * DAY, 24 * DAY) != matters
+
+
 def test_an_alarm_that_cannot_clear_without_its_signal_says_so(rng):
     t = np.arange(0, 12 * DAY, 3 * GAP)
     outdoor = weather(rng, t)

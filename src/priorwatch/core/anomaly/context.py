@@ -29,6 +29,9 @@ LEFT_ERROR_FLOOR: Final = 0.25
 PROVEN_AFTER: Final = 6 * HOUR
 """A machine that stops is well once it has run well for this long. A loss of power hardly shows at dusk or at dawn."""
 
+LONGEST_LACK: Final = HOUR
+"""A wider predictive makes up for an unknown signal for this long. After that, the error would look like a fault."""
+
 SURE_ENOUGH: Final = 0.5
 """A reading is learned only if the signals are familiar enough to give it this certainty."""
 
@@ -49,13 +52,16 @@ class SignalContext(Stateful):
     `origins` says which signals it has learned from.
     """
 
-    layout = Layout("context", 1, "origins circumstances profile is_informed _effect _lag _ran_well _certainty _usual")
+    layout = Layout(
+        "context", 1, "origins circumstances profile is_informed _lacked _effect _lag _ran_well _certainty _usual"
+    )
 
     def __init__(self, origins: list[str], has_peers: bool = False) -> None:
         self.origins = origins
         self.circumstances = Circumstances(len(origins), has_peers)
         self.profile = Profile(LEFT_ERROR_FLOOR)
-        self.is_informed = False  # Whether the last reading could be compared with any signal.
+        self.is_informed = False  # Whether the last reading could be compared with its signals.
+        self._lacked = 0.0  # The seconds for which a signal that matters has been unknown.
         self._effect = 0.0
         self._lag = 0.0  # How much of the effect may be yet to show.
         self._ran_well = 0.0  # The seconds for which it has run, in a trouble, with no view objecting.
@@ -73,7 +79,8 @@ class SignalContext(Stateful):
             circumstances.leave_out_foreign(signals, local_time)
         if _any_known(signals):
             circumstances.add(alone.tamed + alone.relocation.offset - offset, signals, local_time)
-        self.is_informed = circumstances.is_ready() and _any_known(signals)
+        self._lacked = self._lacked + channel.gap if self._lacks_much(signals) else 0.0
+        self.is_informed = circumstances.is_ready() and _any_known(signals) and self._lacked <= LONGEST_LACK
         if not self.is_informed:
             self._certainty = 1.0
             return
@@ -99,6 +106,11 @@ class SignalContext(Stateful):
             self._ran_well = 0.0
         elif not channel.stopped:
             self._ran_well += channel.gap
+
+    def _lacks_much(self, signals: list[float]) -> bool:
+        """Whether the unknown signals usually have more effect than the views of errors allow for."""
+        allowed = LEFT_ERROR_FLOOR * LEFT_ERROR_FLOOR * self.circumstances.regression.variance
+        return self.circumstances.unknown_variance(signals) > allowed
 
     def is_unsure(self) -> bool:
         """Whether the last signals were known, but so unfamiliar that they said next to nothing."""

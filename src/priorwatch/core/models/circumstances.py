@@ -129,12 +129,15 @@ class Circumstances(Stateful):
             self._carried += regressor.slope * moved if self.is_ready() else 0.0
 
     def _share_believed(self, row: list[float], departure: float) -> float:
-        """The weight of an hour: 1, unless its error is outlying (Huber) or its signals are (Mallows)."""
+        """The weight of an hour: 1, unless its error is outlying (Huber) or its signals are (Mallows).
+
+        Unfamiliar signals excuse no error here, or one day on which the series did not follow them would flatten it.
+        """
         regression = self.regression
         if regression.weight < 2 * HOURS:
             return 1.0
-        effect, doubt = self._predict(row)
-        error, reach = abs(departure - effect), OUTLYING * math.sqrt(regression.variance + doubt)
+        effect, _ = self._predict(row)
+        error, reach = abs(departure - effect), OUTLYING * math.sqrt(regression.variance)
         share = reach / error if error > reach > 0.0 else 1.0
         return min(share, OUTLYING / max(math.sqrt(regression.leverage(row)), OUTLYING))
 
@@ -159,12 +162,18 @@ class Circumstances(Stateful):
         departures = [0.0 if math.isnan(x) else x - regressors[i].usual for i, x in enumerate(signals)]
         effect, doubt = self._predict(departures)
         effect += self._carried
-        for i, regressor in enumerate(regressors):
+        for regressor in regressors:
             effect += regressor.slope * (regressor.usual - regressor.centre)
+        return effect, self.certainty(doubt + self.unknown_variance(signals))
+
+    def unknown_variance(self, signals: list[float]) -> float:
+        """That of the effect of the signals that are unknown."""
+        variance = 0.0
+        for i, regressor in enumerate(self._regressors):
             if math.isnan(signals[i]):
-                unknown = regressor.slope * regressor.usual_departure
-                doubt += unknown * unknown
-        return effect, self.certainty(doubt)
+                usual_effect = regressor.slope * regressor.usual_departure
+                variance += usual_effect * usual_effect
+        return variance
 
     def certainty(self, doubt: float) -> float:
         """The sd of the usual error, as a share of what it becomes if this variance is added."""

@@ -13,7 +13,7 @@ from priorwatch.core.state import Layout, Stateful
 from priorwatch.core.times import HOUR
 from priorwatch.engine.circumstances.latest import SAME_TIME
 from priorwatch.engine.circumstances.medians import RunningMedian, middle, middle_of_others
-from priorwatch.engine.circumstances.member import COUNTS_FOR, Member
+from priorwatch.engine.circumstances.member import COUNTS_FOR, DISTANCES, Member
 from priorwatch.engine.clock import Clock, Timer
 from priorwatch.engine.decode.source import Sample
 from priorwatch.engine.inputs.pace import BURST
@@ -70,7 +70,7 @@ class Group(Stateful):
         "group",
         1,
         "_median _reach _gap _stamp _stamp_gap _voters _decimals _rounds _age _surveyed _expected "
-        "_scatter _opened _due _heard _moves",
+        "_scatter _jolt _opened _due _heard _moves",
     )
 
     def __init__(self, name: str, clock: Clock, tell: Callable[[str, Round], None]) -> None:
@@ -92,7 +92,8 @@ class Group(Stateful):
         self._age = 0.0  # The time that its rounds have covered,
         self._surveyed = 0.0  # and its age at the last survey.
         self._expected = math.inf  # When all the voters should have reported again.
-        self._scatter = 0.0  # How much a typical member's distance from the median varies, as of the last survey.
+        self._scatter = 0.0  # How much a typical member's recent distance from the median varies between surveys,
+        self._jolt = 0.0  # and how far from that its distance usually is in one round.
         # The present round.
         self._opened = math.inf
         self._due = math.inf
@@ -130,8 +131,7 @@ class Group(Stateful):
         if ahead < -self._tolerance():  # It is of a time that the group has left behind.
             self.excuse(member)
             return
-        others = member.others + self._common_move(move) if member.votes else self._median + self._heard_move()
-        member.beside = math.nan if ahead > self._tolerance() else others
+        member.beside = math.nan if ahead > self._tolerance() else self._others_now(member, move)
         if not member.is_present:
             member.is_present = True
             self._present.append(member)
@@ -166,6 +166,17 @@ class Group(Stateful):
     def _is_quorate(self) -> bool:
         return self._heard >= FEWEST and 2 * self._heard > self._voters
 
+    def _others_now(self, member: Member, move: float) -> float:
+        """The median that a member is compared with as it reports, or NaN.
+
+        After a power cut, none of the first to come back can be told from the rest, so each stands for the group.
+        """
+        if member.votes:
+            return member.others + self._common_move(move)
+        if not self._voters and not member.is_present:
+            return member.level()
+        return self._median + self._heard_move()
+
     def _heard_move(self) -> float:
         return self._move.median if 2 * self._move.count > self._voters else 0.0
 
@@ -192,13 +203,18 @@ class Group(Stateful):
             self._disband()
             ended = Round(math.nan, [], math.nan) if was_group else None
         else:
-            before, levels = self._median, self._rank(live, voters)
+            before = self._median
+            self._rank(live, voters)
             if fresh:
                 self._note_round(fresh, before)
-                ended = Round(self._reading(voters), levels, self._stamp)
+                ended = Round(self._reading(voters), [member.level() for member in voters], self._stamp)
                 if self._age - self._surveyed >= min(self._age / YOUNG_SURVEYS, SURVEY_EVERY):
-                    self._survey(live, voters)
-            self._set_due(max(heapq.nlargest(FEWEST, lapses)[-1], clock.now + BURST))
+                    self._survey(live, self._together(voters))
+                for member in live:
+                    member.follow(self._median, self._jolt)
+        # Look again when too few would be left for a group, or when the last of those few would lapse.
+        due = heapq.nlargest(FEWEST, lapses)[-1] if self._voters else max(lapses, default=math.inf)
+        self._set_due(max(due, clock.now + BURST))
         self._present = live
         self._open_round()
         if ended is not None:
@@ -240,18 +256,32 @@ class Group(Stateful):
         self._median, self._voters, self._stamp, self._stamp_gap = math.nan, 0, math.nan, math.inf
         self._set_due(math.inf)
 
-    def _rank(self, live: list[Member], voters: list[Member]) -> list[float]:
-        """Find the median, and each member's median of the others. Return the voters' levels in order."""
+    def _rank(self, live: list[Member], voters: list[Member]) -> None:
+        """Find the median, and each member's median of the others."""
         self._place_newcomers(live, voters)
-        levels = sorted([member.level() for member in voters])
+        together = self._together(voters)
+        levels = sorted([member.level() for member in together])
         self._median, self._voters = middle(levels), len(voters)
         self._expected = max([member.next_expected() for member in voters])
         for member in live:
-            member.beside = self._median
+            member.others = member.beside = self._median
         for member in voters:
             member.votes = True
-            member.others = member.beside = middle_of_others(levels, member.level(), LEVELS_DIFFER * self._scatter)
-        return levels
+        apart = LEVELS_DIFFER * math.hypot(self._scatter, self._jolt)
+        for member in together:
+            member.others = member.beside = middle_of_others(levels, member.level(), apart)
+
+    def _together(self, voters: list[Member]) -> list[Member]:
+        """The voters that have not strayed far further than most of them have, or usually do. They are a majority.
+
+        The rest would hold the median at the edge of the others' noise. That error is small, but it lasts, so that
+        each of the others would seem to have a small fault.
+        """
+        strayed = [member.strayed() for member in voters]
+        if max(strayed) <= LEVELS_DIFFER * self._scatter:
+            return voters
+        furthest = LEVELS_DIFFER * max(self._scatter, middle(sorted(strayed)))
+        return [member for member in voters if member.strayed() <= furthest]
 
     def _place_newcomers(self, live: list[Member], voters: list[Member]) -> None:
         """Give each the offset that puts it at the median, which therefore stays where it is."""
@@ -261,7 +291,7 @@ class Group(Stateful):
             placed = [] if is_founding else [member.level() for member in voters if not math.isnan(member.offset)]
             median = middle(sorted(placed or [member.latest.value for member in voters]))
             for member in newcomers:
-                member.offset = member.anchor = member.latest.value - median
+                member.place(median)
 
     def _note_round(self, fresh: list[Member], median_before: float) -> None:
         moved = abs(self._median - median_before)
@@ -293,7 +323,9 @@ class Group(Stateful):
         """
         self._surveyed = self._age
         for member in live:
-            member.note_distance(self._median)
+            member.note_distance()
+        jolt = middle(sorted([abs(member.jolt(self._median)) for member in voters]))
+        self._jolt += (jolt - self._jolt) / DISTANCES
         before = middle(sorted([member.offset - member.anchor for member in voters]))
         common = middle(sorted([member.usual_distance() - member.anchor for member in voters])) - before
         self._scatter = middle(sorted([member.scatter() for member in voters]))
@@ -303,7 +335,7 @@ class Group(Stateful):
     def adopt(self, other: "Group") -> None:
         """Go on from the offsets of another engine's group, so that the two agree on its level."""
         self._rounds, self._age, self._surveyed = other._rounds, other._age, other._surveyed
-        self._reach, self._gap, self._scatter = other._reach, other._gap, other._scatter
+        self._reach, self._gap, self._scatter, self._jolt = other._reach, other._gap, other._scatter, other._jolt
         for name, member in self.members.items():
             member.adopt(other.members.get(name))
         self._disband()

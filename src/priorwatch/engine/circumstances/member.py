@@ -21,6 +21,12 @@ COUNTS_FOR: Final = 2.5
 DISTANCES: Final = 15
 """A member's offset is the median of so many of its distances from the group, which span about four days."""
 
+RECENT_ROUNDS: Final = 16.0
+"""A member's recent distance from the group is a moving average of about so many rounds."""
+
+JUMP: Final = 16.0
+"""A jolt of this many times the group's usual one is no noise, and is followed at once."""
+
 SEASONED: Final = 3
 """With fewer distances than this, its offset may be that of a fridge that is still cooling down."""
 
@@ -32,14 +38,15 @@ class Member(Stateful):
     layout = Layout(
         "member",
         1,
-        "latest offset anchor _distances is_present is_fresh votes last_level others beside _pause _clock",
+        "latest offset anchor _recent _distances is_present is_fresh votes last_level others beside _pause _clock",
     )
 
     def __init__(self, source: Source, silent_after: float, pauses: list[PauseRule], now: float) -> None:
         self.latest = Latest(source, silent_after if source.on_change else AUTO, now)
         self.offset = math.nan
         self.anchor = math.nan  # The offset from which its changes are measured.
-        self._distances: list[float] = []
+        self._recent = math.nan  # Its recent distance from the median,
+        self._distances: list[float] = []  # and what that was at the last surveys.
         self.is_present = False
         self.is_fresh = False  # Whether it has reported in the present round.
         # As of the end of the last round.
@@ -52,6 +59,23 @@ class Member(Stateful):
 
     def level(self) -> float:
         return self.latest.value - self.offset
+
+    def strayed(self) -> float:
+        """How far its level has lately been from the median, on either side."""
+        return abs(self._recent - self.offset)
+
+    def jolt(self, median: float) -> float:
+        """How far its distance from the median is from what that has lately been."""
+        return self.latest.value - median - self._recent
+
+    def place(self, median: float) -> None:
+        """Take the offset that puts it at the median."""
+        self.offset = self.anchor = self._recent = self.latest.value - median
+
+    def follow(self, median: float, usual_jolt: float) -> None:
+        """Bring its recent distance up to date."""
+        jolt = self.jolt(median)
+        self._recent += jolt if abs(jolt) > JUMP * usual_jolt else jolt / RECENT_ROUNDS
 
     def usual_gap(self) -> float:
         """0 until it is known."""
@@ -84,8 +108,8 @@ class Member(Stateful):
     def is_seasoned(self) -> bool:
         return len(self._distances) >= SEASONED
 
-    def note_distance(self, median: float) -> None:
-        self._distances = [*self._distances[1 - DISTANCES :], self.latest.value - median]
+    def note_distance(self) -> None:
+        self._distances = [*self._distances[1 - DISTANCES :], self._recent]
 
     def usual_distance(self) -> float:
         return middle(sorted(self._distances)) if self._distances else self.offset
@@ -103,7 +127,8 @@ class Member(Stateful):
         """Take the offset that another engine has learned for this sensor, or else be a newcomer."""
         self.offset, self._distances = math.nan, []
         if other is not None:
-            self.offset, self.anchor, self._distances = other.offset, other.anchor, other._distances
+            self.offset, self.anchor = other.offset, other.anchor
+            self._recent, self._distances = other._recent, other._distances
         self.stand_down()
 
     def is_paused_at(self, sample: Sample, delayed: bool, clock: Clock) -> bool:

@@ -12,12 +12,13 @@ _TEMPERATURES: Final = ("°C", "°F", "C", "F", "K", "℃", "℉", "degC", "degF
 
 
 def moved_members(levels: list[float], finding: AnyFinding) -> int:
-    """How many members are off their usual level in the direction of the anomaly. Downwards, the count is negative."""
+    """How many members have gone at least half as far as their median has. Downwards, the count is negative."""
     if not isinstance(finding, Finding):
         return 0
-    usual, median = (finding.low + finding.high) / 2.0, middle(levels)
+    usual, median = (finding.low + finding.high) / 2.0, middle(sorted(levels))
     side = finding.side or (1 if median > finding.high else -1 if median < finding.low else 0)  # A fast move is noisy.
-    return side * len([level for level in levels if side * (level - usual) > 0.0])
+    half_way = max(side * (median - usual), 0.0) / 2.0
+    return side * len([level for level in levels if side * (level - usual) > half_way])
 
 
 def group_subject(label: str, name: str, unit: str, members: int, moved: int) -> str:
