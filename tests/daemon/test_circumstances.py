@@ -38,7 +38,7 @@ def plant(rng, hours):
 def test_a_kill_at_any_point_of_a_checkpoint_changes_no_median_and_no_output(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(ledger_module, "SLICE", 0.0)
     monkeypatch.setattr(checkpoint_module, "AT_ONCE", 1)  # So that the streams are saved at different steps.
-    monkeypatch.setattr(ledger_module, "MANY_STREAMS", 0 if seed % 2 else math.inf)  # Whether shelves are closed.
+    monkeypatch.setattr(ledger_module, "MANY_STREAMS", 0 if seed % 2 else 10**9)  # Whether shelves are closed.
     rng = random.Random(seed)
     messages, rig = plant(rng, 200), Rig(tmp_path / "state.db", {"m": BOTH}, MONDAY)
     for i in range(0, len(messages), 3):

@@ -1,7 +1,6 @@
 """Crashes and failures at each step of a commit, with no broker."""
 
 import json
-import math
 import random
 import sqlite3
 
@@ -34,7 +33,7 @@ def path(tmp_path):
 def test_crashes_at_any_point_of_a_checkpoint_change_no_output(path, monkeypatch, seed):
     monkeypatch.setattr(ledger_module, "SLICE", 0.0)
     monkeypatch.setattr(checkpoint_module, "AT_ONCE", 1)  # So that most crashes come during a checkpoint.
-    monkeypatch.setattr(ledger_module, "MANY_STREAMS", 0 if seed % 2 else math.inf)  # Whether shelves are closed.
+    monkeypatch.setattr(ledger_module, "MANY_STREAMS", 0 if seed % 2 else 10**9)  # Whether shelves are closed.
     rng, messages = random.Random(seed), recording()
     for at in rng.sample(range(len(messages)), 30):
         topic = f"priorwatch/command/{rng.choice(list(MONITORS))}/{rng.randrange(2)}"
